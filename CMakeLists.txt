@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+project(Tidemark VERSION 0.1.0 LANGUAGES CXX)
+
+option(TIDEMARK_WINDOW "Build the window (needs Qt 6 and Graphviz)" ON)
+option(TIDEMARK_TESTS "Build the tests and benchmarks (needs Qt Test)" ON)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare)
+
+# Every .cpp under the current folder, so that adding a file needs no edit here.
+macro(tidemark_sources variable)
+    file(GLOB_RECURSE ${variable} CONFIGURE_DEPENDS *.cpp *.h)
+endmacro()
+
+add_subdirectory(analysis)
+add_subdirectory(src/io)
+add_subdirectory(src/cli)
+
+if(TIDEMARK_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <vector>
+
+#include "analysis/checkpoint/stages.h"
+
+namespace tidemark {
+
+struct FrontierPoint {
+    BoundPlan plan;
+    Bytes peakBytes = 0;
+    double stepSeconds = 0;
+    double recomputedSeconds = 0;
+    /// Proven: no plan with at most this peak has a shorter step. Zero while the search is still running.
+    double leastStepSeconds = 0;
+};
+
+/// Plans by rising peak and falling time. The last recomputes nothing, unless pins do.
+struct Frontier {
+    std::vector<FrontierPoint> points;
+
+    /// The fastest plan within the budget, or null if none is.
+    const FrontierPoint* within(Bytes budget) const;
+};
+
+/// Stages that the planner must treat exactly as `plan` does.
+struct Pins {
+    BoundPlan plan;
+    std::vector<int> stages;
+};
+
+struct SearchOptions {
+    bool regionsOnly = false;  ///< No kept or dropped tensors: such plans also work under torch.compile and FSDP.
+    Pins pins;
+    std::optional<double> timeLimit;  ///< Seconds. Without one the effort is fixed and the result deterministic.
+    std::stop_token stop;             ///< The search then returns what it has.
+    /// Called on the searching thread with each better frontier and the name of the work that comes next.
+    std::function<void(const Frontier&, std::string_view next)> onProgress;
+};
+
+Frontier searchFrontier(const Step& step, const Stages& stages, const SearchOptions& options = {});
+
+}  // namespace tidemark

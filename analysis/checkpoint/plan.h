@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/step/step.h"
+
+namespace tidemark {
+
+/// A module's calls: all of them, or one.
+struct CallRef {
+    std::string module;
+    std::optional<int> call;
+    bool operator==(const CallRef&) const = default;
+};
+
+/// The `index`-th allocating kernel of family `op` that a module call runs, its descendants' kernels included.
+struct KernelRef {
+    CallRef in;
+    std::string op;
+    int index = 0;
+    bool operator==(const KernelRef&) const = default;
+};
+
+/// What the user edits and PyTorch applies. It names things, so it outlives a change of setup.
+struct Plan {
+    struct Region {
+        std::vector<CallRef> members;  ///< One module, or a span of calls that follow each other directly.
+        std::vector<KernelRef> keep;   ///< Not run again: their outputs are held.
+        bool operator==(const Region&) const = default;
+    };
+
+    std::vector<Region> recompute;  ///< A region that lies within another is nested in it.
+    std::vector<KernelRef> drop;    ///< Their outputs are freed, and made again when backward first needs them.
+    bool operator==(const Plan&) const = default;
+};
+
+/// A plan in terms of one Step. Planners, the simulator and editors work on this.
+struct BoundPlan {
+    struct Region {
+        std::vector<CallId> members;
+        std::vector<int> kept;  ///< Kernels, ascending.
+        bool operator==(const Region&) const = default;
+    };
+
+    std::vector<Region> regions;  ///< By first kernel, outer before inner; `normalize` restores the order.
+    std::vector<int> dropped;     ///< Kernels, ascending.
+
+    bool empty() const { return regions.empty() && dropped.empty(); }
+    bool operator==(const BoundPlan&) const = default;
+};
+
+/// The forward kernels of a region.
+Range kernelsOf(const Step& step, const BoundPlan::Region& region);
+
+/// Sorts, and removes repeats and regions without kernels.
+void normalize(const Step& step, BoundPlan& plan);
+
+/// Throws InputError, naming the element and the reason, if something is missing or cannot be applied safely.
+BoundPlan bindPlan(const Step& step, const Plan& plan);
+
+/// The same, leaving out what does not fit this step: for carrying a plan over to another setup.
+BoundPlan bindWhatFits(const Step& step, const Plan& plan);
+
+Plan namePlan(const Step& step, const BoundPlan& plan);
+
+/// One line: "layers 0-11 whole; in layers 12-31 drop norm and activation outputs".
+std::string describe(const Step& step, const BoundPlan& plan);
+
+}  // namespace tidemark

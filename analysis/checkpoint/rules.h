@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "analysis/checkpoint/plan.h"
+
+// What PyTorch can apply without changing training. Each function gives the reason against, or nothing.
+namespace tidemark {
+
+std::string whyNotRecompute(const Step& step, std::span<const CallId> members);
+
+/// For a kernel outside every region.
+std::string whyNotDrop(const Step& step, int kernel);
+
+/// For a kernel in an outermost region and in none nested within it.
+std::string whyNotKeep(const Step& step, int kernel);
+
+/// All of the above, and how the elements lie to each other. The plan must be normalized.
+std::string whyNotApply(const Step& step, const BoundPlan& plan);
+
+/// Whether the plan depends on facts that only `tidemark.capture` records, and the graph lacks that record.
+bool isUnverified(const Step& step, const BoundPlan& plan);
+
+}  // namespace tidemark

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/step/step.h"
+
+namespace tidemark {
+
+/// What one operator, or one module call with all below it, costs in the step without checkpoints.
+struct Cost {
+    double forwardSeconds = 0;
+    double backwardSeconds = 0;
+    double matrixFlops = 0;  ///< Forward and backward.
+    Bytes savedBytes = 0;    ///< Activations that it makes and that backward needs.
+    Bytes parameterBytes = 0;
+};
+
+struct Costs {
+    Table<OpId, Cost> ops;
+    Table<CallId, Cost> calls;
+};
+
+Costs costsOf(const Step& step);
+
+/// The chain of dependent operators that takes longest, forward and backward time together.
+struct CriticalPath {
+    std::vector<OpId> ops;  ///< In execution order.
+    double seconds = 0;
+};
+
+CriticalPath criticalPath(const Graph& graph, const Costs& costs);
+
+}  // namespace tidemark

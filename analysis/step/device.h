@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "analysis/graph/dtype.h"
+#include "analysis/support/units.h"
+
+namespace tidemark {
+
+/// Whose kernels run: it decides what dropout and attention save, and how allocations are rounded.
+enum class Backend : std::uint8_t { Cpu, Cuda };
+
+struct Device {
+    std::string name;   ///< "h100"
+    std::string label;  ///< "H100 80 GB"
+    std::string source;
+    Backend backend = Backend::Cpu;
+    Bytes capacity = 0;
+    Bytes runtimeBytes = 0;  ///< Taken by the driver and libraries before the first tensor.
+    Bytes cacheBytes = 0;
+    double bytesPerSecond = 0;
+    double linkBytesPerSecond = 0;                 ///< To one other device, one way.
+    double launchSeconds = 0;                      ///< The least that a kernel takes.
+    std::map<DType, double> matrixFlopsPerSecond;  ///< Always has Float32, which stands in for missing types.
+
+    double flopsPerSecond(DType dtype) const;
+    bool operator==(const Device&) const = default;
+};
+
+}  // namespace tidemark

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analysis/graph/size.h"
+#include "analysis/step/device.h"
+
+namespace tidemark {
+
+enum class Mode : std::uint8_t { Train, Inference };
+enum class Optimizer : std::uint8_t { None, Sgd, SgdMomentum, AdamW, AdamWForLoop, AdamWFused, Adam8Bit, Adafactor };
+enum class Precision : std::uint8_t { AsExported, AutocastBf16, AutocastFp16, Bf16, Bf16Master };
+enum class FrozenWeights : std::uint8_t { AsTrained, Int8, Int4 };
+enum class Sharding : std::uint8_t { None, Ddp, Zero1, Zero2, Zero3 };
+
+/// How the model is run.
+struct Setup {
+    Device device;
+    Mode mode = Mode::Train;
+    Optimizer optimizer = Optimizer::AdamW;
+    Precision precision = Precision::AsExported;
+    int accumulate = 1;                        ///< Micro-batches per update.
+    std::map<std::string, std::int64_t> dims;  ///< By a symbol's label or name.
+    std::map<std::string, Shape> inputs;       ///< By an input's name.
+    std::vector<std::string> freeze;           ///< Regular expressions searched for in parameter paths.
+    FrozenWeights frozenWeights = FrozenWeights::AsTrained;
+    Sharding sharding = Sharding::None;
+    int ranks = 1;
+
+    bool operator==(const Setup&) const = default;
+};
+
+/// One value of a setting, with its name on the command line and its label in the window.
+template <class Enum>
+struct Choice {
+    Enum value;
+    std::string_view name;
+    std::string_view label;
+};
+
+/// Defined for each enumeration above.
+template <class Enum>
+std::span<const Choice<Enum>> choicesOf();
+
+template <class Enum>
+const Choice<Enum>& choiceOf(Enum value) {
+    return choicesOf<Enum>()[static_cast<std::size_t>(value)];
+}
+
+/// "H100 80 GB, training, AdamW, bf16 autocast"
+std::string describe(const Setup& setup);
+
+}  // namespace tidemark

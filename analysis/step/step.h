@@ -1,0 +1,101 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "analysis/graph/graph.h"
+#include "analysis/step/setup.h"
+
+namespace tidemark {
+
+using StorageId = Id<struct StorageTag>;
+
+enum class Phase : std::uint8_t { Forward, Backward, Update };
+
+enum class StorageRole : std::uint8_t {
+    Weight,  ///< Parameters, buffers and constants.
+    Input,
+    OptimizerState,  ///< With master weights.
+    Gradient,        ///< Of a parameter.
+    Activation,      ///< Made by the forward pass. Only these depend on the plan.
+    Temporary,       ///< Made by the backward pass or the update.
+};
+
+/// One allocation. All views of it, and all in-place results, are the same storage.
+struct Storage {
+    Bytes bytes = 0;
+    StorageRole role = StorageRole::Temporary;
+    DType dtype = DType::Float32;
+    Shape shape;
+    TensorId tensor;   ///< The graph's tensor that it holds, or the parameter that it serves; may be none.
+    int creator = -1;  ///< The kernel that allocates it; -1 if it is there before the step.
+    /// The last kernel during which it must exist, whatever the plan. For an activation that is a forward kernel:
+    /// what backward needs is in Step::saves.
+    int lastUse = -1;
+    std::vector<int> writers;  ///< Later kernels that change it in place.
+};
+
+/// One launch of work. Views are not kernels.
+struct Kernel {
+    std::string_view name;    ///< As PyTorch's profiler shows it: "addmm", "threshold_backward".
+    std::string_view family;  ///< How plans name it, alike on every device: "matmul", "batch_norm", "mul".
+    Phase phase = Phase::Forward;
+    OpId op;  ///< The operator that it runs or differentiates; none for the loss's sum and the update.
+    std::vector<StorageId> reads;
+    std::vector<StorageId> outputs;  ///< Newly allocated.
+    StorageId writes;                ///< Changed in place; also among `reads`.
+    double matrixFlops = 0;          ///< Matrix products, convolutions and attention; two per multiply-add.
+    Bytes bytesMoved = 0;
+    double seconds = 0;
+    bool random = false;
+    bool opaque = false;    ///< Stands for work that we cannot name at run time, so no plan may single it out.
+    bool measured = false;  ///< `seconds` comes from a trace, not from the roofline.
+};
+
+/// Autograd keeping one tensor for one backward node.
+struct Save {
+    StorageId storage;
+    OpId op;
+    int after = 0;  ///< How many forward kernels have run when it is saved. Inputs are saved before their kernel runs.
+    Range use;      ///< The backward kernels of the node; empty if the node never runs.
+};
+
+/// What the step's kernels and saves are within one module call.
+struct CallExtent {
+    Range kernels;  ///< Forward kernels.
+    Range saves;
+    std::vector<StorageId> inputs;  ///< Activations that it takes from earlier kernels.
+};
+
+/// One step of eager PyTorch without checkpoints: forward kernels, then backward, then the update.
+/// With gradient accumulation it is the last micro-batch.
+struct Step {
+    std::shared_ptr<const Graph> graph;
+    Setup setup;
+    std::vector<std::int64_t> symbols;  ///< The value bound to each of the graph's symbols.
+    Table<TensorId, Shape> shapes;
+    Table<TensorId, DType> dtypes;
+    Table<TensorId, StorageId> storageOf;
+
+    Table<StorageId, Storage> storages;
+    std::vector<Kernel> kernels;
+    Range forward, backward, update;
+    std::vector<Save> saves;  ///< In forward order, so their uses are in reverse order.
+    Table<CallId, CallExtent> calls;
+
+    Bytes parameterBytes = 0;
+    Bytes regionOverhead = 0;                ///< The random-generator state that each checkpoint holds on the device.
+    std::vector<std::string> unmodelledOps;  ///< Operator types that were estimated conservatively.
+    std::vector<std::string> assumptions;    ///< The graph's, and those that this setup adds.
+
+    /// For people: "layers.3.mlp.act_fn: silu", "gradient of lm_head.weight".
+    std::string label(StorageId storage) const;
+    /// The innermost module call of a kernel; the root for kernels of no operator.
+    CallId callOf(int kernel) const;
+};
+
+/// Binds the setup, lowers every operator to kernels and differentiates. Throws InputError for an impossible setup.
+Step buildStep(std::shared_ptr<const Graph> graph, const Setup& setup);
+
+}  // namespace tidemark

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace tidemark {
+
+using Bytes = std::int64_t;
+
+std::string formatBytes(Bytes bytes);       ///< "71.3 GiB"
+std::string formatSeconds(double seconds);  ///< "12.4 ms"
+std::string formatFlops(double flops);      ///< "1.20 TFLOP"
+
+/// Reads "1076832520", "24GiB" or "24 gb". Throws InputError unless the result is positive.
+Bytes parseBytes(std::string_view text);
+
+}  // namespace tidemark

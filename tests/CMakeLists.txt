@@ -1,0 +1,21 @@
+find_package(Qt6 REQUIRED COMPONENTS Test)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp support/*.h)
+add_library(tidemark_test_support STATIC ${support_sources})
+target_link_libraries(tidemark_test_support PUBLIC tidemark_io Qt6::Test)
+target_compile_definitions(tidemark_test_support PUBLIC
+    TIDEMARK_SOURCE_DIR="${PROJECT_SOURCE_DIR}" TIDEMARK_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+
+# One executable a layer, made of every file in tests/<layer>; further arguments are libraries to link.
+function(tidemark_layer_test layer)
+    file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp ${layer}/*.h)
+    add_executable(test_${layer} ${sources})
+    set_target_properties(test_${layer} PROPERTIES AUTOMOC ON)
+    target_link_libraries(test_${layer} PRIVATE tidemark_test_support ${ARGN})
+    target_precompile_headers(test_${layer} PRIVATE <QTest>)
+    add_test(NAME ${layer} COMMAND test_${layer})
+    set_tests_properties(${layer} PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen)
+endfunction()
+
+tidemark_layer_test(analysis)
+tidemark_layer_test(io)
