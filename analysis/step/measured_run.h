@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/memory/evaluation.h"
+
+namespace tidemark {
+
+/// What PyTorch's profiler recorded of a real step. It does not depend on a setup or a plan.
+struct Trace {
+    struct Launch {
+        std::string name;       ///< As Kernel::name.
+        double seconds = 0;     ///< Spent on the device that computes.
+        double endSeconds = 0;  ///< Since the first launch began.
+        Bytes live = 0;         ///< Allocated at its end, beyond what was there when the recording began.
+        bool backward = false;  ///< Run by autograd, recomputation included.
+    };
+
+    std::string name;  ///< The file's, without folders.
+    Backend backend = Backend::Cpu;
+    std::vector<Launch> launches;        ///< In order; never empty.
+    std::optional<Bytes> residentBytes;  ///< What was there when the recording began, if the trace says.
+};
+
+/// A trace laid over a prediction.
+struct MeasuredRun {
+    /// For each run of the schedule, the most bytes measured since the run before: draw it over Evaluation::live.
+    /// It ends early where the trace does, as when that has no optimizer update.
+    std::vector<Bytes> live;
+    int matchedRuns = 0;  ///< How many of those runs were found in the trace.
+    Bytes peakBytes = 0;
+    double stepSeconds = 0;
+    Bytes predictedPeakBytes = 0;  ///< Of the runs that the trace covers.
+    double predictedSeconds = 0;   ///< Likewise.
+
+    /// "Measured peak 1.02 GiB, predicted 0.3% lower. Measured time 1.20 s, predicted 8.1% higher."
+    std::string summary() const;
+};
+
+/// Never throws: a trace of another plan still gives a curve, and the summary says how little of it matched.
+MeasuredRun alignTrace(const Step& step, const Evaluation& evaluation, const Trace& trace);
+
+/// The step with the trace's time, and Kernel::measured, on every kernel found in it. The trace may have been recorded
+/// under any plan. Throws InputError if it is of another model or kind of device.
+Step withMeasuredTimes(Step step, const Trace& trace);
+
+}  // namespace tidemark
