@@ -13,6 +13,9 @@ namespace tidemark {
 /// The well-known ways to place checkpoints. `choicesOf<Strategy>()` names them.
 enum class Strategy : std::uint8_t { Sqrt, Uniform, EveryBlock, Revolve, Chain, Dtr, Free };
 
+template <>
+std::span<const Choice<Strategy>> choicesOf();
+
 struct StrategyRequest {
     Strategy strategy = Strategy::Sqrt;
     std::optional<Budget> budget;  ///< Without one, strategies that need one use the device's.

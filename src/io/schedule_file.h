@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/memory/evaluation.h"
+
+namespace tidemark {
+
+/// The schedule file's text: every kernel run in order, for a result that no plan file can express.
+std::string scheduleText(const Step& step, const Evaluation& evaluation);
+
+}  // namespace tidemark
