@@ -1,0 +1,133 @@
+"""What a computation reads besides its arguments: recorded in the forward pass, and put back to repeat it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.amp.autocast_mode import is_autocast_available
+from torch.nn.modules.batchnorm import _NormBase
+
+from ._errors import PlanError
+from ._saving import version_of
+
+_SMALL_BUFFER_BYTES = 64 << 10
+
+
+def default_generator(device: torch.device) -> torch.Generator:
+    if device.type in ("cpu", "meta"):
+        return torch.default_generator
+    backend = torch.get_device_module(device)
+    generator: torch.Generator
+    if device.type == "mps":
+        generator = backend._get_default_mps_generator()
+    else:
+        generator = backend.default_generators[backend.current_device() if device.index is None else device.index]
+    return generator
+
+
+class RandomState:
+    def __init__(self, generators: Iterable[torch.Generator]) -> None:
+        self.states = [(generator, generator.get_state()) for generator in generators]
+
+    @classmethod
+    def of_devices(cls, devices: Iterable[torch.device]) -> "RandomState":
+        return cls(dict.fromkeys([torch.default_generator, *map(default_generator, devices)]))
+
+    def restore(self) -> None:
+        for generator, state in self.states:
+            generator.set_state(state)
+
+    def digest(self) -> list[bytes]:
+        """For comparison, without holding tensors."""
+        with torch._C._DisableTorchDispatch():
+            return [bytes(state.tolist()) for _, state in self.states]
+
+    @contextmanager
+    def replayed(self) -> Iterator[None]:
+        now = RandomState(generator for generator, _ in self.states)
+        self.restore()
+        try:
+            yield
+        finally:
+            now.restore()
+
+
+class AutocastState:
+    def __init__(self, devices: Iterable[torch.device]) -> None:
+        kinds = [kind for kind in {"cpu", *(device.type for device in devices)} if is_autocast_available(kind)]
+        self.settings = [(kind, torch.get_autocast_dtype(kind), torch.is_autocast_enabled(kind)) for kind in kinds]
+        self.cached = torch.is_autocast_cache_enabled()
+
+    @contextmanager
+    def replayed(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            for kind, dtype, enabled in self.settings:
+                stack.enter_context(torch.autocast(kind, dtype, enabled, self.cached))
+            yield
+
+
+def _copy(buffer: Tensor) -> Tensor:
+    # Hidden from dispatch modes, or it would count as one of the model's kernels.
+    with torch.utils._python_dispatch._disable_current_modes():
+        return buffer.detach().clone()
+
+
+class ModuleState:
+    """The buffers and plain attributes of a module and its descendants, as one call found them.
+
+    A second run works on copies, so it computes the same and updates nothing twice.
+    """
+
+    def __init__(self, root: nn.Module, constants: set[tuple[int, str]]) -> None:
+        """`constants` names the large buffers that earlier calls left alone; they are not copied."""
+        self.attributes: list[tuple[dict[str, Any], dict[str, Any]]] = []
+        self.buffers: list[tuple[nn.Module, str, Tensor, bool]] = []  # With whether a second run needs a copy.
+        self._large: list[tuple[tuple[int, str], int, Tensor, int]] = []
+        for position, module in enumerate(root.modules()):
+            if type(module).__module__.startswith("torch.distributed"):
+                continue  # Wrappers track the phase of the step in their attributes.
+            fields = vars(module)
+            self.attributes.append((fields, {k: v for k, v in fields.items() if type(v) in (bool, int, float)}))
+            for name, buffer in module._buffers.items():
+                if buffer is None:
+                    continue
+                if isinstance(module, _NormBase) and name in ("running_mean", "running_var", "num_batches_tracked"):
+                    # In training they do not affect the result, and otherwise they do not change.
+                    self.buffers.append((module, name, buffer, module.training))
+                    continue
+                key = (position, name)
+                if buffer.nbytes > _SMALL_BUFFER_BYTES:
+                    self._large.append((key, len(self.buffers), buffer, version_of(buffer)))
+                constant = key in constants
+                self.buffers.append((module, name, buffer if constant else _copy(buffer), not constant))
+
+    def after_call(self, constants: set[tuple[int, str]]) -> None:
+        """Lets go of the copies of large buffers that the call did not change."""
+        for key, index, buffer, version in self._large:
+            module, name, before, copied = self.buffers[index]
+            untouched = version_of(buffer) == version
+            if copied and untouched and torch.equal(before, buffer):
+                constants.add(key)
+                self.buffers[index] = (module, name, buffer, False)
+            elif not copied and not untouched:
+                constants.discard(key)
+                raise PlanError(f"it changes its buffer `{name}` in some calls only")
+        self._large.clear()
+
+    @contextmanager
+    def replayed(self) -> Iterator[None]:
+        attributes = [(fields, {key: fields[key] for key in then if key in fields}) for fields, then in self.attributes]
+        buffers = [(module, name, module._buffers[name]) for module, name, _, _ in self.buffers]
+        try:
+            for fields, then in self.attributes:
+                fields.update(then)
+            for module, name, buffer, needs_copy in self.buffers:
+                module._buffers[name] = _copy(buffer) if needs_copy else buffer
+            yield
+        finally:
+            for fields, now in attributes:
+                fields.update(now)
+            for module, name, current in buffers:
+                module._buffers[name] = current

@@ -1,0 +1,10 @@
+class PlanError(ValueError):
+    """A plan is malformed, or cannot be applied to this model without changing its training."""
+
+
+class CaptureError(RuntimeError):
+    """A model could not be exported. The message says what to try."""
+
+
+class PlanWarning(UserWarning):
+    """Part of a plan had no effect. Training is unchanged, but takes more memory than predicted."""

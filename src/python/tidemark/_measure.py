@@ -1,0 +1,130 @@
+"""Records a real step with PyTorch's profiler."""
+
+import gc
+import json
+import os
+import time
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cache
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+from torch.profiler import ProfilerActivity, profile, record_function
+
+from ._archive import replacing
+from ._step import Loss, Step
+
+
+@dataclass(frozen=True)
+class Measurement:
+    peak_bytes: int
+    """The most in use at the end of any kernel, weights and inputs included. This is what Tidemark predicts."""
+    allocator_peak_bytes: int
+    """The most at any instant, so with the workspace inside kernels."""
+    seconds: float
+    """Of a step without the profiler."""
+    timeline: list[tuple[str, int]]
+    """Each kernel's name, and the bytes in use at its end."""
+
+    def __repr__(self) -> str:
+        return f"Measurement(peak_bytes={self.peak_bytes}, seconds={self.seconds:.4g})"
+
+
+def measure(
+    model: nn.Module,
+    args: Any,
+    path: str | os.PathLike[str] | None = None,
+    kwargs: Mapping[str, Any] | None = None,
+    *,
+    loss: Loss | None = None,
+    optimizer: str = "none",
+    autocast: torch.dtype | None = None,
+) -> Measurement:
+    """Measures one training step, and writes it to `path` (.json or .json.gz) as a Chrome trace for `--trace`.
+
+    `loss` turns the model's result into a scalar. Weights, gradients, buffers and random state are left as they were.
+    """
+    step = Step(model, args, kwargs, loss, optimizer, autocast)
+    if path is None:
+        return measure_step(step)
+    with replacing(Path(path)) as draft:
+        return measure_step(step, draft)
+
+
+def measure_step(step: Step, trace: Path | None = None) -> Measurement:
+    with step.leaving_no_trace(), ExitStack() as markers:
+        step.run()  # Warms caches, and makes the optimizer's state.
+        step.synchronize()
+        start = time.perf_counter()
+        step.run()
+        step.synchronize()
+        seconds = time.perf_counter() - start
+
+        activities = [ProfilerActivity.CPU]
+        if trace:
+            markers.enter_context(_module_markers(step.model))
+            activities += [ProfilerActivity.CUDA] * (step.device.type == "cuda")
+        resident = step.resident_bytes()
+        gc.collect()
+        with profile(activities=activities, profile_memory=True, acc_events=True) as profiler:
+            if trace:
+                profiler.add_metadata_json("tidemark", json.dumps({"resident_bytes": resident}))
+            step.run()
+            step.synchronize()
+    if trace:
+        profiler.export_chrome_trace(str(trace))
+    return _summarize(profiler, step.device, resident, seconds)
+
+
+@contextmanager
+def _module_markers(model: nn.Module) -> Iterator[None]:
+    """Names each module call in the trace."""
+    paths = {module: path or type(module).__name__ for path, module in model.named_modules()}
+    running: list[record_function] = []
+
+    def enter(module: nn.Module, _: Any) -> None:
+        running.append(record_function(f"nn.Module: {paths[module]}"))
+        running[-1].__enter__()
+
+    def leave(*_: Any) -> None:
+        running.pop().__exit__(None, None, None)
+
+    with ExitStack() as hooks:
+        for module in paths:
+            if not isinstance(module, torch.jit.ScriptModule):
+                hooks.enter_context(module.register_forward_pre_hook(enter, prepend=True))
+                hooks.enter_context(module.register_forward_hook(leave, always_call=True))
+        yield
+
+
+@cache
+def _is_kernel(name: str) -> bool:
+    """As opposed to an operator like `aten::linear`, which only calls others."""
+    packet = getattr(torch.ops.aten, name.removeprefix("aten::"), None) if name.startswith("aten::") else None
+    for overload in packet.overloads() if packet else ():
+        operator = getattr(packet, overload)
+        if torch._C._dispatch_has_kernel(operator.name()):
+            is_out = any(argument.is_out for argument in operator._schema.arguments)
+            composite = operator.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd)
+            if not is_out and (not composite or operator.has_kernel_for_dispatch_key(torch._C.DispatchKey.CPU)):
+                return True
+    return False
+
+
+def _summarize(profiler: Any, device: torch.device, resident: int, seconds: float) -> Measurement:
+    events = sorted(profiler.profiler.kineto_results.events(), key=lambda event: (event.start_ns(), -event.end_ns()))
+    changes = [e for e in events if e.name() == "[memory]" and e.device_type().name.lower() == device.type]
+    times = [change.start_ns() for change in changes]
+    levels = list(accumulate((change.nbytes() for change in changes), initial=resident))
+    timeline, busy_until = [], 0
+    for event in events:
+        if event.start_ns() >= busy_until and _is_kernel(event.name()):
+            busy_until = event.end_ns()
+            timeline.append((event.name().removeprefix("aten::"), levels[bisect_right(times, busy_until)]))
+    return Measurement(max(level for _, level in timeline), max(levels), seconds, timeline)

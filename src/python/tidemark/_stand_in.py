@@ -1,0 +1,76 @@
+"""Turns a model into a weightless one for the time of an export."""
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
+
+from ._install import suspended
+from ._libraries import cache_parameter, own_checkpointing, without_default_cache
+
+
+class Fakes:
+    """Tensors without data. Meta tensors become CPU tensors, because attention on meta has other strides."""
+
+    def __init__(self) -> None:
+        self._mode = FakeTensorMode(allow_non_fake_inputs=True, shape_env=ShapeEnv())
+        self._made: dict[int, tuple[Tensor, Tensor]] = {}
+
+    def shared(self, tensor: Tensor) -> Tensor:
+        """The same fake each time, which keeps weights tied."""
+        if id(tensor) not in self._made:
+            self._made[id(tensor)] = (tensor, self.fresh(tensor))
+        return self._made[id(tensor)][1]
+
+    def fresh(self, tensor: Tensor) -> Tensor:
+        with self._mode:
+            device = "cpu" if tensor.is_meta else tensor.device
+            fake = torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype, device=device)
+            if isinstance(tensor, nn.Parameter):
+                return nn.Parameter(fake, tensor.requires_grad)
+            return fake.requires_grad_(tensor.requires_grad)
+
+
+@contextmanager
+def weightless(model: nn.Module, fakes: Fakes) -> Iterator[None]:
+    """The model as it trains without any checkpointing. Whatever is set on its modules meanwhile is discarded."""
+    with suspended(model):
+        before = [(module, dict(vars(module))) for module in model.modules()]
+        try:
+            for module, _ in before:
+                _prepare(module, fakes)
+            if not model.training:
+                model.train()
+            yield
+        finally:
+            for module, fields in before:
+                vars(module).clear()
+                vars(module).update(fields)
+
+
+def _prepare(module: nn.Module, fakes: Fakes) -> None:
+    def weights(value: Any) -> Any:
+        return fakes.shared(value) if isinstance(value, nn.Parameter) else value
+
+    fields = vars(module)
+    for name, value in fields.items():
+        if type(value) is list:
+            fields[name] = [weights(item) for item in value]  # Recurrent layers list their weights again.
+        elif isinstance(value, dict | set):
+            fields[name] = copy.copy(value)
+        elif isinstance(value, Tensor):
+            fields[name] = fakes.shared(value) if value.is_meta else value.detach().clone()
+    for table in (fields["_parameters"], fields["_buffers"]):
+        table.update({name: fakes.shared(tensor) for name, tensor in table.items() if tensor is not None})
+    fields.update(dict.fromkeys(own_checkpointing(module), False))
+    fields.pop("_compiled_call_impl", None)
+    if (parameter := cache_parameter(module)) is not None:
+        module.register_forward_pre_hook(
+            lambda module, args, kwargs: (args, without_default_cache(module, parameter, args, kwargs)),
+            with_kwargs=True,
+        )

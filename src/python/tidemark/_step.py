@@ -1,0 +1,131 @@
+"""A training step that can be run again and again, and leaves the model as it was."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn, optim
+from torch.profiler import record_function
+
+from ._ambient import RandomState
+from ._capture import as_call, tensors_of
+
+Loss = Callable[[Any], Tensor]
+
+OPTIMIZERS: dict[str, Callable[..., optim.Optimizer] | None] = {
+    "none": None,
+    "sgd": partial(optim.SGD, foreach=True),
+    "sgd-momentum": partial(optim.SGD, momentum=0.9, foreach=True),
+    "adamw": partial(optim.AdamW, foreach=True),
+    "adamw-for-loop": partial(optim.AdamW, foreach=False),
+    "adamw-fused": partial(optim.AdamW, fused=True),
+    "adafactor": optim.Adafactor,
+}
+
+
+def default_loss(result: Any) -> Tensor:
+    """The model's own loss if it returns one, or else the sum of its outputs."""
+    loss = result.get("loss") if isinstance(result, Mapping) else None
+    if isinstance(loss, Tensor):
+        return loss
+    outputs = [tensor for tensor in tensors_of(result) if tensor.requires_grad]
+    if not outputs:
+        raise ValueError("no output of the model needs a gradient, so there is nothing to train")
+    scalars = [tensor for tensor in outputs if tensor.dim() == 0]
+    return scalars[0] if scalars else sum((tensor.sum() for tensor in outputs[1:]), outputs[0].sum())
+
+
+class Step:
+    def __init__(
+        self,
+        model: nn.Module,
+        args: Any,
+        kwargs: Mapping[str, Any] | None,
+        loss: Loss | None,
+        optimizer: str = "none",
+        autocast: torch.dtype | None = None,
+        accumulate: int = 1,
+    ) -> None:
+        if optimizer not in OPTIMIZERS:
+            raise ValueError(f"unknown optimizer `{optimizer}`; choose among {', '.join(OPTIMIZERS)}")
+        self.model = model
+        self._call = as_call(args, kwargs)
+        self._loss = loss or default_loss
+        self._autocast, self._accumulate = autocast, accumulate
+        self._trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+        if not self._trained or any(parameter.is_meta for parameter in self._trained):
+            raise ValueError("a real step needs a model with trainable weights that are not on the meta device")
+        self.device = self._trained[0].device
+        self._leaves = [*self._trained, *(t for t in tensors_of(self._call) if t.requires_grad and t.is_leaf)]
+        # The optimizer updates stand-ins that share the gradients' memory: the same work, and the weights stay.
+        self._stand_ins = [parameter.new_empty(0) for parameter in self._trained]
+        make = OPTIMIZERS[optimizer]
+        self._optimizer = make(self._stand_ins) if make else None
+
+    def resident_bytes(self) -> int:
+        """Weights, inputs and optimizer state."""
+        state = tensors_of(list(self._optimizer.state.values())) if self._optimizer else []
+        tensors = (*self.model.parameters(), *self.model.buffers(), *tensors_of(self._call), *state)
+        storages = {tensor.untyped_storage() for tensor in tensors if tensor.device == self.device}
+        return sum(storage.nbytes() for storage in storages)
+
+    def backward(self) -> Tensor:
+        """Runs one micro-batch, and returns its loss."""
+        autocast = torch.autocast(self.device.type, self._autocast) if self._autocast else nullcontext()
+        with torch.enable_grad(), autocast, record_function("forward"):
+            loss = self._loss(self.model(*self._call[0], **self._call[1]))
+        with record_function("backward"):
+            loss.backward()
+        return loss.detach()
+
+    def run(self) -> None:
+        for _ in range(self._accumulate):
+            self.backward()
+        if self._optimizer:
+            self._update(self._optimizer)
+        self.clear_gradients()
+
+    def _update(self, optimizer: optim.Optimizer) -> None:
+        for stand_in, parameter in zip(self._stand_ins, self._trained, strict=True):
+            if parameter.grad is not None:
+                stand_in.data = parameter.grad
+                stand_in.grad = parameter.grad
+        optimizer.step()
+        for stand_in in self._stand_ins:
+            stand_in.grad = None
+            stand_in.data = stand_in.new_empty(0)
+
+    def clear_gradients(self) -> None:
+        for leaf in self._leaves:
+            leaf.grad = None
+
+    def synchronize(self) -> None:
+        if self.device.type != "cpu":
+            torch.accelerator.synchronize(self.device)
+
+    @contextmanager
+    def leaving_no_trace(self) -> Iterator[None]:
+        """Starts in training mode without gradients; puts back the mode, gradients, buffers and random state."""
+        modules = list(self.model.modules())
+        modes = [module.training for module in modules]
+        gradients = [leaf.grad for leaf in self._leaves]
+        buffers = [(module, dict(module._buffers)) for module in modules]
+        values = [(buffer, buffer.detach().to("cpu", copy=True)) for buffer in self.model.buffers()]
+        random = RandomState.of_devices([self.device])
+        try:
+            self.clear_gradients()
+            if not self.model.training:
+                self.model.train()
+            yield
+        finally:
+            random.restore()
+            for buffer, value in values:
+                buffer.data.copy_(value)
+            for module, table in buffers:
+                module._buffers.update(table)
+            for leaf, gradient in zip(self._leaves, gradients, strict=True):
+                leaf.grad = gradient
+            for module, mode in zip(modules, modes, strict=True):
+                module.training = mode

@@ -1,0 +1,186 @@
+import json
+import random
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+import tidemark
+import timm
+import torch
+import transformers
+from torch import nn
+
+import models
+from oracle import assert_same, backward_kernels, outcome, plan
+
+
+class Archive:
+    def __init__(self, path):
+        with zipfile.ZipFile(path) as archive:
+            self.entries = {name.partition("/")[2]: archive.read(name) for name in archive.namelist()}
+        self.record = json.loads(self.entries["extra/tidemark.json"])
+        self.nodes = json.loads(self.entries["models/model.json"])["graph_module"]["graph"]["nodes"]
+        self.sizes = set(self.record["symbols"].values())
+
+    def named(self, operator):
+        return [node for node in self.nodes if f".{operator}." in node["target"]]
+
+    def masks(self):
+        arguments = (item for node in self.named("scaled_dot_product_attention") for item in node["inputs"])
+        return [item for item in arguments if item["name"] == "attn_mask" and "as_tensor" in item["arg"]]
+
+    def refusals(self):
+        return {call["module"]: call["cannot_recompute"] for call in self.record["calls"] if "cannot_recompute" in call}
+
+
+@pytest.fixture
+def capture(tmp_path):
+    return lambda model, args, **options: Archive(tidemark.capture(model, args, tmp_path / "model.pt2", **options))
+
+
+def test_the_model_is_left_as_it_was(capture):
+    model, args = models.gpt2()
+    model.lm.gradient_checkpointing_enable()
+    tidemark.apply(model.eval(), plan("lm.transformer.h.0"))
+
+    def state():
+        fields = [{k: dict(v) if isinstance(v, dict) else v for k, v in vars(m).items()} for m in model.modules()]
+        return fields, [type(m) for m in model.modules()], model.lm.config.to_dict(), torch.get_rng_state().tolist()
+
+    before = state()
+    archive = capture(model, args)
+    assert state() == before
+    assert len(archive.named("scaled_dot_product_attention")) == 3
+    assert {item["arg"]["as_bool"] for node in archive.named("dropout") for item in node["inputs"][2:]} == {True}
+    assert backward_kernels(model.train(), args)["native_layer_norm"] == 2
+
+
+def test_batch_norm_statistics_are_untouched(capture):
+    model, args = models.resnet()
+    assert capture(model, args).sizes == {"batch"}
+    assert_same(outcome(model, args), outcome(*models.resnet()))
+
+
+def test_the_record(capture):
+    model, args = models.gpt2()
+    model.lm.transformer.wpe.requires_grad_(False)
+    archive = capture(model, args)
+    assert archive.record["tied"] == [["lm.transformer.wte.weight", "lm.lm_head.weight"]]
+    assert archive.record["frozen"] == ["lm.transformer.wpe.weight"]
+    assert archive.sizes == {"batch", "sequence"}
+    assert archive.refusals() == {}
+    after_code = {call["module"] for call in archive.record["calls"] if call.get("code_before")}
+    assert "lm.transformer.h.0.ln_2" in after_code
+    assert "lm.transformer.h.0.mlp" not in after_code
+
+
+def test_no_weights_inputs_or_folders_are_written(capture):
+    archive = capture(*models.llama())
+    assert all(len(content) <= 8 for name, content in archive.entries.items() if not name.endswith((".json", "_id")))
+    graph = archive.entries["models/model.json"].decode()
+    assert "modeling_llama.py" in graph
+    for folder in (Path(__file__).parent, Path(torch.__file__).parents[1], Path(tidemark.__file__).parent):
+        assert str(folder) not in graph
+
+
+@pytest.mark.parametrize("padded", [False, True])
+def test_there_is_a_mask_only_with_padding(capture, padded):
+    model, (ids, mask) = models.llama()
+    mask[0, -3:] = int(not padded)
+    assert len(capture(model, (ids, mask)).masks()) == 3 * padded
+
+
+def test_a_model_too_large_for_memory_and_a_batch_of_one(capture):
+    config = models.llama_config(hidden_size=8192, intermediate_size=1 << 20, num_attention_heads=64)
+    with torch.device("meta"):
+        model = transformers.LlamaForCausalLM(config)
+        ids = torch.zeros(1, 4096, dtype=torch.long)
+    archive = capture(model, (), kwargs={"input_ids": ids, "attention_mask": torch.ones_like(ids), "labels": ids})
+    assert (archive.sizes, archive.masks(), archive.named("contiguous")) == ({"batch", "sequence"}, [], [])
+    assert model.lm_head.weight.is_meta
+
+
+SMALL = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "vocab_size": 256}
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: transformers.BertForMaskedLM(transformers.BertConfig(intermediate_size=32, **SMALL)),
+        lambda: transformers.OPTForCausalLM(transformers.OPTConfig(ffn_dim=32, word_embed_proj_dim=32, **SMALL)),
+        lambda: transformers.Qwen3ForCausalLM(transformers.Qwen3Config(num_key_value_heads=1, **SMALL)),
+        lambda: transformers.T5ForConditionalGeneration(transformers.T5Config(decoder_start_token_id=0, **SMALL)),
+    ],
+    ids=["bert", "opt", "qwen3", "t5"],
+)
+def test_stock_transformers(capture, make):
+    ids, _ = models.tokens(2, 16)
+    archive = capture(make(), ids, kwargs={"labels": ids})
+    assert "batch" in archive.sizes
+    assert archive.named("cross_entropy_loss")
+    assert archive.refusals() == {}
+
+
+def test_timm_with_its_own_checkpointing(capture):
+    model = timm.create_model("vit_tiny_patch16_224", depth=2, img_size=32, drop_path_rate=0.1)
+    model.set_grad_checkpointing()
+    archive = capture(model, torch.randn(2, 3, 32, 32))
+    assert any("blocks.1.attn" in node["metadata"]["nn_module_stack"] for node in archive.nodes)
+    assert model.grad_checkpointing
+
+
+class Appending(nn.Linear):
+    def forward(self, x, history):
+        history.append(x)
+        return super().forward(x)
+
+
+class Gambling(nn.Module):
+    def forward(self, x):
+        return x * random.random()
+
+
+@dataclass
+class Result:
+    value: torch.Tensor
+
+
+class Odd(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first = nn.Sequential(nn.Linear(4, 4))
+        self.second = self.first[0]
+        self.appending, self.gambling = Appending(4, 4), Gambling()
+
+    def forward(self, x):
+        return Result(self.gambling(self.appending(self.first(self.second(x)), [])).view(3, 4))
+
+
+def test_what_the_graph_cannot_show(capture):
+    archive = capture(Odd(), torch.randn(3, 4))
+    assert archive.refusals()["appending"] == "it changes its argument `history`"
+    assert "random" in archive.refusals()["gambling"]
+    innermost = [node["metadata"]["nn_module_stack"].split(";")[-1].split(",") for node in archive.named("linear")]
+    assert [(key.endswith("@1"), path) for key, path, _ in innermost[:2]] == [(False, "first.0"), (True, "first.0")]
+    assert archive.sizes == set()
+
+
+def test_recurrent_layers(capture):
+    assert capture(nn.LSTM(4, 4, batch_first=True), torch.randn(3, 5, 4)).named("lstm")
+
+
+class Branching(nn.Linear):
+    def forward(self, x):
+        y = super().forward(x)
+        return y if y.sum() > 0 else -y
+
+
+def test_a_failure_says_where_and_what_to_try_and_keeps_the_old_file(tmp_path):
+    file = tmp_path / "model.pt2"
+    file.write_text("earlier")
+    model = Branching(4, 4)
+    with pytest.raises(tidemark.CaptureError, match=r"(?s)y if y.sum\(\) > 0.*torch.where"):
+        tidemark.capture(model, torch.randn(2, 4), file)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("model.pt2", "earlier")]
+    assert model(torch.ones(4)).isfinite().all()
