@@ -11,8 +11,8 @@ struct Budget {
 
     Unit unit = Unit::Bytes;
     Bytes bytes = 0;
-    double share = 0;  ///< Of the peak without checkpoints.
-    int slots = 0;     ///< Markers held at a time.
+    double share = 0;   ///< Of the peak without checkpoints.
+    int slotCount = 0;  ///< Markers held at a time.
 
     /// The bound on the peak. Not for slots.
     Bytes limit(Bytes plainPeak) const;

@@ -32,6 +32,9 @@ struct Pins {
     std::vector<int> stages;
 };
 
+/// Pins every stage in which the plan recomputes something.
+Pins pinAll(const Step& step, const Stages& stages, BoundPlan plan);
+
 struct SearchOptions {
     bool regionsOnly = false;  ///< No kept or dropped tensors: such plans also work under torch.compile and FSDP.
     Pins pins;

@@ -25,6 +25,9 @@ using Stages = std::vector<Stage>;
 
 Stages findStages(const Step& step);
 
+/// The last name in a module path, with any numbers after it: "layers.3".
+std::string shortPath(std::string_view path);
+
 /// The regions that recompute stages [begin, end) as one stretch: one, or several where a span cannot be applied.
 std::vector<BoundPlan::Region> regionsOver(const Step& step, const Stages& stages, Range stretch);
 

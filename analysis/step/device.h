@@ -23,7 +23,10 @@ struct Device {
     double linkBytesPerSecond = 0;                 ///< To one other device, one way.
     double launchSeconds = 0;                      ///< The least that a kernel takes.
     std::map<DType, double> matrixFlopsPerSecond;  ///< Always has Float32, which stands in for missing types.
+    double tf32FlopsPerSecond = 0;                 ///< Zero where there is no TF32.
 
+    /// CUDA's caching allocator hands out multiples of 512 bytes.
+    Bytes allocationBytes(Bytes asked) const { return backend == Backend::Cuda ? (asked + 511) / 512 * 512 : asked; }
     double flopsPerSecond(DType dtype) const;
     bool operator==(const Device&) const = default;
 };

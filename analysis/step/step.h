@@ -34,6 +34,9 @@ struct Storage {
     /// what backward needs is in Step::saves.
     int lastUse = -1;
     std::vector<int> writers;  ///< Later kernels that change it in place.
+    std::string note;          ///< What it is, if neither a tensor nor its kernel says.
+    bool precedesRepeats =
+        false;  ///< Also there for whatever is recomputed just before its creator, as gathered weights are.
 };
 
 /// One launch of work. Views are not kernels.

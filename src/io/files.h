@@ -11,6 +11,8 @@ namespace tidemark {
 
 /// Throws InputError, without the file's name, if it cannot be read or is longer than `limit`.
 std::string readFile(const std::filesystem::path& file, Bytes limit);
+std::string readStart(const std::filesystem::path& file, Bytes count);
+Bytes sizeOfFile(const std::filesystem::path& file);
 
 /// Replaces the file in one step, so that a failure leaves the old one whole. An InputError names the file.
 void writeFile(const std::filesystem::path& file, std::string_view content);

@@ -1,0 +1,45 @@
+#include "analysis/checkpoint/budget.h"
+
+#include <algorithm>
+
+#include "analysis/support/error.h"
+#include "analysis/support/text.h"
+
+namespace tidemark {
+
+Bytes Budget::limit(Bytes plainPeak) const {
+    return unit == Unit::Share ? static_cast<Bytes>(std::min(share * static_cast<double>(plainPeak), 4e18)) : bytes;
+}
+
+Budget parseBudget(std::string_view text) {
+    const std::string typed = squeezed(text);
+    if (typed.ends_with('%')) {
+        const auto percent = parseNumber<double>(typed.substr(0, typed.size() - 1));
+        if (!percent || !(*percent > 0 && *percent < 1e9))
+            refuse("the budget '{}' is not a positive share such as 60%", text);
+        return {.unit = Budget::Unit::Share, .share = *percent / 100};
+    }
+    if (typed.ends_with("slots") || typed.ends_with("slot")) {
+        const auto slots = parseNumber<int>(typed.substr(0, typed.rfind("slot")));
+        if (!slots || *slots < 1)
+            refuse("the budget '{}' is not a positive whole number of slots such as 8slots", text);
+        return {.unit = Budget::Unit::Slots, .slotCount = *slots};
+    }
+    try {
+        return {.bytes = parseBytes(text)};
+    } catch (const InputError& error) {
+        refuse("the budget {}", error.what());
+    }
+}
+
+Headroom headroomOf(const Step& step) {
+    const Device& device = step.setup.device;
+    Headroom room{device.capacity, device.runtimeBytes};
+    // Convolution libraries reorder a kernel's operands into scratch copies.
+    for (const Kernel& kernel : step.kernels) {
+        if (kernel.name.starts_with("convolution")) room.workspace = std::max(room.workspace, kernel.bytesMoved);
+    }
+    return room;
+}
+
+}  // namespace tidemark

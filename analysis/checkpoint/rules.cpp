@@ -1,0 +1,151 @@
+#include "analysis/checkpoint/rules.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/memory/replay.h"
+
+namespace tidemark {
+namespace {
+
+constexpr std::string_view onlyModulesUnderFsdp = "only whole modules can be recomputed when weights are sharded";
+
+std::string quotedPath(const Step& step, CallId call) {
+    const std::string& path = step.graph->calls[call].path;
+    return path.empty() ? "the whole model" : fmt::format("'{}'", path);
+}
+
+bool changedFrom(const Step& step, StorageId storage, int kernel) {
+    const std::vector<int>& writers = step.storages[storage].writers;
+    return !writers.empty() && writers.back() >= kernel;
+}
+
+std::string whyNotJoin(const Step& step, CallId before, CallId after) {
+    const auto& calls = step.graph->calls;
+    if (step.setup.sharding == Sharding::Zero3) return std::string(onlyModulesUnderFsdp);
+    bool adjacent = calls[before].ops.end == calls[after].ops.begin;
+    for (CallId call = after; adjacent && call && calls[call].ops.begin == calls[after].ops.begin;
+         call = calls[call].parent) {
+        adjacent = !calls[call].codeBefore;
+    }
+    if (adjacent) return {};
+    return fmt::format("{} does not directly follow {}: other code runs between them", quotedPath(step, after),
+                       quotedPath(step, before));
+}
+
+std::string whyNotSingleOut(const Step& step, int index) {
+    const Kernel& kernel = step.kernels[index];
+    if (step.setup.sharding == Sharding::Zero3) return std::string(onlyModulesUnderFsdp);
+    if (kernel.phase != Phase::Forward || kernel.outputs.empty() || !kernel.op)
+        return "it makes no tensor of the forward pass";
+    if (kernel.opaque) return "it is not known what kernels it runs";
+    const auto isActivation = [&](StorageId output) { return step.storages[output].role == StorageRole::Activation; };
+    return std::ranges::all_of(kernel.outputs, isActivation) ? "" : "it makes the loss";
+}
+
+std::string kernelName(const Step& step, int kernel) {
+    return fmt::format("{} in {}", step.kernels[kernel].family, quotedPath(step, step.callOf(kernel)));
+}
+
+std::string whyNotNest(const Step& step, const BoundPlan& plan) {
+    std::vector<const BoundPlan::Region*> open;
+    for (const BoundPlan::Region& region : plan.regions) {
+        const Range kernels = kernelsOf(step, region);
+        while (!open.empty() && !kernelsOf(step, *open.back()).overlaps(kernels)) open.pop_back();
+        const auto name = [&] { return quotedPath(step, region.members.front()); };
+        if (!open.empty()) {
+            if (!kernelsOf(step, *open.back()).contains(kernels)) {
+                return fmt::format("the regions at {} and {} overlap, and neither lies within the other",
+                                   quotedPath(step, open.back()->members.front()), name());
+            }
+            if (!region.kept.empty())
+                return fmt::format("the region at {} is nested, so it cannot keep operators", name());
+            if (std::ranges::any_of(open.front()->kept, [&](int kept) { return kernels.contains(kept); })) {
+                return fmt::format("an operator cannot be kept inside the nested region at {}", name());
+            }
+        }
+        const auto dropped = std::ranges::lower_bound(plan.dropped, kernels.begin);
+        if (dropped != plan.dropped.end() && kernels.contains(*dropped)) {
+            return fmt::format("cannot drop {}: it lies in a region that is recomputed as a whole",
+                               kernelName(step, *dropped));
+        }
+        open.push_back(&region);
+    }
+    return {};
+}
+
+}  // namespace
+
+std::string whyNotRecompute(const Step& step, std::span<const CallId> members) {
+    const auto& calls = step.graph->calls;
+    const int begin = step.calls[members.front()].kernels.begin;
+    for (std::size_t i = 0; i < members.size(); ++i) {
+        const CallId member = members[i];
+        if (i > 0) {
+            if (std::string reason = whyNotJoin(step, members[i - 1], member); !reason.empty()) return reason;
+        }
+        // Calls are in preorder, so its descendants follow it.
+        for (CallId call = member; call.value < calls.count() && (call == member || calls[call].parent >= member);
+             ++call.value) {
+            if (calls[call].cannotRecompute.empty()) continue;
+            return fmt::format("cannot recompute {}: {}", quotedPath(step, call), calls[call].cannotRecompute);
+        }
+        for (const StorageId input : step.calls[member].inputs) {
+            if (step.storages[input].creator >= begin || !changedFrom(step, input, begin)) continue;
+            return fmt::format("cannot recompute {}: its input ({}) is changed in place", quotedPath(step, member),
+                               step.label(input));
+        }
+        for (int kernel = step.calls[member].kernels.begin; kernel < step.calls[member].kernels.end; ++kernel) {
+            for (const StorageId read : step.kernels[kernel].reads) {
+                if (step.storages[read].role != StorageRole::Input || !changedFrom(step, read, begin)) continue;
+                return fmt::format("cannot recompute {}: the model's {} is changed in place", quotedPath(step, member),
+                                   step.label(read));
+            }
+        }
+    }
+    return {};
+}
+
+std::string whyNotDrop(const Step& step, int kernel) {
+    std::string reason = whyNotSingleOut(step, kernel);
+    if (!reason.empty()) return reason;
+    forKernelAndWriters(step, kernel, [&](int part) {
+        if (step.kernels[part].opaque) reason = "an unknown operator changes its output";
+        for (const StorageId read : step.kernels[part].reads) {
+            if (step.storages[read].creator != kernel && changedFrom(step, read, part))
+                reason = "its input is changed in place afterwards";
+        }
+    });
+    return reason;
+}
+
+std::string whyNotKeep(const Step& step, int kernel) {
+    if (std::string reason = whyNotSingleOut(step, kernel); !reason.empty()) return reason;
+    if (step.kernels[kernel].random) return "it draws random numbers";
+    const auto changed = [&](StorageId output) { return changedFrom(step, output, kernel); };
+    return std::ranges::any_of(step.kernels[kernel].outputs, changed) ? "its output is changed in place afterwards"
+                                                                      : "";
+}
+
+std::string whyNotApply(const Step& step, const BoundPlan& plan) {
+    for (const BoundPlan::Region& region : plan.regions) {
+        if (std::string reason = whyNotRecompute(step, region.members); !reason.empty()) return reason;
+        for (const int kept : region.kept) {
+            const std::string reason =
+                kernelsOf(step, region).contains(kept) ? whyNotKeep(step, kept) : "it lies outside the region";
+            if (!reason.empty()) return fmt::format("cannot keep {}: {}", kernelName(step, kept), reason);
+        }
+    }
+    for (const int dropped : plan.dropped) {
+        const std::string reason = whyNotDrop(step, dropped);
+        if (!reason.empty()) return fmt::format("cannot drop {}: {}", kernelName(step, dropped), reason);
+    }
+    return whyNotNest(step, plan);
+}
+
+bool isUnverified(const Step& step, const BoundPlan& plan) {
+    return !step.graph->captured && !plan.regions.empty();
+}
+
+}  // namespace tidemark

@@ -1,0 +1,243 @@
+#include "analysis/memory/replay.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace tidemark {
+
+Replay::Replay(const Step& step)
+    : step_(step),
+      copy_(step.storages.size(), -1),
+      drops_(step.forward.end, Drop::No),
+      dropGenerators_(step.forward.end, -1) {}
+
+const Schedule& Replay::run(const BoundPlan& plan, const Window& window) {
+    window_ = window;
+    schedule_.runs.clear();
+    schedule_.lifetimes.clear();
+    nextBackward_ = window.backward.begin;
+    openFrames(plan);
+    runForward(plan);
+    for (int last = window.saves.end - 1; last >= window.saves.begin;) {
+        const Range use = step_.saves[last].use;
+        int first = last;
+        while (first > window.saves.begin && step_.saves[first - 1].use == use) --first;
+        if (!use.empty()) runNode(first, last);
+        last = first - 1;
+    }
+    emitBackwardUntil(window.backward.end);
+    holdInputsOfUnneeded(plan);
+
+    for (Lifetime& lifetime : schedule_.lifetimes) {
+        if (lifetime.storage) copy_[lifetime.storage] = -1;
+        if (lifetime.category == Category::Temporaries && lifetime.last >= window.forward.size())
+            lifetime.category = Category::Saved;
+    }
+    for (const int kernel : plan.dropped) {
+        drops_[kernel] = Drop::No;
+        dropGenerators_[kernel] = -1;
+    }
+    return schedule_;
+}
+
+void Replay::openFrames(const BoundPlan& plan) {
+    frames_.clear();
+    frameOfSave_.assign(window_.saves.size(), -1);
+    for (const BoundPlan::Region& region : plan.regions) {
+        const int index = static_cast<int>(frames_.size());
+        Frame frame{&region,
+                    kernelsOf(step_, region),
+                    {step_.calls[region.members.front()].saves.begin, step_.calls[region.members.back()].saves.end}};
+        frame.stop = frame.kernels.begin;
+        frame.parent = index - 1;
+        while (frame.parent >= 0 && !frames_[frame.parent].kernels.contains(frame.kernels))
+            frame.parent = frames_[frame.parent].parent;
+        // Entering a nested region saves its inputs, so the outer one runs at least that far.
+        if (frame.parent >= 0) frames_[frame.parent].stop = frame.kernels.begin;
+        for (int save = frame.saves.end - 1; save >= frame.saves.begin; --save) {
+            frameOfSave_[save - window_.saves.begin] = index;
+            if (!step_.saves[save].use.empty()) frame.lastNeed = save;
+        }
+        frames_.push_back(frame);
+    }
+    if (frames_.empty()) return;
+    for (int save = window_.saves.begin; save < window_.saves.end; ++save) {
+        const int owner = frameOfSave_[save - window_.saves.begin];
+        if (owner >= 0) frames_[owner].stop = std::max(frames_[owner].stop, step_.saves[save].after);
+    }
+}
+
+void Replay::startCopy(StorageId storage, Category category, int first, int last) {
+    copy_[storage] = static_cast<int>(schedule_.lifetimes.size());
+    schedule_.lifetimes.push_back({storage, category, step_.storages[storage].bytes, first, last});
+}
+
+void Replay::holdUntil(StorageId storage, int run) {
+    if (copy_[storage] >= 0) {
+        int& last = schedule_.lifetimes[copy_[storage]].last;
+        last = std::max(last, run);
+    } else if (step_.storages[storage].role == StorageRole::Activation) {
+        startCopy(storage, Category::Saved, 0, run);
+    }
+}
+
+void Replay::runForward(const BoundPlan& plan) {
+    const Range forward = window_.forward;
+    for (int kernel = forward.begin; kernel < forward.end; ++kernel) {
+        schedule_.runs.push_back({kernel, false});
+        for (const StorageId output : step_.kernels[kernel].outputs) {
+            const Storage& storage = step_.storages[output];
+            if (storage.role != StorageRole::Activation) continue;
+            startCopy(output, Category::Temporaries, kernel - forward.begin,
+                      std::min(storage.lastUse, forward.end - 1) - forward.begin);
+        }
+    }
+    const auto holdGenerator = [&](Range kernels) {
+        schedule_.lifetimes.push_back({{},
+                                       Category::Saved,
+                                       step_.regionOverhead,
+                                       kernels.begin - forward.begin,
+                                       kernels.end - 1 - forward.begin});
+        return static_cast<int>(schedule_.lifetimes.size()) - 1;
+    };
+    for (const int kernel : plan.dropped) {
+        drops_[kernel] = Drop::Pending;
+        if (step_.regionOverhead == 0) continue;
+        forKernelAndWriters(step_, kernel, [&](int part) {
+            if (step_.kernels[part].random && dropGenerators_[kernel] < 0)
+                dropGenerators_[kernel] = holdGenerator({part, part + 1});
+        });
+    }
+    for (Frame& frame : frames_) {
+        if (step_.regionOverhead > 0) frame.generator = holdGenerator(frame.kernels);
+    }
+}
+
+void Replay::emitBackwardUntil(int kernel) {
+    for (; nextBackward_ < kernel; ++nextBackward_) schedule_.runs.push_back({nextBackward_, false});
+}
+
+template <class Visit>
+void Replay::forEachInput(const Frame& frame, Visit visit) const {
+    for (const CallId member : frame.region->members) {
+        for (const StorageId input : step_.calls[member].inputs) {
+            if (step_.storages[input].creator < frame.kernels.begin) visit(input);
+        }
+    }
+}
+
+void Replay::runNode(int firstSave, int lastSave) {
+    const Range use = step_.saves[firstSave].use;
+    emitBackwardUntil(use.begin);
+    const int owner = frameOfSave_[firstSave - window_.saves.begin];
+    if (owner >= 0) {
+        repeat(owner);
+    } else {
+        for (int save = firstSave; save <= lastSave; ++save) rematerialize(step_.saves[save].storage);
+    }
+    emitBackwardUntil(use.end);
+    const int end = latestRun();
+    for (int save = firstSave; save <= lastSave; ++save) holdUntil(step_.saves[save].storage, end);
+
+    for (int index = owner; index >= 0 && frames_[index].lastNeed == firstSave; index = frames_[index].parent) {
+        const Frame& frame = frames_[index];
+        if (frame.generator >= 0) schedule_.lifetimes[frame.generator].last = end;
+        if (frame.parent < 0) forEachInput(frame, [&](StorageId input) { holdUntil(input, end); });
+        for (const int kept : frame.region->kept) {
+            if (kept < frame.stop) continue;
+            for (const StorageId output : step_.kernels[kept].outputs) holdUntil(output, end);
+        }
+    }
+}
+
+void Replay::repeat(int index) {
+    Frame& frame = frames_[index];
+    if (frame.repeated) return;
+    frame.repeated = true;
+    if (frame.parent >= 0) {
+        repeat(frame.parent);
+    } else {
+        forEachInput(frame, [&](StorageId input) { rematerialize(input); });
+    }
+    const auto isKept = [&](int kernel) { return std::ranges::binary_search(frame.region->kept, kernel); };
+    std::vector<int>& runOf = scratch_;
+    runOf.clear();
+    for (int kernel = frame.kernels.begin; kernel < frame.stop; ++kernel) {
+        if (!isKept(kernel)) schedule_.runs.push_back({kernel, true});
+        runOf.push_back(latestRun());
+    }
+    for (int kernel = frame.kernels.begin; kernel < frame.stop; ++kernel) {
+        const bool kept = isKept(kernel);
+        for (const StorageId output : step_.kernels[kernel].outputs) {
+            const Storage& storage = step_.storages[output];
+            if (storage.role != StorageRole::Activation) continue;
+            const int last = runOf[std::min(storage.lastUse, frame.stop - 1) - frame.kernels.begin];
+            if (kept) {
+                holdUntil(output, last);
+            } else {
+                startCopy(output, Category::Recomputed, runOf[kernel - frame.kernels.begin], last);
+            }
+        }
+    }
+    forEachInput(frame, [&](StorageId input) { holdUntil(input, latestRun()); });
+}
+
+/// Depth first, without recursion: a chain of dropped kernels can be as long as the model.
+void Replay::rematerialize(StorageId storage) {
+    std::vector<int>& stack = scratch_;
+    stack.clear();
+    const auto want = [&](StorageId wanted) {
+        const int creator = step_.storages[wanted].creator;
+        if (window_.forward.contains(creator) && drops_[creator] == Drop::Pending) stack.push_back(creator);
+    };
+    want(storage);
+    while (!stack.empty()) {
+        const int kernel = stack.back();
+        if (drops_[kernel] == Drop::Pending) {
+            drops_[kernel] = Drop::Open;
+            const auto before = std::ssize(stack);
+            forRecipeInputs(step_, kernel, want);
+            std::reverse(stack.begin() + before, stack.end());
+            continue;
+        }
+        stack.pop_back();
+        if (drops_[kernel] == Drop::Open) repeatDropped(kernel);
+    }
+}
+
+void Replay::repeatDropped(int kernel) {
+    drops_[kernel] = Drop::Done;
+    const int first = latestRun() + 1;
+    forKernelAndWriters(step_, kernel, [&](int part) { schedule_.runs.push_back({part, true}); });
+    for (const StorageId output : step_.kernels[kernel].outputs)
+        startCopy(output, Category::Recomputed, first, latestRun());
+    forRecipeInputs(step_, kernel, [&](StorageId input) { holdUntil(input, latestRun()); });
+    if (dropGenerators_[kernel] >= 0) schedule_.lifetimes[dropGenerators_[kernel]].last = latestRun();
+}
+
+/// A dropped kernel that backward never asks for still holds its inputs for as long as its outputs live.
+void Replay::holdInputsOfUnneeded(const BoundPlan& plan) {
+    const auto isUnneeded = [&](int kernel) {
+        return window_.forward.contains(kernel) && drops_[kernel] == Drop::Pending;
+    };
+    if (std::ranges::none_of(plan.dropped, isUnneeded)) return;
+    std::vector<int>& recipeEnd = scratch_;
+    recipeEnd.assign(window_.forward.size(), 0);
+    for (const int kernel : std::views::reverse(plan.dropped)) {
+        if (!isUnneeded(kernel)) continue;
+        int end = recipeEnd[kernel - window_.forward.begin];
+        for (const StorageId output : step_.kernels[kernel].outputs)
+            end = std::max(end, schedule_.lifetimes[copy_[output]].last);
+        forRecipeInputs(step_, kernel, [&](StorageId input) {
+            const int creator = step_.storages[input].creator;
+            if (!window_.forward.contains(creator)) return;
+            if (drops_[creator] == Drop::No) {
+                holdUntil(input, end);
+            } else {
+                recipeEnd[creator - window_.forward.begin] = std::max(recipeEnd[creator - window_.forward.begin], end);
+            }
+        });
+    }
+}
+
+}  // namespace tidemark

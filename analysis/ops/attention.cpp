@@ -1,0 +1,150 @@
+// scaled_dot_product_attention: which backend PyTorch picks, and what that one saves.
+#include "analysis/ops/rule.h"
+
+namespace tidemark {
+namespace {
+
+struct Attention {
+    Value query, key, value, mask;
+    bool dropsOut = false;
+    bool causal = false;
+
+    bool grouped() const { return query->rank() >= 3 && key->size(-3) != query->size(-3); }
+};
+
+struct FusedBackend {
+    std::string_view forward;
+    std::string_view backward;
+    bool followsQuery;          ///< Its results have the strides of their inputs, rather than [batch, length, heads].
+    std::int64_t rowAlignment;  ///< Of the log-sum-exp.
+};
+
+constexpr FusedBackend cpuFlash{"_scaled_dot_product_flash_attention_for_cpu",
+                                "_scaled_dot_product_flash_attention_for_cpu_backward", true, 1};
+constexpr FusedBackend cudaFlash{"_scaled_dot_product_flash_attention", "_scaled_dot_product_flash_attention_backward",
+                                 true, 1};
+constexpr FusedBackend cudaEfficient{"_scaled_dot_product_efficient_attention",
+                                     "_scaled_dot_product_efficient_attention_backward", false, 32};
+
+const FusedBackend* chooseBackend(const Tracer& t, const Attention& a) {
+    const bool unitStrides = a.query->stride(-1) == 1 && a.key->stride(-1) == 1 && a.value->stride(-1) == 1;
+    if (a.query->rank() != 4 || !unitStrides) return nullptr;
+    const bool equalHeads = a.query->size(-1) == a.value->size(-1);
+    if (!t.onCuda()) return !a.dropsOut && equalHeads && !needsGrad(a.mask) ? &cpuFlash : nullptr;
+    if (isHalf(a.query->dtype) && a.mask == nullptr && equalHeads && a.query->size(-1) <= 256) return &cudaFlash;
+    const bool aligned = a.query->size(-1) * byteWidth(a.query->dtype) % 16 == 0;
+    return aligned && !a.grouped() && a.query->dtype != DType::Float64 ? &cudaEfficient : nullptr;
+}
+
+Layout headsInnermost(const Shape& shape, DType dtype) {
+    return {shape, {shape[1] * shape[2] * shape[3], shape[3], shape[1] * shape[3], 1}, dtype};
+}
+
+Value runFused(Tracer& t, const Attention& a, const FusedBackend& backend, const Shape& shape) {
+    const Values inputs{a.query, a.key, a.value, a.mask};
+    const Shape rows{a.query->size(0), a.query->size(1),
+                     (a.query->size(2) + backend.rowAlignment - 1) / backend.rowAlignment * backend.rowAlignment};
+    const double scores = 2.0 * static_cast<double>(a.query->size(0) * a.query->size(1) * a.query->size(2)) *
+                          static_cast<double>(a.key->size(2));
+    const auto keyWidth = static_cast<double>(a.query->size(3));
+    const auto valueWidth = static_cast<double>(a.value->size(3));
+    const double share = a.causal ? 0.5 : 1;
+    const Work forward{.name = backend.forward,
+                       .matrixFlops = scores * (keyWidth + valueWidth),
+                       .engine = Engine::Attention,
+                       .executedShare = share,
+                       .random = a.dropsOut};
+    // Backward computes the scores again.
+    const Work backward{backend.backward, scores * (3 * keyWidth + 2 * valueWidth), Engine::Attention, share};
+
+    const Node node = t.node(inputs);
+    node.save(inputs);
+    const Layout* query = a.query;
+    const Layout result =
+        backend.followsQuery ? layoutLike(shape, query->dtype, {&query, 1}) : headsInnermost(shape, query->dtype);
+    const Values made =
+        t.launchMany(forward, inputs, {result, contiguousLayout(rows, promote(query->dtype, DType::Float32))});
+    node.save(made);
+    return node.backward(made[0], [&t, a, made, backward, &backend](Value grad) {
+        std::vector<Layout> layouts;
+        for (Value input : {a.query, a.key, a.value}) {
+            layouts.push_back(t.onCuda() && backend.followsQuery ? layoutLike(*input)
+                                                                 : headsInnermost(input->shape, input->dtype));
+        }
+        if (needsGrad(a.mask))
+            layouts.push_back(contiguousLayout({a.query->size(0), a.query->size(1), a.query->size(2), a.key->size(2)},
+                                               a.mask->dtype));
+        Values grads =
+            t.launchMany(backward, {grad, a.query, a.key, a.value, a.mask, made[0], made[1]}, std::move(layouts));
+        for (Value& each : grads) each = t.view(each, each->shape, each->strides);
+        return grads;
+    });
+}
+
+/// Gives each query head its own copy of the keys or values.
+Value repeatHeads(Tracer& t, Value x, std::int64_t heads) {
+    Shape split = x->shape;
+    split.insert(split.end() - 2, 1);
+    Value single = reshape(t, x, split);
+    *(split.end() - 3) = heads / std::max<std::int64_t>(x->size(-3), 1);
+    Shape merged = x->shape;
+    *(merged.end() - 3) = heads;
+    return reshape(t, contiguous(t, expand(t, single, split)), merged);
+}
+
+/// The fallback, which works in float32 and holds whole score matrices.
+Value runUnfused(Tracer& t, Attention a) {
+    const DType given = a.query->dtype;
+    const DType dtype = promote(given, DType::Float32);
+    for (Value* operand : {&a.query, &a.key, &a.value}) *operand = cast(t, *operand, dtype);
+    Value query = multiply(t, a.query, nullptr);
+    if (a.causal) {
+        Value ones = t.launch({"ones"}, {}, contiguousLayout({a.query->size(-2), a.key->size(-2)}, DType::Bool));
+        a.mask = elementwise(t, "where", {elementwise(t, "tril", {ones})}, dtype);
+    }
+    if (a.grouped()) {
+        for (Value* operand : {&a.key, &a.value}) *operand = repeatHeads(t, *operand, a.query->size(-3));
+    }
+    Value scores = matmul(t, query, multiply(t, transpose(t, a.key), nullptr));
+    if (a.mask != nullptr) scores = add(t, scores, a.mask, true);
+    Value weights = softmax(t, "_safe_softmax", scores, dtype);
+    if (a.dropsOut) weights = dropout(t, weights);
+    Value result = cast(t, matmul(t, weights, a.value), given);
+    Value returnedWeights = cast(t, weights, given);
+    for (Value local : {query, a.query, a.key, a.value, a.mask, weights, returnedWeights, result}) t.hold(local);
+    return result;
+}
+
+Values lowerAttention(Invocation& c) {
+    Attention a{c.input(0),
+                c.input(1),
+                c.input(2),
+                c.tensor("attn_mask"),
+                c.training() && c.number("dropout_p", 0) > 0,
+                c.integer("is_causal", 0) != 0};
+    const FusedBackend* backend = chooseBackend(c.t, a);
+    if (a.mask != nullptr && a.mask->dtype == DType::Bool) a.mask = elementwise(c.t, "where", {a.mask}, a.query->dtype);
+    if (backend == nullptr) return {runUnfused(c.t, a)};
+    if (backend == &cudaEfficient && a.mask != nullptr && a.mask->size(-1) % 8 != 0) {
+        Shape padded = a.mask->shape;
+        padded.back() += 8 - padded.back() % 8;
+        a.mask = narrow(
+            c.t,
+            runSimple(
+                c.t,
+                {{"constant_pad_nd"}, {"constant_pad_nd"}, {a.mask}, {}, {contiguousLayout(padded, a.mask->dtype)}})
+                .front(),
+            a.mask->shape);
+    }
+    Shape shape = a.query->shape;
+    shape.back() = a.value->size(-1);
+    return {runFused(c.t, a, *backend, shape)};
+}
+
+}  // namespace
+
+void addAttentionRules(RuleTable& table) {
+    table.add({"scaled_dot_product_attention"}, lowerAttention, Autocast::Lower);
+}
+
+}  // namespace tidemark

@@ -1,0 +1,133 @@
+// The tape and the backward engine of the Tracer.
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "analysis/ops/tracer.h"
+
+namespace tidemark {
+
+void Node::save(Value value) const {
+    if (!*this || value == nullptr) return;
+    std::vector<Save>& saves = tracer_->step_.saves;
+    tracer_->tape_[index_].saves.push_back(static_cast<int>(saves.size()));
+    saves.push_back({value->storage, tracer_->op, tracer_->now(), {}});
+}
+
+void Node::save(const Values& values) const {
+    for (Value value : values) save(value);
+}
+
+Value Node::backward(Value output, std::function<Values(Value)> rule) const {
+    if (*this) backward(Values{output}, [rule = std::move(rule)](const Values& grads) { return rule(grads.front()); });
+    return output;
+}
+
+void Node::backward(const Values& outputs, std::function<Values(const Values&)> rule) const {
+    if (!*this) return;
+    for (Value output : outputs) output->requiresGrad = isFloating(output->dtype);
+    tracer_->tape_[index_].outputs = outputs;
+    tracer_->tape_[index_].rule = std::move(rule);
+}
+
+Node Tracer::node(Values inputs) {
+    if (!gradEnabled || phase != Phase::Forward || std::ranges::none_of(inputs, needsGrad)) return {this, -1};
+    tape_.push_back({op, std::move(inputs)});
+    return {this, static_cast<int>(tape_.size()) - 1};
+}
+
+bool Tracer::soleOwner(Value gradient) const {
+    return gradientReferences_[gradient->storage] <= 1;
+}
+
+/// Sums away what was broadcast and restores the type, as the engine does after each node.
+Value Tracer::conform(Value gradient, const Var& input) {
+    if (gradient->shape != input.shape) {
+        Value sum = launch({"sum"}, {gradient}, contiguousLayout(input.shape, gradient->dtype));
+        gradient = gradient->rank() > input.rank() ? view(sum, sum->shape, sum->strides) : sum;
+    }
+    if (gradient->dtype != input.dtype) gradient = launch({"_to_copy"}, {gradient}, layoutLike(*gradient, input.dtype));
+    return gradient;
+}
+
+void Tracer::accumulate(Value input, Value gradient) {
+    Value old = std::exchange(input->grad, gradient);
+    if (old == nullptr) return;
+    const bool inPlace = old->base == nullptr && old->isDense() && soleOwner(old);
+    const Layout* both[]{old, gradient};
+    input->grad = inPlace ? overwrite({"add_"}, old, {gradient})
+                          : launch({"add"}, {old, gradient}, layoutLike(old->shape, old->dtype, both));
+    --gradientReferences_[old->storage];
+    --gradientReferences_[gradient->storage];
+    ++gradientReferences_[input->grad->storage];
+}
+
+void Tracer::runNode(Recorded& node, const std::function<void(Value, Value)>& onGradient) {
+    op = node.op;
+    Values incoming;
+    for (Value output : node.outputs) incoming.push_back(output->grad);
+    const int begin = now();
+    const int firstStorage = step_.storages.count();
+    const bool reached = std::ranges::any_of(incoming, [](Value gradient) { return gradient != nullptr; });
+    Values outgoing = reached ? node.rule(incoming) : Values();
+    outgoing.resize(node.inputs.size());
+    for (std::size_t i = 0; i < outgoing.size(); ++i) {
+        if (!needsGrad(node.inputs[i])) outgoing[i] = nullptr;
+        if (outgoing[i] == nullptr) continue;
+        outgoing[i] = conform(outgoing[i], *node.inputs[i]);
+        ++gradientReferences_[outgoing[i]->storage];
+    }
+
+    // A formula is one C++ expression: its temporaries, like its arguments, last until it is done.
+    for (StorageId made{firstStorage}; made.value < step_.storages.count(); ++made.value) {
+        step_.storages[made].lastUse = now() - 1;
+    }
+    for (Value gradient : incoming) {
+        if (gradient == nullptr) continue;
+        hold(gradient);
+        --gradientReferences_[gradient->storage];
+    }
+    for (const int index : node.saves) {
+        Save& save = step_.saves[index];
+        save.use = {begin, now()};
+        const auto reads = [&](const Kernel& kernel) { return std::ranges::count(kernel.reads, save.storage) > 0; };
+        if (!save.use.empty() && std::none_of(step_.kernels.begin() + begin, step_.kernels.end(), reads)) {
+            step_.kernels[begin].reads.push_back(save.storage);
+        }
+    }
+
+    for (std::size_t i = 0; i < outgoing.size(); ++i) {
+        if (outgoing[i] != nullptr) accumulate(node.inputs[i], outgoing[i]);
+    }
+    for (Value input : node.inputs) {
+        if (!needsGrad(input) || --input->pendingUses > 0 || !input->isLeaf || input->grad == nullptr) continue;
+        Value complete = input->grad;
+        onGradient(input, complete);
+        if (input->grad->storage != complete->storage) --gradientReferences_[complete->storage];
+    }
+}
+
+void Tracer::differentiate(const Values& losses, const std::function<void(Value, Value)>& onGradient) {
+    phase = Phase::Backward;
+    op = {};
+    Values seeds;
+    for (Value loss : losses) {
+        seeds.push_back(loss->grad = launch({"ones_like"}, {}, *loss));
+        gradientReferences_[loss->grad->storage] = 2;  // The caller of backward() has it too.
+        ++loss->pendingUses;
+    }
+    std::vector<Recorded*> reachable;
+    for (Recorded& node : std::views::reverse(tape_)) {
+        if (std::ranges::none_of(node.outputs, [](Value output) { return output->pendingUses > 0; })) continue;
+        reachable.push_back(&node);
+        for (Value input : node.inputs) {
+            if (needsGrad(input)) ++input->pendingUses;
+        }
+    }
+    // The engine takes the ready node that was made last, which is the forward order reversed.
+    for (Recorded* node : reachable) runNode(*node, onGradient);
+    for (Value seed : seeds) hold(seed);
+    op = {};
+}
+
+}  // namespace tidemark

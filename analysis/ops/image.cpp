@@ -1,0 +1,80 @@
+// Convolution, pooling and resampling.
+#include "analysis/ops/rule.h"
+
+namespace tidemark {
+namespace {
+
+Values lowerConvolution(Invocation& c) {
+    Value x = c.input(0);
+    Value weight = c.input(1);
+    const bool transposed = c.op.type.starts_with("conv_transpose") || c.integer("transposed", 0) != 0;
+    // Each element on the side that is not spread out meets one filter.
+    const double filter =
+        static_cast<double>(weight->elements()) / static_cast<double>(std::max<std::int64_t>(weight->size(0), 1));
+    const double flops = 2 * filter * static_cast<double>(transposed ? x->elements() : elementsOf(c.shape()));
+    const int gradients = static_cast<int>(needsGrad(x)) + static_cast<int>(needsGrad(weight));
+    return runSimple(c.t, {{"convolution", flops, Engine::Convolution},
+                           {"convolution_backward", flops * gradients, Engine::Convolution},
+                           c.inputs,
+                           {x, weight},
+                           {imageLayout(c.shape(), x->dtype, weight->isChannelsLast() ? *weight : *x)}});
+}
+
+Values lowerMaxPool(Invocation& c) {
+    Value x = c.input(0);
+    const bool flat = c.op.type.find("3d") == std::string::npos;
+    const Work forward{flat ? "max_pool2d_with_indices" : "max_pool3d_with_indices"};
+    const Work backward{flat ? "max_pool2d_with_indices_backward" : "max_pool3d_with_indices_backward"};
+    Values results = runSimple(c.t, {forward,
+                                     backward,
+                                     {x},
+                                     {x},
+                                     {imageLayout(c.shape(), x->dtype, *x), imageLayout(c.shape(), DType::Int64, *x)}});
+    if (c.op.type.starts_with("adaptive") || c.op.outputs.size() == 1) results.resize(c.op.outputs.size());
+    return results;
+}
+
+Values lowerResample(Invocation& c, std::string_view forward, std::string_view backward, bool savesInput) {
+    Value x = c.input(0);
+    return runSimple(
+        c.t,
+        {{forward}, {backward}, c.inputs, savesInput ? c.inputs : Values{}, {imageLayout(c.shape(), x->dtype, *x)}});
+}
+
+Values lowerAdaptiveAverage(Invocation& c) {
+    Tracer& t = c.t;
+    Value x = c.input(0);
+    if (elementsOf(c.integers("output_size")) != 1)
+        return lowerResample(c, "_adaptive_avg_pool2d", "_adaptive_avg_pool2d_backward", true);
+    return {t.node({x}).backward(t.launch({"mean"}, {x}, c.contiguous()), [&t, x](Value grad) {
+        return Values{elementwise(t, "div", {expand(t, grad, x->shape)})};
+    })};
+}
+
+}  // namespace
+
+void addImageRules(RuleTable& table) {
+    table.add({"conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d", "convolution"},
+              lowerConvolution, Autocast::Lower);
+    table.add({"max_pool1d", "max_pool2d", "max_pool3d", "max_pool2d_with_indices", "max_pool3d_with_indices",
+               "adaptive_max_pool1d", "adaptive_max_pool2d"},
+              lowerMaxPool);
+    table.add({"avg_pool1d", "avg_pool2d"},
+              [](Invocation& c) { return lowerResample(c, "avg_pool2d", "avg_pool2d_backward", true); });
+    table.add(
+        {"avg_pool3d"}, [](Invocation& c) { return lowerResample(c, "avg_pool3d", "avg_pool3d_backward", true); },
+        Autocast::Float32OnCpu);
+    table.add({"adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_avg_pool3d", "_adaptive_avg_pool2d"},
+              lowerAdaptiveAverage);
+    table.add(
+        {"upsample_nearest1d", "upsample_nearest2d", "upsample_nearest3d", "_upsample_nearest_exact2d",
+         "upsample_linear1d", "upsample_bilinear2d", "upsample_bicubic2d", "upsample_trilinear3d",
+         "_upsample_bilinear2d_aa", "_upsample_bicubic2d_aa"},
+        [](Invocation& c) { return lowerResample(c, c.op.type, "upsample_backward", false); }, Autocast::Float32OnCuda);
+    table.add(
+        {"grid_sampler", "grid_sampler_2d"},
+        [](Invocation& c) { return lowerResample(c, "grid_sampler_2d", "grid_sampler_2d_backward", true); },
+        Autocast::Float32);
+}
+
+}  // namespace tidemark

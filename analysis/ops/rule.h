@@ -1,0 +1,77 @@
+#pragma once
+
+#include <string_view>
+#include <unordered_map>
+
+#include "analysis/ops/primitives.h"
+
+namespace tidemark {
+
+/// One operator of the graph as its rule sees it: arguments bound, tensors replaced by the Tracer's values.
+/// A missing or ill-fitting argument throws std::out_of_range.
+struct Invocation {
+    Tracer& t;
+    const Op& op;
+    Values inputs;  ///< Parallel to `op.inputs`.
+    bool inPlace = false;
+    bool autocasting = false;
+
+    Value input(int index) const { return inputs.at(index); }
+    Value tensor(std::string_view name) const;  ///< Null if absent, or a number.
+    std::int64_t integer(std::string_view name, std::int64_t fallback) const;
+    Shape integers(std::string_view name) const;
+    double number(std::string_view name, double fallback) const;
+    std::string_view text(std::string_view name, std::string_view fallback) const;
+    bool has(std::string_view name) const;
+
+    const Shape& shape(int output = 0) const;
+    /// The exported type, changed as far as the setup has changed the inputs' types.
+    DType type(int output = 0) const;
+    /// The type of a result that the call names outright, as `to` and the factories do.
+    DType statedType(int output = 0) const;
+    Layout contiguous(int output = 0) const { return contiguousLayout(shape(output), type(output)); }
+    Layout exportedLayout(int output = 0) const;
+    bool training() const { return t.step().setup.mode == Mode::Train; }
+};
+
+/// What autocast does to an operator's floating inputs.
+enum class Autocast : std::uint8_t { Leave, Lower, Float32, Float32OnCuda, Float32OnCpu };
+
+/// Runs an operator's kernels on the Tracer and records its backward. Gives one value for each output,
+/// or none, before doing anything, for a form of the operator that it does not model.
+struct Rule {
+    std::function<Values(Invocation&)> lower;
+    Autocast autocast = Autocast::Leave;
+};
+
+/// The operator table. Each family adds its entries in the file that holds their rules.
+class RuleTable {
+public:
+    static const RuleTable& instance();
+
+    /// An in-place operator (`relu_`) uses the rule of its plain twin. Null if there is none.
+    const Rule* find(std::string_view type) const;
+
+    void add(std::initializer_list<std::string_view> types, const std::function<Values(Invocation&)>& lower,
+             Autocast autocast = Autocast::Leave);
+
+private:
+    std::unordered_map<std::string_view, Rule> rules_;
+};
+
+void addViewRules(RuleTable& table);
+void addPointwiseRules(RuleTable& table);
+void addReductionRules(RuleTable& table);
+void addMovementRules(RuleTable& table);
+void addMatrixRules(RuleTable& table);
+void addImageRules(RuleTable& table);
+void addNormRules(RuleTable& table);
+void addAttentionRules(RuleTable& table);
+void addLossRules(RuleTable& table);
+
+/// For an operator without a rule: it saves every input and output, and makes a gradient for each input.
+Values lowerUnknown(Invocation& call);
+
+bool isInPlace(std::string_view type);
+
+}  // namespace tidemark

@@ -1,0 +1,124 @@
+#include "analysis/ops/tracer.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace tidemark {
+namespace {
+
+std::string_view familyOf(std::string_view kernel) {
+    static constexpr std::pair<std::string_view, std::string_view> renamed[]{
+        {"mm", "matmul"},
+        {"addmm", "matmul"},
+        {"bmm", "matmul"},
+        {"baddbmm", "matmul"},
+        {"convolution", "conv"},
+        {"native_batch_norm", "batch_norm"},
+        {"cudnn_batch_norm", "batch_norm"},
+        {"native_layer_norm", "layer_norm"},
+        {"native_group_norm", "group_norm"},
+        {"native_dropout", "dropout"},
+    };
+    for (const auto& [name, family] : renamed) {
+        if (name == kernel) return family;
+    }
+    return kernel.starts_with("_scaled_dot_product") ? "attention" : kernel;
+}
+
+}  // namespace
+
+Value Tracer::allocate(Layout layout, StorageRole role, int creator) {
+    Storage storage;
+    storage.bytes = step_.setup.device.allocationBytes(layout.elements() * byteWidth(layout.dtype));
+    storage.role = role;
+    storage.dtype = layout.dtype;
+    storage.shape = layout.shape;
+    storage.creator = creator;
+    storage.lastUse = creator;
+    gradientReferences_.add(0);
+    return &vars_.emplace_back(Var{std::move(layout), step_.storages.add(std::move(storage))});
+}
+
+Value Tracer::resident(Layout layout, StorageRole role) {
+    return allocate(std::move(layout), role, -1);
+}
+
+void Tracer::addKernel(const Work& work, const Values& reads, const Values& outputs, Value written) {
+    Kernel& kernel = step_.kernels.emplace_back();
+    kernel.name = work.name;
+    kernel.family = familyOf(work.name);
+    kernel.phase = phase;
+    kernel.op = op;
+    kernel.matrixFlops = work.matrixFlops;
+    kernel.random = work.random;
+    kernel.opaque = work.opaque;
+    Bytes read = 0;
+    Bytes made = 0;
+    const auto use = [&](Value value) {
+        // Lists of thousands come from the optimizer and have no repeats.
+        const bool repeated = kernel.reads.size() < 64 && std::ranges::count(kernel.reads, value->storage) > 0;
+        if (!repeated) kernel.reads.push_back(value->storage);
+        hold(value);
+    };
+    if (written != nullptr) {
+        use(written);
+        kernel.writes = written->storage;
+        step_.storages[written->storage].writers.push_back(now() - 1);
+        made = written->touchedBytes();
+        read = work.blind ? 0 : made;
+    }
+    for (Value value : reads) {
+        if (value == nullptr) continue;
+        use(value);
+        read += value->touchedBytes();
+    }
+    for (Value value : outputs) {
+        kernel.outputs.push_back(value->storage);
+        made += value->touchedBytes();
+    }
+    kernel.bytesMoved =
+        static_cast<Bytes>(work.passes * static_cast<double>((work.gathers ? std::min(read, made) : read) + made));
+    const DType computed = outputs.empty() ? DType::Float32 : outputs.front()->dtype;
+    kernel.seconds = secondsFor(step_.setup.device, work, computed, kernel.bytesMoved);
+}
+
+Values Tracer::launchMany(const Work& work, const Values& reads, std::vector<Layout> outputs) {
+    const StorageRole role = phase == Phase::Forward ? StorageRole::Activation : StorageRole::Temporary;
+    Values made;
+    for (Layout& layout : outputs) made.push_back(allocate(std::move(layout), role, now()));
+    addKernel(work, reads, made, nullptr);
+    return made;
+}
+
+Value Tracer::launch(const Work& work, const Values& reads, Layout output) {
+    std::vector<Layout> outputs;
+    outputs.push_back(std::move(output));
+    return launchMany(work, reads, std::move(outputs)).front();
+}
+
+Value Tracer::overwrite(const Work& work, Value target, const Values& reads) {
+    addKernel(work, reads, {}, target);
+    Value result = untracked(target, target->shape, target->strides);
+    result->base = target->base;
+    return result;
+}
+
+Value Tracer::untracked(Value of, Shape shape, Shape strides) {
+    if (shape.size() != strides.size()) throw std::out_of_range("strides");
+    return &vars_.emplace_back(Var{{std::move(shape), std::move(strides), of->dtype}, of->storage});
+}
+
+Value Tracer::view(Value of, Shape shape, Shape strides) {
+    Value result = untracked(of, std::move(shape), std::move(strides));
+    result->base = of->base != nullptr ? of->base : of;
+    return result;
+}
+
+void Tracer::hold(Value value) {
+    if (value == nullptr) return;
+    Storage& storage = step_.storages[value->storage];
+    // How long an activation outlives the forward pass is up to the plan.
+    if (storage.role != StorageRole::Activation || phase == Phase::Forward) storage.lastUse = now() - 1;
+}
+
+}  // namespace tidemark

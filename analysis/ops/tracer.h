@@ -1,0 +1,113 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "analysis/ops/layout.h"
+#include "analysis/step/roofline.h"
+#include "analysis/step/step.h"
+
+namespace tidemark {
+
+/// A tensor of the imitated PyTorch: a layout over a storage, without data.
+struct Var : Layout {
+    StorageId storage;
+    Var* base = nullptr;  ///< What it is a view of.
+    bool requiresGrad = false;
+    bool isLeaf = false;  ///< A parameter or input: its gradient is kept.
+    Var* grad = nullptr;  ///< The sum so far, during backward.
+    int pendingUses = 0;  ///< Backward nodes that have yet to add to `grad`.
+};
+
+using Value = Var*;  ///< Null stands for an absent tensor.
+using Values = std::vector<Value>;
+
+inline bool needsGrad(const Var* value) {
+    return value != nullptr && value->requiresGrad;
+}
+
+class Tracer;
+
+/// One autograd node being recorded. If no input needs a gradient, all of this does nothing.
+class Node {
+public:
+    explicit operator bool() const { return index_ >= 0; }
+
+    /// Call it before the kernel for inputs and after it for results, as autograd does: early stopping depends on it.
+    void save(Value value) const;
+    void save(const Values& values) const;
+
+    /// `rule` maps the result's gradient to those of the inputs, null where none is needed. Gives back `output`.
+    Value backward(Value output, std::function<Values(Value)> rule) const;
+    /// For several results; the gradient of one that nothing used is null.
+    void backward(const Values& outputs, std::function<Values(const Values&)> rule) const;
+
+private:
+    friend class Tracer;
+    Node(Tracer* tracer, int index) : tracer_(tracer), index_(index) {}
+
+    Tracer* tracer_;
+    int index_;
+};
+
+/// Imitates eager PyTorch on tensors without data, writing down kernels, storages and saves in a Step.
+class Tracer {
+public:
+    explicit Tracer(Step& step) : step_(step) {}
+
+    const Step& step() const { return step_; }
+    bool onCuda() const { return step_.setup.device.backend == Backend::Cuda; }
+    int now() const { return static_cast<int>(step_.kernels.size()); }
+
+    Phase phase = Phase::Forward;
+    OpId op;
+    bool gradEnabled = true;
+
+    /// A tensor that is there before the step and after it.
+    Value resident(Layout layout, StorageRole role);
+
+    Value launch(const Work& work, const Values& reads, Layout output);
+    Values launchMany(const Work& work, const Values& reads, std::vector<Layout> outputs);
+    /// A kernel that changes `target`. The result is a new Value, as it has a new history.
+    Value overwrite(const Work& work, Value target, const Values& reads = {});
+
+    /// The same storage under another layout.
+    Value view(Value of, Shape shape, Shape strides);
+    /// The same, but not known to autograd as a view, nor connected to it.
+    Value untracked(Value of, Shape shape, Shape strides);
+
+    /// Something other than a kernel refers to the value until the latest kernel is done.
+    void hold(Value value);
+
+    Node node(Values inputs);
+
+    /// Runs backward from scalar losses. `onGradient` takes each leaf and its complete gradient.
+    void differentiate(const Values& losses, const std::function<void(Value leaf, Value gradient)>& onGradient);
+
+    /// Whether nothing else in the running backward pass refers to this gradient's storage.
+    bool soleOwner(Value gradient) const;
+
+private:
+    friend class Node;
+
+    struct Recorded {
+        OpId op;
+        Values inputs;
+        Values outputs;
+        std::vector<int> saves;
+        std::function<Values(const Values&)> rule;
+    };
+
+    Value allocate(Layout layout, StorageRole role, int creator);
+    void addKernel(const Work& work, const Values& reads, const Values& outputs, Value written);
+    void runNode(Recorded& node, const std::function<void(Value, Value)>& onGradient);
+    Value conform(Value gradient, const Var& input);
+    void accumulate(Value input, Value gradient);
+
+    Step& step_;
+    std::deque<Var> vars_;
+    std::vector<Recorded> tape_;
+    Table<StorageId, int> gradientReferences_;
+};
+
+}  // namespace tidemark

@@ -1,0 +1,63 @@
+#include "analysis/step/costs.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tidemark {
+
+Costs costsOf(const Step& step) {
+    const Graph& graph = *step.graph;
+    Costs costs{Table<OpId, Cost>(graph.ops.size()), Table<CallId, Cost>(graph.calls.size())};
+    for (const Kernel& kernel : step.kernels) {
+        if (!kernel.op) continue;
+        Cost& cost = costs.ops[kernel.op];
+        (kernel.phase == Phase::Forward ? cost.forwardSeconds : cost.backwardSeconds) += kernel.seconds;
+        cost.matrixFlops += kernel.matrixFlops;
+    }
+    Table<StorageId, char> counted(step.storages.size(), 0);
+    for (const Save& save : step.saves) {
+        const Storage& storage = step.storages[save.storage];
+        if (storage.role != StorageRole::Activation || save.use.empty() || std::exchange(counted[save.storage], 1) != 0)
+            continue;
+        if (const OpId maker = step.kernels[storage.creator].op) costs.ops[maker].savedBytes += storage.bytes;
+    }
+    for (const OpId id : graph.ops.ids()) {
+        for (const TensorId input : graph.ops[id].inputs) {
+            const StorageId storage = step.storageOf[input];
+            if (graph.tensors[input].role != TensorRole::Parameter || std::exchange(counted[storage], 1) != 0) continue;
+            costs.ops[id].parameterBytes += step.storages[storage].bytes;
+        }
+    }
+    const auto addTo = [](Cost& total, const Cost& part) {
+        total.forwardSeconds += part.forwardSeconds;
+        total.backwardSeconds += part.backwardSeconds;
+        total.matrixFlops += part.matrixFlops;
+        total.savedBytes += part.savedBytes;
+        total.parameterBytes += part.parameterBytes;
+    };
+    for (const OpId id : graph.ops.ids()) addTo(costs.calls[graph.ops[id].call], costs.ops[id]);
+    for (CallId id{graph.calls.count() - 1}; id.value > 0; --id.value)
+        addTo(costs.calls[graph.calls[id].parent], costs.calls[id]);
+    return costs;
+}
+
+CriticalPath criticalPath(const Graph& graph, const Costs& costs) {
+    Table<OpId, double> finish(graph.ops.size(), 0);
+    Table<OpId, OpId> before(graph.ops.size());
+    OpId last;
+    for (const OpId id : graph.ops.ids()) {
+        for (const TensorId input : graph.ops[id].inputs) {
+            const OpId producer = graph.tensors[input].producer;
+            if (producer && (!before[id] || finish[producer] > finish[before[id]])) before[id] = producer;
+        }
+        finish[id] =
+            (before[id] ? finish[before[id]] : 0) + costs.ops[id].forwardSeconds + costs.ops[id].backwardSeconds;
+        if (!last || finish[id] >= finish[last]) last = id;
+    }
+    CriticalPath path{{}, last ? finish[last] : 0};
+    for (OpId id = last; id; id = before[id]) path.ops.push_back(id);
+    std::ranges::reverse(path.ops);
+    return path;
+}
+
+}  // namespace tidemark

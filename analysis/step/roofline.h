@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string_view>
+
+#include "analysis/step/device.h"
+
+namespace tidemark {
+
+/// Which library does a kernel's arithmetic. Each reaches its own share of the device's rate.
+enum class Engine : std::uint8_t { Matrix, Convolution, Attention };
+
+/// What a kernel does, apart from its tensors.
+struct Work {
+    std::string_view name;
+    double matrixFlops = 0;
+    Engine engine = Engine::Matrix;
+    double executedShare = 1;  ///< Of `matrixFlops`: causal attention skips the masked half.
+    double passes = 1;         ///< How often it goes over its tensors.
+    bool gathers = false;      ///< Reads no more than it writes, however large its inputs.
+    bool blind = false;        ///< Overwrites its target without reading it.
+    bool random = false;
+    bool opaque = false;
+};
+
+/// The longest of arithmetic, memory traffic and the launch itself.
+double secondsFor(const Device& device, const Work& work, DType computed, Bytes moved);
+
+}  // namespace tidemark

@@ -1,0 +1,87 @@
+#include "analysis/step/setup.h"
+
+#include <fmt/core.h>
+
+namespace tidemark {
+
+template <>
+std::span<const Choice<Mode>> choicesOf() {
+    static constexpr Choice<Mode> all[]{{Mode::Train, "train", "Training"},
+                                        {Mode::Inference, "inference", "Inference"}};
+    return all;
+}
+
+template <>
+std::span<const Choice<Optimizer>> choicesOf() {
+    static constexpr Choice<Optimizer> all[]{
+        {Optimizer::None, "none", "No optimizer"},
+        {Optimizer::Sgd, "sgd", "SGD"},
+        {Optimizer::SgdMomentum, "sgd-momentum", "SGD with momentum"},
+        {Optimizer::AdamW, "adamw", "AdamW"},
+        {Optimizer::AdamWForLoop, "adamw-for-loop", "AdamW, for-loop"},
+        {Optimizer::AdamWFused, "adamw-fused", "AdamW, fused"},
+        {Optimizer::Adam8Bit, "adamw-8bit", "8-bit AdamW"},
+        {Optimizer::Adafactor, "adafactor", "Adafactor"},
+    };
+    return all;
+}
+
+template <>
+std::span<const Choice<Precision>> choicesOf() {
+    static constexpr Choice<Precision> all[]{
+        {Precision::AsExported, "as-exported", "As exported"},
+        {Precision::AutocastBf16, "autocast-bf16", "bf16 autocast"},
+        {Precision::AutocastFp16, "autocast-fp16", "fp16 autocast"},
+        {Precision::Bf16, "bf16", "Pure bf16"},
+        {Precision::Bf16Master, "bf16-master", "bf16 with fp32 master weights"},
+    };
+    return all;
+}
+
+template <>
+std::span<const Choice<FrozenWeights>> choicesOf() {
+    static constexpr Choice<FrozenWeights> all[]{
+        {FrozenWeights::AsTrained, "as-trained", "As trained"},
+        {FrozenWeights::Int8, "8bit", "8-bit"},
+        {FrozenWeights::Int4, "4bit", "4-bit"},
+    };
+    return all;
+}
+
+template <>
+std::span<const Choice<Sharding>> choicesOf() {
+    static constexpr Choice<Sharding> all[]{
+        {Sharding::None, "none", "One device"},      {Sharding::Ddp, "ddp", "DDP"},
+        {Sharding::Zero1, "zero1", "ZeRO 1"},        {Sharding::Zero2, "zero2", "ZeRO 2"},
+        {Sharding::Zero3, "zero3", "ZeRO 3 / FSDP"},
+    };
+    return all;
+}
+
+std::string describe(const Setup& setup) {
+    std::string text = setup.device.label;
+    if (setup.mode == Mode::Train) {
+        text += fmt::format(", training, {}",
+                            setup.optimizer == Optimizer::None ? "no optimizer" : choiceOf(setup.optimizer).label);
+    } else {
+        text += ", inference";
+    }
+    if (setup.precision != Precision::AsExported) text += fmt::format(", {}", choiceOf(setup.precision).label);
+    for (const auto& [name, size] : setup.dims) text += fmt::format(", {} {}", name, size);
+    for (const auto& [name, shape] : setup.inputs) text += fmt::format(", {} {}", name, formatShape(shape));
+    if (setup.accumulate > 1) text += fmt::format(", {} micro-batches", setup.accumulate);
+    for (const std::string& pattern : setup.freeze) text += fmt::format(", frozen {}", pattern);
+    if (setup.frozenWeights != FrozenWeights::AsTrained) {
+        text += fmt::format(", {} frozen weights", choiceOf(setup.frozenWeights).label);
+    }
+    if (setup.sharding != Sharding::None)
+        text += fmt::format(", {} on {}", choiceOf(setup.sharding).label, setup.ranks);
+    return text;
+}
+
+double Device::flopsPerSecond(DType dtype) const {
+    const auto found = matrixFlopsPerSecond.find(dtype);
+    return found != matrixFlopsPerSecond.end() ? found->second : matrixFlopsPerSecond.at(DType::Float32);
+}
+
+}  // namespace tidemark

@@ -1,0 +1,178 @@
+#include "analysis/step/update.h"
+
+#include <algorithm>
+
+namespace tidemark {
+namespace {
+
+Values joined(std::initializer_list<Values> lists) {
+    Values all;
+    for (const Values& list : lists) all.insert(all.end(), list.begin(), list.end());
+    return all;
+}
+
+class UpdatePass {
+public:
+    UpdatePass(Step& step, Tracer& tracer, const Values& parameters)
+        : step_(step), t_(tracer), parameters_(parameters) {
+        const bool sharded = step.setup.sharding >= Sharding::Zero1;
+        for (Value parameter : parameters) {
+            weights_.push_back(sharded ? shardOf(parameter) : parameter);
+            grads_.push_back(sharded ? shardOf(parameter->grad) : parameter->grad);
+        }
+    }
+
+    void run() {
+        const Values stored = weights_;
+        const bool master = step_.setup.precision == Precision::Bf16Master;
+        if (master) {
+            weights_ = state([](const Var& weight) { return contiguousLayout(weight.shape, DType::Float32); });
+            grads_ = temporaries("_foreach_copy", grads_);
+        }
+        switch (step_.setup.optimizer) {
+            case Optimizer::None:
+                break;
+            case Optimizer::Sgd:
+                inPlace("_foreach_add_", weights_, grads_);
+                break;
+            case Optimizer::SgdMomentum:
+                momentum();
+                break;
+            case Optimizer::AdamW:
+                adamForEach();
+                break;
+            case Optimizer::AdamWForLoop:
+                adamForLoop();
+                break;
+            case Optimizer::AdamWFused:
+                inPlace("_fused_adamw_", joined({weights_, moment(), moment()}), grads_);
+                break;
+            case Optimizer::Adam8Bit:
+                adam8Bit();
+                break;
+            case Optimizer::Adafactor:
+                adafactor();
+                break;
+        }
+        const Optimizer optimizer = step_.setup.optimizer;
+        const bool countsSteps = optimizer >= Optimizer::AdamW && optimizer != Optimizer::Adam8Bit;
+        // On CUDA the counters stay on the host, unless the update is fused.
+        if (countsSteps && (!t_.onCuda() || optimizer == Optimizer::AdamWFused)) {
+            state([](const Var&) { return contiguousLayout({}, DType::Float32); });
+        }
+        for (Value grad : grads_) t_.hold(grad);
+        if (master) inPlace("_foreach_copy_", stored, weights_);
+    }
+
+private:
+    /// This rank's rows, as FSDP cuts them; a tensor with too few rows is cut flat, as DeepSpeed does.
+    Value shardOf(Value whole) {
+        const int ranks = step_.setup.ranks;
+        Shape shape = whole->rank() > 0 && whole->shape[0] >= ranks ? whole->shape : Shape{whole->elements()};
+        shape[0] = (shape[0] + ranks - 1) / ranks;
+        return t_.untracked(whole, shape, contiguousLayout(shape, whole->dtype).strides);
+    }
+
+    Values state(const std::function<Layout(const Var&)>& layoutFor) {
+        Values made;
+        for (std::size_t i = 0; i < weights_.size(); ++i) {
+            made.push_back(t_.resident(layoutFor(*weights_[i]), StorageRole::OptimizerState));
+            step_.storages[made.back()->storage].tensor = step_.storages[parameters_[i]->storage].tensor;
+        }
+        return made;
+    }
+
+    Values moment() {
+        return state([](const Var& weight) { return contiguousLayout(weight.shape, weight.dtype); });
+    }
+
+    /// One kernel that makes a tensor like each weight.
+    Values temporaries(std::string_view kernel, const Values& reads) {
+        std::vector<Layout> layouts;
+        for (Value weight : weights_) layouts.push_back(contiguousLayout(weight->shape, weight->dtype));
+        return t_.launchMany({kernel}, reads, std::move(layouts));
+    }
+
+    /// Listing the targets twice counts their reading and their writing.
+    void inPlace(std::string_view kernel, const Values& targets, const Values& reads = {}) {
+        t_.launchMany({kernel}, joined({targets, targets, reads}), {});
+    }
+
+    void momentum() {
+        const Values velocity = moment();
+        inPlace("_foreach_mul_", velocity);
+        inPlace("_foreach_add_", velocity, grads_);
+        inPlace("_foreach_add_", weights_, velocity);
+    }
+
+    void adamForEach() {
+        const Values mean = moment();
+        const Values square = moment();
+        inPlace("_foreach_mul_", weights_);
+        inPlace("_foreach_lerp_", mean, grads_);
+        inPlace("_foreach_mul_", square);
+        inPlace("_foreach_addcmul_", square, grads_);
+        const Values root = temporaries("_foreach_sqrt", square);
+        inPlace("_foreach_div_", root);
+        inPlace("_foreach_add_", root);
+        inPlace("_foreach_addcdiv_", weights_, joined({mean, root}));
+    }
+
+    void adamForLoop() {
+        const Values mean = moment();
+        const Values square = moment();
+        Value previous = nullptr;
+        for (std::size_t i = 0; i < weights_.size(); ++i) {
+            inPlace("mul_", {weights_[i]});
+            inPlace("lerp_", {mean[i]}, {grads_[i]});
+            inPlace("mul_", {square[i]});
+            inPlace("addcmul_", {square[i]}, {grads_[i]});
+            Value denominator = t_.launch({"div"}, {t_.launch({"sqrt"}, {square[i]}, *square[i])}, *square[i]);
+            inPlace("add_", {denominator});
+            t_.hold(previous);  // The loop's variable is rebound only now.
+            inPlace("addcdiv_", {weights_[i]}, {mean[i], denominator});
+            previous = denominator;
+        }
+    }
+
+    /// As bitsandbytes: a byte an element and a float32 scale a block, but float32 for small tensors.
+    void adam8Bit() {
+        constexpr std::int64_t smallest = 4096;
+        constexpr std::int64_t block = 256;
+        const auto quantised = [](const Var& weight) {
+            const std::int64_t count = weight.elements();
+            return contiguousLayout({count < smallest ? 4 * count : count + 4 * ((count + block - 1) / block)},
+                                    DType::UInt8);
+        };
+        inPlace("optimizer_update_8bit_blockwise", joined({weights_, state(quantised), state(quantised)}), grads_);
+    }
+
+    /// A row and a column of variances for each matrix; the update multiplies them out.
+    void adafactor() {
+        const Values variances = state([](const Var& weight) {
+            if (weight.rank() < 2 || weight.elements() == 0) return contiguousLayout(weight.shape, weight.dtype);
+            return contiguousLayout({weight.elements() / weight.size(-1) + weight.elements() / weight.size(-2)},
+                                    weight.dtype);
+        });
+        inPlace("_foreach_lerp_", variances, joined({weights_, grads_, grads_}));
+        const Values estimates = temporaries("mm", variances);
+        for (const std::string_view kernel : {"_foreach_div_", "_foreach_clamp_min_", "_foreach_rsqrt_"})
+            inPlace(kernel, estimates);
+        inPlace("_foreach_mul_", estimates, grads_);
+        inPlace("_foreach_add_", weights_, joined({estimates, estimates}));
+    }
+
+    Step& step_;
+    Tracer& t_;
+    const Values& parameters_;
+    Values weights_, grads_;
+};
+
+}  // namespace
+
+void runUpdate(Step& step, Tracer& tracer, const Values& parameters) {
+    tracer.phase = Phase::Update;
+    if (step.setup.optimizer != Optimizer::None && !parameters.empty()) UpdatePass(step, tracer, parameters).run();
+}
+
+}  // namespace tidemark

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "analysis/ops/tracer.h"
+
+namespace tidemark {
+
+/// Adds the optimizer's state and its update for these parameters, whose `grad` is complete.
+void runUpdate(Step& step, Tracer& tracer, const Values& parameters);
+
+}  // namespace tidemark

@@ -1,0 +1,111 @@
+#include <fmt/format.h>
+
+#include "analysis/checkpoint/budget.h"
+#include "analysis/checkpoint/rules.h"
+#include "src/cli/commands.h"
+#include "src/cli/summary.h"
+#include "src/io/json.h"
+#include "src/io/model_file.h"
+#include "src/io/plan_file.h"
+
+namespace tidemark {
+namespace {
+
+OrderedJson tensorsJson(const Step& step) {
+    Json tensors = Json::object();  // The ordered kind would take quadratic time to fill.
+    for (const TensorId id : step.graph->tensors.ids()) {
+        tensors[step.graph->tensors[id].name] = {{"dtype", nameOf(step.dtypes[id])}, {"shape", step.shapes[id]}};
+    }
+    OrderedJson ordered = OrderedJson::object();
+    for (const auto& item : tensors.items())
+        ordered.get_ref<OrderedJson::object_t&>().emplace_back(item.key(), item.value());
+    return ordered;
+}
+
+/// The forward kernels that a plan can name.
+OrderedJson kernelsJson(const Step& step) {
+    BoundPlan all;
+    for (int kernel = step.forward.begin; kernel < step.forward.end; ++kernel) {
+        if (!step.kernels[kernel].outputs.empty()) all.dropped.push_back(kernel);
+    }
+    const Plan names = namePlan(step, all);
+    OrderedJson list = OrderedJson::array();
+    for (std::size_t i = 0; i < all.dropped.size(); ++i) {
+        const int kernel = all.dropped[i];
+        const KernelRef& name = names.drop[i];
+        Bytes bytes = 0;
+        for (const StorageId output : step.kernels[kernel].outputs) bytes += step.storages[output].bytes;
+        list.push_back({{"module", name.in.module},
+                        {"call", name.in.call.value_or(0)},
+                        {"op", name.op},
+                        {"index", name.index},
+                        {"bytes", bytes},
+                        {"can_drop", whyNotDrop(step, kernel).empty()},
+                        {"can_keep", whyNotKeep(step, kernel).empty()}});
+    }
+    return list;
+}
+
+OrderedJson timelineJson(const Step& step, const Evaluation& evaluation) {
+    OrderedJson list = OrderedJson::array();
+    for (int index = 0; index < std::ssize(evaluation.schedule.runs); ++index) {
+        const Run run = evaluation.schedule.runs[index];
+        const Kernel& kernel = step.kernels[run.kernel];
+        list.push_back({{"kernel", kernel.name},
+                        {"module", step.graph->calls[step.callOf(run.kernel)].path},
+                        {"repeat", run.repeat},
+                        {"live_bytes", evaluation.totalAt(index)},
+                        {"seconds", kernel.seconds}});
+    }
+    return list;
+}
+
+void printListings(const Options& options, const OrderedJson& json) {
+    const auto text = [](const OrderedJson& value) { return printable(value.get<std::string>()); };
+    if (options.tensors) {
+        fmt::print("\nTensors\n");
+        for (const auto& item : json.at("tensors").items()) {
+            fmt::print("  {:<40} {:<9} {}\n", printable(item.key()), text(item.value().at("dtype")),
+                       formatShape(item.value().at("shape")));
+        }
+    }
+    if (options.kernels) {
+        fmt::print("\nForward kernels, as plans name them\n");
+        for (const OrderedJson& row : json.at("kernels")) {
+            fmt::print("{:>12}  {} {} in '{}'{}\n", formatBytes(row.at("bytes")), text(row.at("op")),
+                       row.at("index").dump(), text(row.at("module")),
+                       row.at("can_drop") == true ? "" : " (cannot be dropped)");
+        }
+    }
+    if (options.timeline) {
+        fmt::print("\nTimeline\n");
+        for (const OrderedJson& row : json.at("timeline")) {
+            fmt::print("{:>12} {:>10}  {}{}  {}\n", formatBytes(row.at("live_bytes")), formatSeconds(row.at("seconds")),
+                       text(row.at("kernel")), row.at("repeat") == true ? " (again)" : "", text(row.at("module")));
+        }
+    }
+}
+
+}  // namespace
+
+Step loadStep(const Options& options) {
+    const Setup setup = parseSetup(options.setup);
+    const auto graph = readModel(options.file);
+    return namingFile(options.file, [&] { return buildStep(graph, setup); });
+}
+
+int runAnalyze(const Options& options) {
+    const Step step = loadStep(options);
+    const BoundPlan plan = options.plan.empty() ? BoundPlan() : readPlan(options.plan, step);
+    const Evaluation evaluation = evaluate(step, plan);
+    const Summary summary{step, evaluation, &plan};
+    OrderedJson json = summaryJson(summary);
+    if (options.tensors) json["tensors"] = tensorsJson(step);
+    if (options.kernels) json["kernels"] = kernelsJson(step);
+    if (options.timeline) json["timeline"] = timelineJson(step, evaluation);
+    fmt::print("{}", options.json ? jsonText(json) + "\n" : summaryText(summary));
+    if (!options.json) printListings(options, json);
+    return exitDone;
+}
+
+}  // namespace tidemark

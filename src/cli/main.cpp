@@ -1,0 +1,82 @@
+#include <CLI/CLI.hpp>
+#include <functional>
+
+#include "analysis/support/error.h"
+#include "src/cli/commands.h"
+#include "src/cli/summary.h"
+
+namespace tidemark {
+namespace {
+
+void addSetupOptions(CLI::App& command, Options& options) {
+    for (const SetupOptionInfo& info : setupOptionList()) {
+        const auto store = [&options, name = info.name](const std::vector<std::string>& values) {
+            for (const std::string& value : values) options.setup.emplace_back(name, value);
+        };
+        command.add_option_function<std::vector<std::string>>("--" + info.name, store, info.help)
+            ->allow_extra_args(false)
+            ->option_text(info.valueName)
+            ->group("Setup");
+    }
+}
+
+void addSearchOptions(CLI::App& command, Options& options) {
+    command.add_option("--time-limit", options.timeLimit, "Search for this long instead of with the fixed effort")
+        ->check(CLI::Range(1e-3, 86400.0))
+        ->option_text("SECONDS");
+    command.add_flag("--regions-only", options.regionsOnly, "No kept or dropped tensors, as torch.compile needs");
+    command.add_option("--pin", options.pin, "Leave the stages that this plan touches as it has them")
+        ->option_text("PLAN");
+}
+
+int runCommandLine(int argc, char** argv) {
+    CLI::App app("Tidemark: where a model's training memory goes, and what to recompute.", "tidemark");
+    app.set_version_flag("--version", TIDEMARK_VERSION);
+    app.require_subcommand(0, 1);
+    Options options;
+    int status = exitDone;
+    const auto addCommand = [&](const std::string& name, const std::string& help,
+                                const std::function<int(const Options&)>& run) {
+        CLI::App* command = app.add_subcommand(name, help);
+        command->add_option("FILE", options.file, "A model graph")->required();
+        command->add_flag("--json", options.json, "Print one JSON object");
+        addSetupOptions(*command, options);
+        command->callback([&status, &options, run] { status = run(options); });
+        return command;
+    };
+
+    CLI::App* analyze = addCommand("analyze", "Predict the peak, FLOPs and time of one step", runAnalyze);
+    analyze->add_option("--plan", options.plan, "Under this plan")->option_text("PLAN");
+    analyze->add_flag("--tensors", options.tensors, "List every tensor's type and shape");
+    analyze->add_flag("--kernels", options.kernels, "List the forward kernels that a plan can name");
+    analyze->add_flag("--timeline", options.timeline, "List the bytes alive after each kernel");
+
+    CLI::App* plan = addCommand("plan", "Find the fastest plan within a budget", runPlan);
+    plan->add_option("--budget", options.budget,
+                     "Bytes (24GiB), a share of the plain peak (60%) or 8slots; default: the device")
+        ->option_text("BUDGET");
+    plan->add_option("-o,--output", options.output, "Write the plan here")->option_text("PLAN");
+    addSearchOptions(*plan, options);
+
+    addSearchOptions(*addCommand("frontier", "List the best plans by peak and extra time", runFrontier), options);
+
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+        return app.exit(error) == 0 ? exitDone : exitBadInput;
+    }
+    return status;
+}
+
+}  // namespace
+}  // namespace tidemark
+
+int main(int argc, char** argv) {
+    try {
+        return tidemark::runCommandLine(argc, argv);
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "tidemark: %s\n", tidemark::printable(error.what()).c_str());
+        return dynamic_cast<const tidemark::InputError*>(&error) != nullptr ? tidemark::exitBadInput
+                                                                            : tidemark::exitFailure;
+    }
+}

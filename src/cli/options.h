@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "src/io/setup_options.h"
+
+namespace tidemark {
+
+enum ExitStatus { exitDone = 0, exitFailure = 1, exitBadInput = 2, exitNothingFits = 3 };
+
+/// What the command line said. Each command reads the fields that it declares in main.cpp.
+struct Options {
+    std::string file;
+    SetupOptions setup;
+    std::string plan;
+    std::string budget;
+    std::string pin;
+    std::string output;
+    std::optional<double> timeLimit;
+    bool regionsOnly = false;
+    bool json = false;
+    bool tensors = false;
+    bool kernels = false;
+    bool timeline = false;
+};
+
+}  // namespace tidemark

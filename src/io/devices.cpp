@@ -1,0 +1,86 @@
+#include "src/io/devices.h"
+
+#include <fmt/format.h>
+
+#include "analysis/support/text.h"
+#include "src/io/json.h"
+
+namespace tidemark {
+namespace {
+
+/// A number, or a size in words such as "24 GiB". Without a fallback the field is required, and must be positive.
+double quantity(const Json& object, const std::string& key, std::optional<double> fallback = {}) {
+    if (!object.contains(key)) {
+        if (!fallback) refuse("the device has no '{}'", key);
+        return *fallback;
+    }
+    const Json& value = object.at(key);
+    if (value.is_string()) return static_cast<double>(parseBytes(value.get<std::string>()));
+    const bool valid = value.is_number() && value >= 0 && value <= 4e18 && (fallback || value >= 1);
+    if (!valid) refuse("the device's '{}' must be a positive number, not {}", key, value.dump());
+    return value;
+}
+
+Device deviceFrom(const Json& json) {
+    allowOnlyKeys(json,
+                  {"name", "label", "backend", "capacity_bytes", "runtime_bytes", "cache_bytes", "bytes_per_second",
+                   "link_bytes_per_second", "launch_seconds", "matrix_flops_per_second", "source"},
+                  "the device");
+    Device device;
+    device.name = json.value("name", "device");
+    device.label = json.value("label", device.name);
+    device.source = json.value("source", "");
+    const std::string backend = squeezed(json.value("backend", "cuda"));
+    if (backend != "cpu" && backend != "cuda") refuse("the device's backend must be cpu or cuda, not '{}'", backend);
+    device.backend = backend == "cpu" ? Backend::Cpu : Backend::Cuda;
+    device.capacity = static_cast<Bytes>(quantity(json, "capacity_bytes"));
+    device.runtimeBytes = static_cast<Bytes>(quantity(json, "runtime_bytes", 0));
+    device.cacheBytes = static_cast<Bytes>(quantity(json, "cache_bytes", 0));
+    device.bytesPerSecond = quantity(json, "bytes_per_second");
+    device.linkBytesPerSecond = quantity(json, "link_bytes_per_second", 0);
+    device.launchSeconds = quantity(json, "launch_seconds", 0);
+    const Json rates = json.value("matrix_flops_per_second", Json::object());
+    allowOnlyKeys(rates, {"float32", "tf32", "bfloat16", "float16", "float64", "float8"}, "matrix_flops_per_second");
+    device.tf32FlopsPerSecond = quantity(rates, "tf32", 0);
+    for (const DType dtype : {DType::Float32, DType::BFloat16, DType::Float16, DType::Float64, DType::Float8}) {
+        const std::string name(nameOf(dtype));
+        if (dtype == DType::Float32 || rates.contains(name)) device.matrixFlopsPerSecond[dtype] = quantity(rates, name);
+    }
+    return device;
+}
+
+}  // namespace
+
+const std::vector<Device>& builtInDevices() {
+    static const std::vector<Device> devices = [] {
+        const Json table = Json::parse(
+#include "devices.inc"
+        );
+        std::vector<Device> all;
+        for (const Json& entry : table.at("devices")) all.push_back(deviceFrom(entry));
+        return all;
+    }();
+    return devices;
+}
+
+Device findDevice(const std::string& nameOrFile) {
+    std::vector<std::string> names;
+    for (const Device& device : builtInDevices()) {
+        if (device.name == squeezed(nameOrFile)) return device;
+        names.push_back(device.name);
+    }
+    std::error_code ignored;
+    if (!std::filesystem::exists(nameOrFile, ignored)) {
+        refuse("'{}' is neither a device file nor a built-in device ({})", nameOrFile, fmt::join(names, ", "));
+    }
+    Device device = namingFile(
+        nameOrFile, [&] { return readingJson([&] { return deviceFrom(parseJson(readFile(nameOrFile, 1 << 20))); }); });
+    device.name = nameOrFile;  // So that the name finds it again.
+    return device;
+}
+
+Setup defaultSetup() {
+    return {findDevice("h100")};
+}
+
+}  // namespace tidemark

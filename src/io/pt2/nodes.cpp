@@ -1,0 +1,148 @@
+#include "src/io/pt2/nodes.h"
+
+#include <algorithm>
+
+namespace tidemark {
+namespace {
+
+/// "torch.ops.aten.relu_.default" is "relu_", and "torch.ops.example.mystery.default" is "example::mystery".
+std::string typeOfTarget(std::string_view target) {
+    constexpr std::string_view prefix = "torch.ops.";
+    if (!target.starts_with(prefix)) return std::string(target);
+    target.remove_prefix(prefix.size());
+    const std::string_view space = target.substr(0, target.find('.'));
+    target.remove_prefix(std::min(space.size() + 1, target.size()));
+    const std::string_view name = target.substr(0, target.find('.'));
+    return space == "aten" ? std::string(name) : fmt::format("{}::{}", space, name);
+}
+
+std::string_view metadataText(const Json& metadata, const char* key) {
+    const auto found = metadata.find(key);
+    return found != metadata.end() && found->is_string() ? std::string_view(found->get_ref<const std::string&>())
+                                                         : std::string_view();
+}
+
+/// The innermost line of code, without the frames' file names, which hold the author's paths.
+std::string lastSourceLine(std::string_view trace) {
+    while (!trace.empty()) {
+        const std::size_t start = trace.rfind('\n') + 1;
+        std::string_view line = trace.substr(start);
+        line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
+        if (line.starts_with("File \"")) break;
+        if (line.find_first_not_of("^~ ") != std::string_view::npos) return std::string(line);
+        trace = trace.substr(0, start == 0 ? 0 : start - 1);
+    }
+    return {};
+}
+
+/// Entries are "key,path,class", joined by ';'. A module's name may hold either mark, and the key repeats it.
+std::vector<CallFrame> parseModuleStack(std::string_view text) {
+    std::vector<CallFrame> frames;
+    for (std::size_t from = 0; !text.empty() && from != std::string_view::npos;) {
+        const std::size_t end = text.find(';', from);
+        const std::string_view entry = text.substr(0, end);
+        const auto commas = std::ranges::count(entry, ',');
+        from = end == std::string_view::npos ? end : end + 1;
+        if (commas < 2 || commas % 2 != 0) continue;
+        std::size_t middle = entry.find(',');
+        for (int skipped = 1; skipped < commas / 2; ++skipped) middle = entry.find(',', middle + 1);
+        const std::size_t last = entry.rfind(',');
+        frames.push_back(
+            {entry.substr(0, middle), entry.substr(middle + 1, last - middle - 1), entry.substr(last + 1)});
+        text.remove_prefix(std::min(from, text.size()));
+        from = 0;
+    }
+    return frames;
+}
+
+}  // namespace
+
+void ExportNodes::append(Op op, const Json& metadata) {
+    op.source = lastSourceLine(metadataText(metadata, "stack_trace"));
+    std::vector<CallFrame> stack = parseModuleStack(metadataText(metadata, "nn_module_stack"));
+    if (stack.empty() || stack.front().key.starts_with("_empty_nn_module_stack")) {
+        calls_.append(std::move(op));
+        return;
+    }
+    if (stack.front().path.empty()) graph_.calls[Graph::root].type = stack.front().type;
+    std::erase_if(stack, [](const CallFrame& frame) { return frame.path.empty(); });
+    calls_.append(std::move(op), stack);
+}
+
+void ExportNodes::add(ExportScope& scope, const Json& node, const Op& context) {
+    Op op = context;
+    op.type = typeOfTarget(node.at("target").get_ref<const std::string&>());
+    for (const Json& output : node.at("outputs")) {
+        std::ranges::copy_if(values_.tensorsIn(scope, output), std::back_inserter(op.outputs),
+                             [](TensorId id) { return bool(id); });
+    }
+    if (addInline(scope, node, op)) return;
+    if (op.outputs.empty()) return;  // Assertions and arithmetic on sizes.
+    op.name = graph_.tensors[op.outputs.front()].name;
+    for (const Json& input : node.at("inputs")) {
+        Argument argument{input.at("name").get<std::string>(), values_.argument(scope, input.at("arg"))};
+        if (const auto* id = std::get_if<TensorId>(&argument.value)) op.inputs.push_back(*id);
+        if (const auto* ids = std::get_if<std::vector<TensorId>>(&argument.value)) {
+            std::ranges::copy_if(*ids, std::back_inserter(op.inputs), [](TensorId id) { return bool(id); });
+        }
+        op.arguments.push_back(std::move(argument));
+    }
+    append(std::move(op), node.at("metadata"));
+}
+
+bool ExportNodes::addInline(ExportScope& scope, const Json& node, const Op& op) {
+    const Json& inputs = node.at("inputs");
+    const auto argument = [&](std::size_t index) -> const Json& { return inputs.at(index).at("arg"); };
+    const auto body = [&](std::size_t index) -> const Json& { return argument(index).at("as_graph").at("graph"); };
+    Op context{.gradEnabled = op.gradEnabled, .autocast = op.autocast, .autocastType = op.autocastType};
+    std::size_t bodyIndex = 0;
+    std::size_t firstOperand = 1;
+    if (op.type == "higher_order::wrap_with_set_grad_enabled") {
+        context.gradEnabled = argument(0).at("as_bool").get<bool>();
+        firstOperand = (bodyIndex = 1) + 1;
+    } else if (op.type == "higher_order::wrap_with_autocast") {
+        context.autocast = argument(2).at("as_bool").get<bool>();
+        if (argument(1).contains("as_scalar_type"))
+            context.autocastType = ExportValues::dtype(argument(1).at("as_scalar_type"));
+        firstOperand = (bodyIndex = 4) + 1;
+    } else if (op.type == "higher_order::cond") {
+        bodyIndex = body(1).at("nodes").size() >= body(2).at("nodes").size() ? 1 : 2;
+        firstOperand = 3;
+        const std::string note = "Where the model branches on data, the branch with more operators is taken.";
+        if (std::ranges::count(graph_.assumptions, note) == 0) graph_.assumptions.push_back(note);
+    } else if (op.type != "higher_order::wrap" && op.type != "higher_order::tag_activation_checkpoint") {
+        return false;
+    }
+
+    const Json& graph = body(bodyIndex);
+    std::vector<TensorId> operands;
+    for (std::size_t index = firstOperand; index < inputs.size(); ++index) {
+        std::ranges::copy(values_.tensorsIn(scope, argument(index)), std::back_inserter(operands));
+    }
+    ExportScope inner;
+    std::size_t next = 0;
+    for (const Json& input : graph.at("inputs")) {
+        if (!input.contains("as_tensor")) continue;
+        if (next == operands.size() || !operands[next])
+            refuse("{} has fewer operands than its body has inputs", op.type);
+        inner.tensors[input.at("as_tensor").at("name")] = operands[next++];
+    }
+    // The body makes the node's outputs itself, unless it passes a tensor through or returns one twice.
+    std::vector<Op> aliases;
+    next = 0;
+    for (const Json& output : graph.at("outputs")) {
+        if (!output.contains("as_tensor") || next == op.outputs.size()) continue;
+        const TensorId result = op.outputs[next++];
+        const auto [entry, fresh] = inner.tensors.try_emplace(output.at("as_tensor").at("name"), result);
+        if (!fresh)
+            aliases.push_back(
+                {.name = graph_.tensors[result].name, .type = "alias", .inputs = {entry->second}, .outputs = {result}});
+    }
+    for (const auto& item : graph.at("tensor_values").items()) values_.describeTensor(inner, item.key(), item.value());
+    values_.describeSizes(inner, graph.at("sym_int_values"));
+    for (const Json& each : graph.at("nodes")) add(inner, each, context);
+    for (Op& alias : aliases) append(std::move(alias), node.at("metadata"));
+    return true;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "analysis/graph/graph.h"
+#include "src/io/json.h"
+
+namespace tidemark {
+
+/// The names of one graph or subgraph. A name may be used before the file says what it is.
+struct ExportScope {
+    std::unordered_map<std::string, TensorId> tensors;
+    std::unordered_map<std::string, std::shared_ptr<SizeExpression>> sizes;
+};
+
+/// Turns the values of torch.export's schema (sizes, tensors, arguments) into the Graph's.
+class ExportValues {
+public:
+    explicit ExportValues(Graph& graph) : graph_(graph) {}
+
+    TensorId tensor(ExportScope& scope, const std::string& name);
+    /// The tensors that an argument or an output names, if any.
+    std::vector<TensorId> tensorsIn(ExportScope& scope, const Json& argument);
+    Argument::Value argument(ExportScope& scope, const Json& argument);
+
+    void describeTensor(ExportScope& scope, const std::string& name, const Json& meta);
+    void describeSizes(ExportScope& scope, const Json& symIntValues);
+
+    /// Throws InputError if a tensor was named but never described.
+    void checkAllDescribed() const;
+
+    static DType dtype(const Json& scalarType);
+
+private:
+    Size size(const Json& symInt);
+    Size sizeArgument(ExportScope& scope, const Json& symIntArgument);
+    int symbol(std::string_view name);
+
+    Graph& graph_;
+    Table<TensorId, char> described_;
+    std::unordered_map<std::string, std::shared_ptr<const SizeExpression>> formulas_;
+    std::unordered_map<std::string, int> symbols_;
+};
+
+}  // namespace tidemark

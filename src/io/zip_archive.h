@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "analysis/support/units.h"
+
+struct zip;
+
+namespace tidemark {
+
+/// A zip file opened for reading. Failures are InputErrors without the file's name.
+class ZipArchive {
+public:
+    explicit ZipArchive(const std::filesystem::path& file);
+
+    const std::vector<std::string>& names() const { return names_; }
+    bool has(const std::string& name) const;
+    std::string read(const std::string& name, Bytes limit) const;
+
+private:
+    std::unique_ptr<zip, void (*)(zip*)> archive_;
+    std::vector<std::string> names_;
+};
+
+}  // namespace tidemark
