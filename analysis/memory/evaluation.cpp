@@ -126,9 +126,10 @@ Evaluation evaluate(const Step& step, Schedule schedule) {
         result.endSeconds.push_back(clock += kernel.seconds);
         if (kernel.phase != Phase::Forward) backwardBegin = std::min(backwardBegin, run);
         if (kernel.phase == Phase::Update) updateBegin = std::min(updateBegin, run);
-        (runs[run].repeat ? result.recomputedSeconds : result.stepSeconds) +=
+        const bool again = runs[run].repeat || kernel.redone;
+        (again ? result.recomputedSeconds : result.stepSeconds) +=
             kernel.seconds * (kernel.phase == Phase::Update ? 1 : batches);
-        (runs[run].repeat                 ? result.recomputedFlops
+        (again                            ? result.recomputedFlops
          : kernel.phase == Phase::Forward ? result.forwardFlops
                                           : result.backwardFlops) += kernel.matrixFlops * batches;
     }

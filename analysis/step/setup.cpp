@@ -1,6 +1,6 @@
 #include "analysis/step/setup.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tidemark {
 
@@ -76,7 +76,18 @@ std::string describe(const Setup& setup) {
     }
     if (setup.sharding != Sharding::None)
         text += fmt::format(", {} on {}", choiceOf(setup.sharding).label, setup.ranks);
+    if (setup.lossChunks > 0) text += fmt::format(", loss in {} chunks", setup.lossChunks);
     return text;
+}
+
+std::string whatIsLeftOut(const Setup& setup) {
+    std::vector<std::string_view> parts{"data loading", "torch.compile's fusion"};
+    if (setup.mode == Mode::Train) parts.emplace_back("gradient clipping");
+    if (setup.precision == Precision::AutocastFp16) parts.emplace_back("loss scaling");
+    if (setup.sharding != Sharding::None) {
+        parts.insert(parts.end(), {"the communication library's buffers", "slower links between machines"});
+    }
+    return fmt::format("Leaves out {} and other programs on the device.", fmt::join(parts, ", "));
 }
 
 double Device::flopsPerSecond(DType dtype) const {

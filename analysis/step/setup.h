@@ -16,6 +16,8 @@ enum class Precision : std::uint8_t { AsExported, AutocastBf16, AutocastFp16, Bf
 enum class FrozenWeights : std::uint8_t { AsTrained, Int8, Int4 };
 enum class Sharding : std::uint8_t { None, Ddp, Zero1, Zero2, Zero3 };
 
+inline constexpr int mostLossChunks = 1024;
+
 /// How the model is run.
 struct Setup {
     Device device;
@@ -29,6 +31,9 @@ struct Setup {
     FrozenWeights frozenWeights = FrozenWeights::AsTrained;
     Sharding sharding = Sharding::None;
     int ranks = 1;
+    /// Runs a language model's head and loss on this many chunks of tokens; 0 leaves them whole. To the user it is an
+    /// element of the plan, but it changes the step's kernels.
+    int lossChunks = 0;
 
     bool operator==(const Setup&) const = default;
 };
@@ -52,5 +57,8 @@ const Choice<Enum>& choiceOf(Enum value) {
 
 /// "H100 80 GB, training, AdamW, bf16 autocast"
 std::string describe(const Setup& setup);
+
+/// One sentence for the headline: "Leaves out data loading, kernel fusion and gradient clipping."
+std::string whatIsLeftOut(const Setup& setup);
 
 }  // namespace tidemark

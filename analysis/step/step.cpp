@@ -70,8 +70,9 @@ void settleLifetimes(Step& step) {
         const bool transient = storage.role == StorageRole::Activation || storage.role == StorageRole::Temporary;
         if (!transient) storage.lastUse = static_cast<int>(step.kernels.size()) - 1;
         total += static_cast<double>(storage.bytes);
+        if (total > 0x1p58) refuse("the step's tensors come to more than 256 PiB");
+        if (!transient && storage.role != StorageRole::Input) step.modelStateBytes += storage.bytes;
     }
-    if (total > 0x1p58) refuse("the step's tensors come to more than 256 PiB");
 }
 
 }  // namespace

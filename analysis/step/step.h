@@ -54,6 +54,7 @@ struct Kernel {
     bool random = false;
     bool opaque = false;    ///< Stands for work that we cannot name at run time, so no plan may single it out.
     bool measured = false;  ///< `seconds` comes from a trace, not from the roofline.
+    bool redone = false;    ///< A backward kernel that repeats forward work whatever the plan, as in a chunked loss.
 };
 
 /// Autograd keeping one tensor for one backward node.
@@ -69,6 +70,13 @@ struct CallExtent {
     Range kernels;  ///< Forward kernels.
     Range saves;
     std::vector<StorageId> inputs;  ///< Activations that it takes from earlier kernels.
+};
+
+/// One device's traffic with the others in a whole step, all micro-batches included.
+struct Communication {
+    Bytes bytes = 0;            ///< Sent; as much is received.
+    double seconds = 0;         ///< How long the link is busy.
+    double exposedSeconds = 0;  ///< The part that no computation hides. It is a kernel of the update phase.
 };
 
 /// One step of eager PyTorch without checkpoints: forward kernels, then backward, then the update.
@@ -88,6 +96,8 @@ struct Step {
     Table<CallId, CallExtent> calls;
 
     Bytes parameterBytes = 0;
+    Bytes modelStateBytes = 0;  ///< One device's weights, gradients and optimizer state, as the ZeRO paper counts them.
+    Communication communication;
     Bytes regionOverhead = 0;                ///< The random-generator state that each checkpoint holds on the device.
     std::vector<std::string> unmodelledOps;  ///< Operator types that were estimated conservatively.
     std::vector<std::string> assumptions;    ///< The graph's, and those that this setup adds.

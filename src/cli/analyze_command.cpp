@@ -89,7 +89,10 @@ void printListings(const Options& options, const OrderedJson& json) {
 }  // namespace
 
 Step loadStep(const Options& options) {
-    const Setup setup = parseSetup(options.setup);
+    Setup setup = parseSetup(options.setup);
+    for (const std::string& plan : {options.plan, options.pin}) {
+        if (setup.lossChunks == 0 && !plan.empty()) setup.lossChunks = readLossChunks(plan);
+    }
     const auto graph = readModel(options.file);
     return namingFile(options.file, [&] { return buildStep(graph, setup); });
 }

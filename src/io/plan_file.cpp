@@ -50,14 +50,27 @@ Plan::Region regionFrom(const Json& json) {
     return region;
 }
 
-Plan planFrom(const Json& json, const Graph& graph) {
+Json planJson(const std::filesystem::path& file) {
+    Json json = parseJson(readFile(file, largestPlan));
     if (!json.is_object() || json.value("format", "") != "tidemark-plan")
         refuse("this is not a plan: it lacks \"format\": \"tidemark-plan\"");
     if (const int version = wholeNumber(json, "version"); version != planVersion) {
         refuse("the plan has version {}, and this Tidemark reads version {}", version, planVersion);
     }
-    allowOnlyKeys(json, {"format", "version", "model", "description", "setup", "predicted", "recompute", "drop"},
-                  "the plan");
+    allowOnlyKeys(
+        json, {"format", "version", "model", "description", "setup", "predicted", "recompute", "drop", "loss_chunks"},
+        "the plan");
+    return json;
+}
+
+int lossChunksIn(const Json& json) {
+    if (!json.contains("loss_chunks")) return 0;
+    const int chunks = wholeNumber(json, "loss_chunks");
+    if (chunks == 0) refuse("'loss_chunks' must be at least 1");
+    return chunks;
+}
+
+Plan planFrom(const Json& json, const Graph& graph) {
     const auto parameters = json.value("model", Json::object()).value("parameters", graph.parameterElements());
     if (parameters != graph.parameterElements()) {
         refuse("the plan was made for another model, with {} parameters; this one has {}", parameters,
@@ -102,11 +115,13 @@ std::string listText(const std::vector<Element>& elements) {
 
 }  // namespace
 
+int readLossChunks(const std::filesystem::path& file) {
+    return namingFile(file, [&] { return readingJson([&] { return lossChunksIn(planJson(file)); }); });
+}
+
 BoundPlan readPlan(const std::filesystem::path& file, const Step& step) {
-    return namingFile(file, [&] {
-        return bindPlan(step,
-                        readingJson([&] { return planFrom(parseJson(readFile(file, largestPlan)), *step.graph); }));
-    });
+    return namingFile(
+        file, [&] { return bindPlan(step, readingJson([&] { return planFrom(planJson(file), *step.graph); })); });
 }
 
 std::string planText(const Step& step, const BoundPlan& plan) {
@@ -131,6 +146,7 @@ std::string planText(const Step& step, const BoundPlan& plan) {
     };
     std::string text = "{\n";
     for (const auto& item : header.items()) text += fmt::format("  \"{}\": {},\n", item.key(), jsonText(item.value()));
+    if (step.setup.lossChunks > 0) text += fmt::format("  \"loss_chunks\": {},\n", step.setup.lossChunks);
     const Plan named = namePlan(step, plan);
     return text +
            fmt::format("  \"recompute\": {},\n  \"drop\": {}\n}}\n", listText(named.recompute), listText(named.drop));

@@ -63,6 +63,15 @@ SetupOption countOption(const std::string& name, const std::string& help, int Se
 
 constexpr std::int64_t largestSize = std::int64_t{1} << 40;
 
+SetupOption lossChunksOption() {
+    SetupOption option = countOption("loss-chunks", "Run a language model's head and loss in chunks of tokens",
+                                     &Setup::lossChunks, mostLossChunks);
+    option.write = [write = option.write](const Setup& setup) {
+        return setup.lossChunks > 0 ? write(setup) : OptionValues();
+    };
+    return option;
+}
+
 SetupOption dimOption() {
     return {{"dim", "NAME=N", "Bind a symbolic size, such as batch=8", true},
             [](Setup& setup, const std::string& text) {
@@ -112,6 +121,7 @@ const std::vector<SetupOption>& allSetupOptions() {
         choiceOption("frozen-weights", &Setup::frozenWeights),
         choiceOption("shard", &Setup::sharding),
         countOption("ranks", "Devices that share the work", &Setup::ranks, 1'000'000),
+        lossChunksOption(),
     };
     return options;
 }

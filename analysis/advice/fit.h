@@ -1,0 +1,54 @@
+#pragma once
+
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "analysis/advice/trial.h"
+
+// How far one symbolic size can grow. Each search throws Stopped when told to stop, and InputError for a bad size.
+namespace tidemark {
+
+/// A size that the user can change.
+struct FreeSize {
+    std::string label;  ///< "batch"
+    std::int64_t value = 0;
+    std::int64_t min = 1;
+    std::int64_t max = INT64_MAX;
+};
+
+/// Batch first, then sequence, then any others. Empty for a graph exported at fixed sizes.
+std::vector<FreeSize> freeSizesOf(const Step& step);
+
+/// The step's setup with one size changed, whether `dims` or `inputs` had bound it.
+Setup withSize(const Step& step, const std::string& label, std::int64_t value);
+
+struct SizedTrial : Trial {
+    std::int64_t size = 0;
+    double throughput = 0;  ///< Units of the size (samples, for the batch) a second, on all devices together.
+};
+
+struct FitRequest {
+    std::string label;            ///< Empty for the first of `freeSizesOf`.
+    std::optional<Bytes> budget;  ///< Without one, the device decides.
+    std::stop_token stop;
+};
+
+struct Largest {
+    FreeSize size;
+    std::optional<SizedTrial> plain;         ///< Absent if even the smallest size does not fit.
+    std::optional<SizedTrial> checkpointed;  ///< Likewise. Never smaller than `plain`.
+};
+
+Largest largestThatFits(const Step& step, const FitRequest& request = {});
+
+struct SizePoint {
+    SizedTrial plain;
+    /// Where `plain` does not fit: the fastest plan tried that does, or else the one with the lowest peak.
+    std::optional<SizedTrial> checkpointed;
+};
+
+/// Peak and throughput at about a dozen rising sizes, the present and the largest ones among them.
+std::vector<SizePoint> sweepSize(const Step& step, const Largest& largest, const FitRequest& request = {});
+
+}  // namespace tidemark

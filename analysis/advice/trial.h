@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "analysis/checkpoint/plan.h"
+
+namespace tidemark {
+
+/// One simulated way to run the model. To apply it, take `setup`, build its step and bind `plan`.
+struct Trial {
+    Setup setup;
+    Plan plan;
+    Bytes peakBytes = 0;
+    Bytes limitBytes = 0;  ///< The budget, or what the device leaves for this step.
+    double stepSeconds = 0;
+
+    bool fits() const { return peakBytes <= limitBytes; }
+};
+
+/// Simulates a step under a plan. Without a budget the device decides what fits.
+Trial tryPlan(const Step& step, const BoundPlan& plan, std::optional<Bytes> budget);
+
+}  // namespace tidemark
