@@ -8,6 +8,10 @@ namespace tidemark {
 /// In order of type promotion, apart from the two 16-bit floats, which promote to Float32.
 enum class DType : std::uint8_t {
     Bool,
+    Int2,
+    UInt2,
+    Int4,
+    UInt4,
     UInt8,
     Int8,
     Int16,
@@ -16,6 +20,8 @@ enum class DType : std::uint8_t {
     UInt32,
     Int64,
     UInt64,
+    Opaque,  ///< The bytes of a tensor that is known only by its size.
+    Float4,
     Float8,
     Float16,
     BFloat16,
@@ -26,13 +32,14 @@ enum class DType : std::uint8_t {
     Complex128,
 };
 
-int byteWidth(DType dtype);
+int byteWidth(DType dtype);  ///< At least 1.
+std::int64_t packedBytes(DType dtype, std::int64_t elements);
 std::string_view nameOf(DType dtype);  ///< As PyTorch spells it: "bfloat16".
 DType promote(DType a, DType b);
 
 /// Whether a tensor of this type can carry a gradient.
 inline bool isFloating(DType dtype) {
-    return dtype >= DType::Float8;
+    return dtype >= DType::Opaque;
 }
 
 inline bool isHalf(DType dtype) {

@@ -27,16 +27,20 @@ struct Tensor {
     bool requiresGrad = false;  ///< Stated for parameters and inputs only.
     TensorId tiedTo;            ///< An earlier parameter or buffer that is the same tensor.
     OpId producer;
+    bool described = true;       ///< False where the file leaves the type and shape to be inferred.
+    std::vector<double> values;  ///< The elements of a small constant, for shape rules to compute with.
 };
 
 struct Argument {
     /// A list of tensors may have gaps (an Id that is false), as in `x[:, index]`.
-    using Value =
-        std::variant<std::monostate, Size, double, std::string, std::vector<Size>, TensorId, std::vector<TensorId>>;
+    using Value = std::variant<std::monostate, Size, double, std::string, std::vector<Size>, TensorId,
+                               std::vector<TensorId>, std::vector<double>>;
 
     std::string name;
     Value value;  ///< Booleans are sizes 0 and 1.
 };
+
+struct Graph;
 
 struct Op {
     std::string name;    ///< Unique in the file: "linear_4".
@@ -49,6 +53,11 @@ struct Op {
     bool gradEnabled = true;       ///< False under `no_grad`.
     std::optional<bool> autocast;  ///< Set where the model turns autocast on or off itself.
     DType autocastType = DType::BFloat16;
+    std::vector<OpId> after;  ///< Control edges: operators that must finish first, though it reads nothing of theirs.
+    std::optional<double> forwardSeconds, backwardSeconds;  ///< Where the file states measured times.
+    /// The branches or the loop body of an ONNX operator. Each has the name of the argument that lists the outer
+    /// tensors it reads, and takes those as its last inputs.
+    std::vector<std::shared_ptr<const Graph>> bodies;
 };
 
 /// One call of one module. A module called twice has two.
@@ -78,6 +87,8 @@ struct Graph {
     std::vector<Symbol> symbols;
     bool captured = false;                 ///< Whether `tidemark.capture` recorded what the graph cannot show.
     std::vector<std::string> assumptions;  ///< Sentences to show beside results.
+    /// Its operators are ONNX's: shapes come from their rules, and its symbols have no value until the user gives one.
+    bool infersShapes = false;
 
     /// Elements of all parameters, a tied one counted under each name. Identifies the model in a plan file.
     std::int64_t parameterElements() const;

@@ -37,11 +37,14 @@ struct Invocation {
 /// What autocast does to an operator's floating inputs.
 enum class Autocast : std::uint8_t { Leave, Lower, Float32, Float32OnCuda, Float32OnCpu };
 
+struct OnnxRule;
+
 /// Runs an operator's kernels on the Tracer and records its backward. Gives one value for each output,
 /// or none, before doing anything, for a form of the operator that it does not model.
 struct Rule {
     std::function<Values(Invocation&)> lower;
     Autocast autocast = Autocast::Leave;
+    std::shared_ptr<const OnnxRule> onnx;  ///< For an ONNX operator: its shapes, and the ATen calls that it becomes.
 };
 
 /// The operator table. Each family adds its entries in the file that holds their rules.
@@ -54,6 +57,7 @@ public:
 
     void add(std::initializer_list<std::string_view> types, const std::function<Values(Invocation&)>& lower,
              Autocast autocast = Autocast::Leave);
+    void add(std::string_view type, Rule rule) { rules_[type] = std::move(rule); }
 
 private:
     std::unordered_map<std::string_view, Rule> rules_;

@@ -29,7 +29,7 @@ std::string_view familyOf(std::string_view kernel) {
 
 Value Tracer::allocate(Layout layout, StorageRole role, int creator) {
     Storage storage;
-    storage.bytes = step_.setup.device.allocationBytes(layout.elements() * byteWidth(layout.dtype));
+    storage.bytes = step_.setup.device.allocationBytes(packedBytes(layout.dtype, layout.elements()));
     storage.role = role;
     storage.dtype = layout.dtype;
     storage.shape = layout.shape;

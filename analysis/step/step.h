@@ -83,11 +83,13 @@ struct Communication {
 /// With gradient accumulation it is the last micro-batch.
 struct Step {
     std::shared_ptr<const Graph> graph;
+    /// For a graph that infers its shapes, the ATen graph that it became at these sizes. Ids here are `graph`'s.
+    std::shared_ptr<const Graph> lowered;
     Setup setup;
     std::vector<std::int64_t> symbols;  ///< The value bound to each of the graph's symbols.
     Table<TensorId, Shape> shapes;
     Table<TensorId, DType> dtypes;
-    Table<TensorId, StorageId> storageOf;
+    Table<TensorId, StorageId> storageOf;  ///< None for a folded constant.
 
     Table<StorageId, Storage> storages;
     std::vector<Kernel> kernels;

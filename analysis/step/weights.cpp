@@ -41,7 +41,7 @@ Table<TensorId, Value> placeResidents(Step& step, Tracer& tracer) {
         value->isLeaf = true;
         value->requiresGrad = tensor.requiresGrad && isFloating(tensor.dtype);
         step.storages[value->storage].tensor = id;
-        if (tensor.role == TensorRole::Parameter) step.parameterBytes += layout.elements() * byteWidth(layout.dtype);
+        if (tensor.role == TensorRole::Parameter) step.parameterBytes += packedBytes(layout.dtype, layout.elements());
         values[id] = value;
     }
     for (const TensorId id : graph.tensors.ids()) {
