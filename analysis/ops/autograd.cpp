@@ -46,7 +46,8 @@ Value Tracer::conform(Value gradient, const Var& input) {
         Value sum = launch({"sum"}, {gradient}, contiguousLayout(input.shape, gradient->dtype));
         gradient = gradient->rank() > input.rank() ? view(sum, sum->shape, sum->strides) : sum;
     }
-    if (gradient->dtype != input.dtype) gradient = launch({"_to_copy"}, {gradient}, layoutLike(*gradient, input.dtype));
+    if (gradient->dtype != input.dtype)
+        gradient = launch({.name = "_to_copy", .elementwise = true}, {gradient}, layoutLike(*gradient, input.dtype));
     return gradient;
 }
 
@@ -55,8 +56,9 @@ void Tracer::accumulate(Value input, Value gradient) {
     if (old == nullptr) return;
     const bool inPlace = old->base == nullptr && old->isDense() && soleOwner(old);
     const Layout* both[]{old, gradient};
-    input->grad = inPlace ? overwrite({"add_"}, old, {gradient})
-                          : launch({"add"}, {old, gradient}, layoutLike(old->shape, old->dtype, both));
+    input->grad = inPlace ? overwrite({.name = "add_", .elementwise = true}, old, {gradient})
+                          : launch({.name = "add", .elementwise = true}, {old, gradient},
+                                   layoutLike(old->shape, old->dtype, both));
     --gradientReferences_[old->storage];
     --gradientReferences_[gradient->storage];
     ++gradientReferences_[input->grad->storage];

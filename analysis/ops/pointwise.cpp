@@ -30,8 +30,10 @@ Layout elementwiseLayout(const Values& inputs, std::optional<DType> dtype) {
 
 /// The operator's own kernel, in place or not.
 Value forwardKernel(Invocation& c, std::string_view kernel = {}) {
-    const Work work{kernel.empty() ? std::string_view(c.op.type) : kernel};
-    if (c.inPlace) return c.t.overwrite({c.op.type}, c.input(0), Values(c.inputs.begin() + 1, c.inputs.end()));
+    const bool looksUp = c.op.type == "isin" || c.op.type == "bucketize" || c.op.type == "searchsorted";
+    const Work work{.name = kernel.empty() || c.inPlace ? std::string_view(c.op.type) : kernel,
+                    .elementwise = !looksUp};
+    if (c.inPlace) return c.t.overwrite(work, c.input(0), Values(c.inputs.begin() + 1, c.inputs.end()));
     const std::vector<const Layout*> layouts(c.inputs.begin(), c.inputs.end());
     return c.t.launch(work, c.inputs, layoutLike(c.shape(), c.type(), layouts));
 }
@@ -211,7 +213,7 @@ void addUnaryRules(RuleTable& table) {
 }  // namespace
 
 Value elementwise(Tracer& t, std::string_view kernel, const Values& inputs, std::optional<DType> dtype) {
-    return t.launch({kernel}, inputs, elementwiseLayout(inputs, dtype));
+    return t.launch({.name = kernel, .elementwise = true}, inputs, elementwiseLayout(inputs, dtype));
 }
 
 Value multiply(Tracer& t, Value a, Value b, bool inPlace) {
@@ -229,8 +231,8 @@ Value dropout(Tracer& t, Value x, bool inPlace) {
     if (!t.onCuda() || inPlace)
         return multiply(t, x, noise(t, "empty_like", contiguousLayout(x->shape, x->dtype)), inPlace);
     const Node node = t.node({x});
-    const Values made =
-        t.launchMany({.name = "native_dropout", .random = true}, {x}, {layoutLike(*x), layoutLike(*x, DType::Bool)});
+    const Values made = t.launchMany({.name = "native_dropout", .random = true, .elementwise = true}, {x},
+                                     {layoutLike(*x), layoutLike(*x, DType::Bool)});
     node.save(made[1]);
     return node.backward(made[0], [&t, mask = made[1]](Value grad) {
         return Values{elementwise(t, "native_dropout_backward", {grad, mask})};

@@ -25,6 +25,27 @@ std::string_view familyOf(std::string_view kernel) {
     return kernel.starts_with("_scaled_dot_product") ? "attention" : kernel;
 }
 
+bool liesLike(const Layout& a, const Layout& b) {
+    if (a.shape != b.shape || byteWidth(a.dtype) != byteWidth(b.dtype)) return false;
+    for (int dim = 0; dim < a.rank(); ++dim) {
+        if (a.shape[dim] > 1 && a.strides[dim] != b.strides[dim]) return false;
+    }
+    return true;
+}
+
+std::uint8_t overwritableReads(const Step& step, const Kernel& kernel, const Values& reads, const Var& result) {
+    std::uint8_t bits = 0;
+    for (std::size_t i = 0; i < std::min<std::size_t>(kernel.reads.size(), 8); ++i) {
+        const StorageId id = kernel.reads[i];
+        const auto agrees = [&](Value read) {
+            return read == nullptr || read->storage != id || liesLike(*read, result);
+        };
+        const bool whole = elementsOf(step.storages[id].shape) == result.elements();
+        if (whole && std::ranges::all_of(reads, agrees)) bits |= 1U << i;
+    }
+    return bits;
+}
+
 }  // namespace
 
 Value Tracer::allocate(Layout layout, StorageRole role, int creator) {
@@ -52,6 +73,7 @@ void Tracer::addKernel(const Work& work, const Values& reads, const Values& outp
     kernel.matrixFlops = work.matrixFlops;
     kernel.random = work.random;
     kernel.opaque = work.opaque;
+    kernel.elementwise = work.elementwise;
     Bytes read = 0;
     Bytes made = 0;
     const auto use = [&](Value value) {
@@ -76,6 +98,8 @@ void Tracer::addKernel(const Work& work, const Values& reads, const Values& outp
         kernel.outputs.push_back(value->storage);
         made += value->touchedBytes();
     }
+    if (work.elementwise && !outputs.empty())
+        kernel.overwritable = overwritableReads(step_, kernel, reads, *outputs[0]);
     kernel.bytesMoved =
         static_cast<Bytes>(work.passes * static_cast<double>((work.gathers ? std::min(read, made) : read) + made));
     const DType computed = outputs.empty() ? DType::Float32 : outputs.front()->dtype;

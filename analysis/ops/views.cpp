@@ -173,7 +173,8 @@ Value narrow(Tracer& t, Value x, Shape shape) {
 
 Value copyAs(Tracer& t, std::string_view kernel, Value x, Layout layout) {
     // The engine casts the gradient back.
-    return t.node({x}).backward(t.launch({kernel}, {x}, std::move(layout)), [](Value grad) { return Values{grad}; });
+    return t.node({x}).backward(t.launch({.name = kernel, .elementwise = true}, {x}, std::move(layout)),
+                                [](Value grad) { return Values{grad}; });
 }
 
 Value contiguous(Tracer& t, Value x) {

@@ -20,6 +20,7 @@ struct Work {
     bool blind = false;        ///< Overwrites its target without reading it.
     bool random = false;
     bool opaque = false;
+    bool elementwise = false;  ///< Each element of the result needs only the same element of each input.
 };
 
 /// The longest of arithmetic, memory traffic and the launch itself.

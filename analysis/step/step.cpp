@@ -104,6 +104,7 @@ Step buildStep(std::shared_ptr<const Graph> graph, const Setup& setup) {
     settleLifetimes(step);
     for (const TensorId id : step.graph->tensors.ids()) {
         step.storageOf.add(values[id] != nullptr ? values[id]->storage : StorageId());
+        step.strides.add(values[id] != nullptr ? values[id]->strides : Shape());
         step.dtypes.add(values[id] != nullptr ? values[id]->dtype : step.graph->tensors[id].dtype);
     }
     return step;

@@ -54,7 +54,10 @@ struct Kernel {
     bool random = false;
     bool opaque = false;    ///< Stands for work that we cannot name at run time, so no plan may single it out.
     bool measured = false;  ///< `seconds` comes from a trace, not from the roofline.
-    bool redone = false;    ///< A backward kernel that repeats forward work whatever the plan, as in a chunked loss.
+    bool elementwise = false;
+    /// Bit i is set if the kernel could write its result over `reads[i]`: they lie alike, element for element.
+    std::uint8_t overwritable = 0;
+    bool redone = false;  ///< A backward kernel that repeats forward work whatever the plan, as in a chunked loss.
 };
 
 /// Autograd keeping one tensor for one backward node.
@@ -88,6 +91,7 @@ struct Step {
     Setup setup;
     std::vector<std::int64_t> symbols;  ///< The value bound to each of the graph's symbols.
     Table<TensorId, Shape> shapes;
+    Table<TensorId, Shape> strides;
     Table<TensorId, DType> dtypes;
     Table<TensorId, StorageId> storageOf;  ///< None for a folded constant.
 
