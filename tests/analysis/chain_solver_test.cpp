@@ -47,7 +47,7 @@ long choose(int n, int k) {
 
 class ChainSolverTest : public QObject {
     Q_OBJECT
-private slots:
+private Q_SLOTS:
     void equalsTheNaiveRecursion() {
         std::mt19937 random(1);
         int recomputing = 0;
@@ -79,20 +79,20 @@ private slots:
 
     void revolveMeetsGriewanksClosedForm() {
         for (int steps = 1; steps <= 130; ++steps) {
-            for (const int slots : {1, 2, 3, 4, 5, 8, 13, 40, 200}) {
+            for (const int markers : {1, 2, 3, 4, 5, 8, 13, 40, 200}) {
                 int repeats = 0;
-                while (choose(slots + repeats, slots) < steps) ++repeats;
+                while (choose(markers + repeats, markers) < steps) ++repeats;
                 long repeated = 0;
                 std::map<int, std::vector<int>> markersFor;  // By step: the markers held while it is reversed.
-                for (const Range stretch : revolveStretches(steps, slots)) {
+                for (const Range stretch : revolveStretches(steps, markers)) {
                     repeated += stretch.size();
                     // Its marker is held from here to the end of the stretch around it.
                     auto held = markersFor[stretch.begin];
                     held.push_back(stretch.begin);
-                    QVERIFY(held.size() <= slots);
+                    QVERIFY(held.size() <= markers);
                     markersFor[stretch.end] = held;
                 }
-                QCOMPARE(repeated, repeats * steps - choose(slots + repeats, slots + 1));
+                QCOMPARE(repeated, repeats * steps - choose(markers + repeats, markers + 1));
             }
         }
     }

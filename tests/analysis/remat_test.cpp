@@ -74,7 +74,7 @@ double cheapestPossible(const RematProblem& problem, Bytes budget) {
 
 class RematTest : public QObject {
     Q_OBJECT
-private slots:
+private Q_SLOTS:
     void editsKeepThePeakExact() {
         Dice dice(1);
         int kept = 0;
@@ -108,7 +108,7 @@ private slots:
         for (int trial = 0; trial < 24; ++trial) {
             const RematProblem problem = randomTraining(dice, 4 + trial % 3, false);
             const Bytes budget = naivePeak(problem, problem.plainOrder()) * (70 + trial) / 100;
-            const RematSchedule found = searchOrder(problem, budget, {});
+            const RematSchedule found = searchOrder(problem, plainSchedule(problem), budget, {});
             QVERIFY(canRun(problem, found.order));
             QCOMPARE(found.peak, naivePeak(problem, found.order));
             QCOMPARE(found.peak <= budget ? found.cost : -1, cheapestPossible(problem, budget));
@@ -121,9 +121,9 @@ private slots:
         Dice dice(3);
         const RematProblem problem = randomTraining(dice, 30, true);
         const Bytes budget = naivePeak(problem, problem.plainOrder()) / 2;
-        const RematSchedule found = searchOrder(problem, budget, {});
+        const RematSchedule found = searchOrder(problem, plainSchedule(problem), budget, {});
         QVERIFY(canRun(problem, found.order) && found.peak <= budget);
-        QCOMPARE(searchOrder(problem, budget, {}).order, found.order);
+        QCOMPARE(searchOrder(problem, plainSchedule(problem), budget, {}).order, found.order);
         QVERIFY(found.cost < evictOnline(problem, budget).value_or(RematSchedule()).cost);
     }
 

@@ -146,10 +146,10 @@ RematSchedule anneal(const RematProblem& problem, const RematSchedule& start, co
     return Annealer(problem, start, annealing).run(cutoff);
 }
 
-RematSchedule searchOrder(const RematProblem& problem, Bytes budget, const Cutoff& cutoff) {
-    const RematSchedule plain = measureOrder(problem, problem.plainOrder());
-    RematSchedule best = plain;
-    if (plain.peak <= budget) return plain;
+RematSchedule searchOrder(const RematProblem& problem, const RematSchedule& start, Bytes budget, const Cutoff& cutoff) {
+    RematSchedule best = start;
+    const auto unbeatable = [&] { return best.peak <= budget && best.order.size() == problem.nodes.size(); };
+    if (unbeatable()) return best;
     if (const auto online = evictOnline(problem, budget); online && online->betterThan(best, budget)) best = *online;
 
     // Each round is longer than the last. Half of its runs refine the best order, and half start afresh.
@@ -162,12 +162,12 @@ RematSchedule searchOrder(const RematProblem& problem, Bytes budget, const Cutof
             const bool refine = run % 2 == 0;
             const double heat = (refine ? 0.1 : 1) * (1 + run);
             const auto seed = static_cast<std::uint64_t>(round) * runsPerRound + run;
-            results[run] = anneal(problem, refine ? best : plain, {budget, moves, heat, seed}, cutoff);
+            results[run] = anneal(problem, refine ? best : start, {budget, moves, heat, seed}, cutoff);
         });
         for (auto& result : results) {
             if (result.betterThan(best, budget)) best = std::move(result);
         }
-        if (best.peak <= budget && best.order.size() == plain.order.size()) break;
+        if (unbeatable()) break;
         moves = std::min(moves * 3 / 2, longestRun);
     }
     return best;

@@ -31,6 +31,6 @@ RematSchedule anneal(const RematProblem& problem, const RematSchedule& start, co
 
 /// The cheapest order found within the budget, or else the one with the lowest peak, by many runs on all cores.
 /// Without a deadline the effort is fixed and the result does not depend on the machine.
-RematSchedule searchOrder(const RematProblem& problem, Bytes budget, const Cutoff& cutoff);
+RematSchedule searchOrder(const RematProblem& problem, const RematSchedule& start, Bytes budget, const Cutoff& cutoff);
 
 }  // namespace tidemark

@@ -60,6 +60,10 @@ bool canRun(const RematProblem& problem, std::span<const int> order);
 /// For an order that can run.
 RematSchedule measureOrder(const RematProblem& problem, std::vector<int> order);
 
+inline RematSchedule plainSchedule(const RematProblem& problem) {
+    return measureOrder(problem, problem.plainOrder());
+}
+
 /// The order without the repeats whose results nothing reads.
 std::vector<int> withoutIdleRepeats(const RematProblem& problem, std::span<const int> order);
 
