@@ -15,6 +15,23 @@ BoundPlan planOver(const Step& step, const Stages& stages, std::span<const Range
     return plan;
 }
 
+int markersHeld(const Step& step, const BoundPlan& plan) {
+    struct Level {
+        int end;
+        int waiting;  ///< Its regions so far, and those before it in the levels around it.
+    };
+    std::vector<Level> levels{{step.forward.end + 1, 0}};
+    int most = 0;
+    for (const auto& region : plan.regions) {
+        const Range kernels = kernelsOf(step, region);
+        while (levels.back().end <= kernels.begin) levels.pop_back();
+        const int before = levels.back().waiting++;
+        most = std::max(most, before + 1);
+        levels.push_back({kernels.end, before});
+    }
+    return most;
+}
+
 std::vector<Range> uniformStretches(const Stages& stages, int interval) {
     std::vector<Range> stretches;
     for (int begin = 0; interval < std::ssize(stages) - begin; begin += interval) {

@@ -11,6 +11,9 @@ namespace tidemark {
 /// Recomputes each stretch of stages. Stretches may nest.
 BoundPlan planOver(const Step& step, const Stages& stages, std::span<const Range> stretches);
 
+/// The most markers that a plan holds at a time: the starts of the regions that wait for their second run.
+int markersHeld(const Step& step, const BoundPlan& plan);
+
 /// The stretches between markers that stand `interval` stages apart. As in `checkpoint_sequential`, the last is kept.
 std::vector<Range> uniformStretches(const Stages& stages, int interval);
 

@@ -1,0 +1,117 @@
+#include "analysis/checkpoint/strategy.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <tuple>
+
+#include "analysis/checkpoint/strategies/candidates.h"
+#include "analysis/checkpoint/strategies/marker_plans.h"
+#include "analysis/support/error.h"
+
+namespace tidemark {
+namespace {
+
+/// Whether the request allows only one plan, whatever the budget.
+bool hasOnePlan(const StrategyRequest& request) {
+    return request.strategy == Strategy::Sqrt || request.strategy == Strategy::EveryBlock || request.interval;
+}
+
+bool countsSlots(const StrategyRequest& request) {
+    return request.budget && request.budget->unit == Budget::Unit::Slots;
+}
+
+void checkRequest(const StrategyRequest& request) {
+    const std::string_view name = choiceOf(request.strategy).name;
+    if (request.interval && request.strategy != Strategy::Uniform) {
+        refuse("an interval is for the uniform strategy, not for {}", name);
+    }
+    if (request.interval && *request.interval < 1) {
+        refuse("the interval must be at least one stage, not {}", *request.interval);
+    }
+    if (request.timeLimit && (std::isnan(*request.timeLimit) || *request.timeLimit <= 0)) {
+        refuse("the time limit must be more than zero seconds");
+    }
+    if (countsSlots(request) && request.strategy != Strategy::Revolve && !hasOnePlan(request)) {
+        refuse("{} needs a budget in bytes or a share, such as 24GiB or 60%; slots are for revolve", name);
+    }
+}
+
+bool isSmaller(const Candidate& a, const Candidate& b) {
+    return std::tuple(a.peakBytes, a.stepSeconds, a.recipe.index()) <
+           std::tuple(b.peakBytes, b.stepSeconds, b.recipe.index());
+}
+
+/// Those that no other beats in both peak and time, by rising peak.
+std::vector<Candidate> undominated(std::vector<Candidate> candidates) {
+    std::ranges::stable_sort(candidates, isSmaller);
+    std::vector<Candidate> kept;
+    for (Candidate& candidate : candidates) {
+        // The same times added in another order must not count as a gain.
+        if (kept.empty() || candidate.stepSeconds < kept.back().stepSeconds * (1 - 1e-12)) {
+            kept.push_back(std::move(candidate));
+        }
+    }
+    return kept;
+}
+
+Proposal proposalOf(const Step& step, const Candidate& candidate) {
+    const auto* plan = std::get_if<BoundPlan>(&candidate.recipe);
+    return {plan ? std::optional(*plan) : std::nullopt, candidate.evaluation(step)};
+}
+
+Proposal proposeForSlots(const Step& step, const Stages& stages, const StrategyRequest& request, int slotCount) {
+    const auto candidates = undominated(hasOnePlan(request) ? candidatesOf(step, stages, request, 0)
+                                                            : revolveCandidates(step, stages, slotCount, request.stop));
+    Proposal proposal = proposalOf(step, candidates.back());
+    proposal.fits = markersHeld(step, std::get<BoundPlan>(candidates.back().recipe)) <= slotCount;
+    return proposal;
+}
+
+}  // namespace
+
+template <>
+std::span<const Choice<Strategy>> choicesOf() {
+    static constexpr std::array<Choice<Strategy>, 7> choices{{
+        {Strategy::Sqrt, "sqrt", "Square root"},
+        {Strategy::Uniform, "uniform", "Uniform"},
+        {Strategy::EveryBlock, "every-block", "Every block"},
+        {Strategy::Revolve, "revolve", "Revolve"},
+        {Strategy::Chain, "chain", "Optimal chain"},
+        {Strategy::Dtr, "dtr", "Online eviction (DTR)"},
+        {Strategy::Free, "free", "Free order"},
+    }};
+    return choices;
+}
+
+Proposal propose(const Step& step, const Stages& stages, const StrategyRequest& request) {
+    checkRequest(request);
+    if (request.budget && countsSlots(request)) return proposeForSlots(step, stages, request, request.budget->slots);
+
+    Proposal plain{BoundPlan(), evaluate(step, BoundPlan())};
+    const Bytes budget = request.budget        ? request.budget->limit(plain.evaluation.peakBytes)
+                         : hasOnePlan(request) ? std::numeric_limits<Bytes>::max()
+                                               : headroomOf(step).usable();
+    if (!hasOnePlan(request) && plain.evaluation.peakBytes <= budget) return plain;
+
+    const auto candidates = undominated(candidatesOf(step, stages, request, budget));
+    const auto over = std::ranges::upper_bound(candidates, budget, {}, &Candidate::peakBytes);
+    Proposal proposal = proposalOf(step, over == candidates.begin() ? *over : over[-1]);
+    proposal.fits = proposal.evaluation.peakBytes <= budget;
+    return proposal;
+}
+
+std::vector<StrategyPoint> sweep(const Step& step, const Stages& stages, Strategy strategy,
+                                 const std::stop_token& stop) {
+    std::vector<StrategyPoint> points;
+    for (const Candidate& candidate : undominated(candidatesOf(step, stages, {.strategy = strategy, .stop = stop}, 0))) {
+        points.push_back({{strategy, Budget{.bytes = candidate.peakBytes}},
+                          candidate.peakBytes,
+                          candidate.stepSeconds,
+                          candidate.recomputedSeconds,
+                          std::holds_alternative<BoundPlan>(candidate.recipe)});
+    }
+    return points;
+}
+
+}  // namespace tidemark
