@@ -28,6 +28,7 @@ struct Proposal {
     std::optional<BoundPlan> plan;  ///< Absent if PyTorch cannot apply the result: then only its schedule exists.
     Evaluation evaluation;
     bool fits = true;  ///< If false, this is the lowest peak that the strategy found.
+    int markers = 0;   ///< The most that the plan holds at a time.
 };
 
 /// Throws InputError for a request that makes no sense for the strategy.

@@ -10,6 +10,9 @@ int runAnalyze(const Options& options);
 int runPlan(const Options& options);
 int runFrontier(const Options& options);
 
+/// Says so, and gives the exit status. `cause` is what holds the lowest peak, if that is known.
+int nothingFits(const Options& options, const std::string& budget, Bytes lowest, const std::string& cause = {});
+
 /// Reads the model and builds its step under the options' setup.
 Step loadStep(const Options& options);
 

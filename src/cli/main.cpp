@@ -3,6 +3,7 @@
 
 #include "analysis/support/error.h"
 #include "src/cli/commands.h"
+#include "src/cli/strategy_command.h"
 #include "src/cli/summary.h"
 
 namespace tidemark {
@@ -27,6 +28,8 @@ void addSearchOptions(CLI::App& command, Options& options) {
     command.add_flag("--regions-only", options.regionsOnly, "No kept or dropped tensors, as torch.compile needs");
     command.add_option("--pin", options.pin, "Leave the stages that this plan touches as it has them")
         ->option_text("PLAN");
+    command.add_option("--strategy", options.strategy, "Instead of the default planner: " + strategyNames())
+        ->option_text("NAME");
 }
 
 int runCommandLine(int argc, char** argv) {
@@ -56,6 +59,8 @@ int runCommandLine(int argc, char** argv) {
                      "Bytes (24GiB), a share of the plain peak (60%) or 8slots; default: the device")
         ->option_text("BUDGET");
     plan->add_option("-o,--output", options.output, "Write the plan here")->option_text("PLAN");
+    plan->add_option("--interval", options.interval, "Stages between checkpoints, for --strategy uniform")
+        ->option_text("N");
     addSearchOptions(*plan, options);
 
     addSearchOptions(*addCommand("frontier", "List the best plans by peak and extra time", runFrontier), options);

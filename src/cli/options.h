@@ -15,6 +15,8 @@ struct Options {
     SetupOptions setup;
     std::string plan;
     std::string budget;
+    std::string strategy;
+    std::string interval;
     std::string pin;
     std::string output;
     std::optional<double> timeLimit;

@@ -3,6 +3,7 @@
 #include "analysis/checkpoint/budget.h"
 #include "analysis/checkpoint/frontier.h"
 #include "src/cli/commands.h"
+#include "src/cli/strategy_command.h"
 #include "src/cli/summary.h"
 #include "src/io/json.h"
 #include "src/io/plan_file.h"
@@ -19,18 +20,23 @@ Frontier frontierFor(const Options& options, const Step& step) {
 
 }  // namespace
 
+int nothingFits(const Options& options, const std::string& budget, Bytes lowest, const std::string& cause) {
+    fmt::print(stderr, "tidemark: {}: nothing fits {}. The lowest peak found is {} ({} bytes){}.\n",
+               printable(options.file), budget, formatBytes(lowest), lowest,
+               cause.empty() ? "" : ", held there " + printable(cause));
+    return exitNothingFits;
+}
+
 int runPlan(const Options& options) {
     const auto budget = options.budget.empty() ? std::nullopt : std::optional(parseBudget(options.budget));
+    if (namesStrategy(options, budget)) return runStrategyPlan(options, budget);
     const Step step = loadStep(options);
     const Bytes limit = budget ? budget->limit(evaluate(step, BoundPlan()).peakBytes) : headroomOf(step).usable();
     const Frontier frontier = frontierFor(options, step);
     const FrontierPoint* best = frontier.within(limit);
     if (best == nullptr) {
         const Evaluation lowest = evaluate(step, frontier.points.front().plan);
-        fmt::print(stderr, "tidemark: {}: nothing fits {}. The lowest peak found is {} ({} bytes), held there {}.\n",
-                   printable(options.file), formatBytes(limit), formatBytes(lowest.peakBytes), lowest.peakBytes,
-                   printable(whatHoldsThePeak(step, lowest)));
-        return exitNothingFits;
+        return nothingFits(options, formatBytes(limit), lowest.peakBytes, whatHoldsThePeak(step, lowest));
     }
     if (!options.output.empty()) writeFile(options.output, planText(step, best->plan));
     const Evaluation evaluation = evaluate(step, best->plan);
@@ -41,6 +47,7 @@ int runPlan(const Options& options) {
 }
 
 int runFrontier(const Options& options) {
+    if (!options.strategy.empty()) return runStrategyFrontier(options);
     const Step step = loadStep(options);
     const Frontier frontier = frontierFor(options, step);
     if (options.json) {

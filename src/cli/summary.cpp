@@ -63,6 +63,7 @@ OrderedJson summaryJson(const Summary& summary) {
           {"workspace_bytes", room.workspace}}},
     };
     if (summary.leastStepSeconds > 0) json["seconds"]["least_step"] = summary.leastStepSeconds;
+    json["applicable"] = summary.plan != nullptr;
     if (summary.plan != nullptr)
         json["plan"] = {{"description", describe(step, *summary.plan)},
                         {"unverified", isUnverified(step, *summary.plan)}};
@@ -96,6 +97,8 @@ std::string summaryText(const Summary& summary) {
     }
     if (summary.plan != nullptr && (summary.budget || !summary.plan->empty()))
         row("Plan", describe(step, *summary.plan));
+    if (summary.plan == nullptr)
+        row("Plan", "none: PyTorch cannot apply this order of kernels; -o writes it as a schedule");
     if (summary.leastStepSeconds > 0) {
         row("Bound", fmt::format("the step is at most {:.2f}% slower than the best possible at this peak",
                                  100 * (evaluation.stepSeconds / summary.leastStepSeconds - 1)));

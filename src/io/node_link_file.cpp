@@ -3,19 +3,20 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <queue>
 
-#include "src/io/files.h"
+#include "src/io/json.h"
 
 namespace tidemark {
 namespace {
 
 using NodeName = NodeLinkGraph::NodeName;
 
+constexpr Bytes largestNodeLink = Bytes{64} << 20;
+
 class NodeLinkReader {
 public:
-    NodeLinkGraph read(const nlohmann::json& file) {
+    NodeLinkGraph read(const Json& file) {
         const auto* nodes = field(file, "nodes", "nodes");
         const auto* links = field(file, "links", "edges");
         if (!nodes || !links || !nodes->is_array() || !links->is_array()) {
@@ -41,21 +42,21 @@ private:
         int position = -1;
     };
 
-    static const nlohmann::json* field(const nlohmann::json& object, const char* key, const char* otherKey) {
+    static const Json* field(const Json& object, const char* key, const char* otherKey) {
         return object.contains(key) ? &object[key] : object.contains(otherKey) ? &object[otherKey] : nullptr;
     }
 
     static std::string show(const NodeName& name) {
-        return std::visit([](const auto& value) { return nlohmann::json(value).dump(); }, name);
+        return std::visit([](const auto& value) { return Json(value).dump(); }, name);
     }
 
-    static NodeName nameOf(const nlohmann::json* id, std::string_view what) {
+    static NodeName nameOf(const Json* id, std::string_view what) {
         if (id && id->is_string()) return id->get<std::string>();
         if (id && id->is_number_integer()) return id->get<std::int64_t>();
         refuse("{} is missing, or is neither a whole number nor text", what);
     }
 
-    static double amountOf(const nlohmann::json& node, const NodeName& name, const char* key, const char* otherKey) {
+    static double amountOf(const Json& node, const NodeName& name, const char* key, const char* otherKey) {
         const auto* value = field(node, key, otherKey);
         if (!value || !value->is_number()) refuse("node {} needs a number for {} or {}", show(name), key, otherKey);
         const auto amount = value->get<double>();
@@ -63,14 +64,14 @@ private:
         return amount;
     }
 
-    int indexOf(const nlohmann::json* id, std::string_view what) const {
+    int indexOf(const Json* id, std::string_view what) const {
         const NodeName name = nameOf(id, what);
         const auto found = indices_.find(name);
         if (found == indices_.end()) refuse("{} is {}, which is not a node", what, show(name));
         return found->second;
     }
 
-    void readNode(const nlohmann::json& node) {
+    void readNode(const Json& node) {
         const int index = static_cast<int>(nodes_.size());
         const NodeName name = nameOf(field(node, "id", "name"), fmt::format("the id of nodes[{}]", index));
         if (!indices_.emplace(name, index).second) refuse("two nodes have the id {}", show(name));
@@ -82,7 +83,7 @@ private:
         nodes_.push_back({name, cost, static_cast<Bytes>(bytes), index});
     }
 
-    void readLink(const nlohmann::json& link) {
+    void readLink(const Json& link) {
         const int source = indexOf(field(link, "source", "0"), "a link's source");
         const int target = indexOf(field(link, "target", "1"), "a link's target");
         nodes_[source].targets.push_back(target);
@@ -93,7 +94,7 @@ private:
     }
 
     /// By `graph.order`, else by id if all are numbers, else as listed.
-    void rank(const nlohmann::json& file) {
+    void rank(const Json& file) {
         const auto* order = file.contains("graph") ? field(file["graph"], "order", "order") : nullptr;
         if (order && order->is_array()) {
             std::int64_t next = -std::ssize(*order);
@@ -147,7 +148,15 @@ private:
 }  // namespace
 
 NodeLinkGraph readNodeLink(const std::filesystem::path& file) {
-    return namingFile(file, [&] { return NodeLinkReader().read(parseJson(readFile(file, Bytes{256} << 20))); });
+    return namingFile(file, [&] {
+        return readingJson([&] { return NodeLinkReader().read(parseJson(readFile(file, largestNodeLink))); });
+    });
+}
+
+bool isNodeLink(const std::filesystem::path& file) {
+    const std::string start = namingFile(file, [&] { return readStart(file, 256); });
+    const std::size_t first = start.find_first_not_of("\xEF\xBB\xBF \t\r\n");
+    return first != std::string::npos && start[first] == '{' && file.extension() != ".tidemark";
 }
 
 }  // namespace tidemark

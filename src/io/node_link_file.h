@@ -17,6 +17,9 @@ struct NodeLinkGraph {
     std::vector<NodeName> names;  ///< The file's id of each of the problem's nodes.
 };
 
+/// Whether the file is JSON, and so no model.
+bool isNodeLink(const std::filesystem::path& file);
+
 /// An InputError names the file and the cause.
 NodeLinkGraph readNodeLink(const std::filesystem::path& file);
 

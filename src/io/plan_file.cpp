@@ -124,19 +124,19 @@ BoundPlan readPlan(const std::filesystem::path& file, const Step& step) {
         file, [&] { return bindPlan(step, readingJson([&] { return planFrom(planJson(file), *step.graph); })); });
 }
 
-std::string planText(const Step& step, const BoundPlan& plan) {
-    const Evaluation planned = evaluate(step, plan);
+std::string headerText(std::string_view format, const Step& step, const Evaluation& planned,
+                       const std::string& description) {
     const Evaluation plain = evaluate(step, BoundPlan());
     Setup shareable = step.setup;
     shareable.device.name = std::filesystem::path(shareable.device.name).filename().string();
     OrderedJson setup = OrderedJson::array();
     for (const auto& [name, value] : optionsOf(shareable)) setup.push_back(OrderedJson::array({name, value}));
     const OrderedJson header{
-        {"format", "tidemark-plan"},
+        {"format", format},
         {"version", planVersion},
         {"model",
          {{"type", step.graph->calls[Graph::root].className()}, {"parameters", step.graph->parameterElements()}}},
-        {"description", describe(step, plan)},
+        {"description", description},
         {"setup", setup},
         {"predicted",
          {{"peak_bytes", planned.peakBytes},
@@ -147,8 +147,12 @@ std::string planText(const Step& step, const BoundPlan& plan) {
     std::string text = "{\n";
     for (const auto& item : header.items()) text += fmt::format("  \"{}\": {},\n", item.key(), jsonText(item.value()));
     if (step.setup.lossChunks > 0) text += fmt::format("  \"loss_chunks\": {},\n", step.setup.lossChunks);
+    return text;
+}
+
+std::string planText(const Step& step, const BoundPlan& plan) {
     const Plan named = namePlan(step, plan);
-    return text +
+    return headerText("tidemark-plan", step, evaluate(step, plan), describe(step, plan)) +
            fmt::format("  \"recompute\": {},\n  \"drop\": {}\n}}\n", listText(named.recompute), listText(named.drop));
 }
 

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "analysis/checkpoint/plan.h"
+#include "analysis/memory/evaluation.h"
 
 namespace tidemark {
 
@@ -15,5 +15,9 @@ BoundPlan readPlan(const std::filesystem::path& file, const Step& step);
 
 /// The plan file's text, with the model's identity, the setup, its loss chunks and the predicted figures.
 std::string planText(const Step& step, const BoundPlan& plan);
+
+/// The lines that plan and schedule files begin with, from the opening brace to a comma.
+std::string headerText(std::string_view format, const Step& step, const Evaluation& planned,
+                       const std::string& description);
 
 }  // namespace tidemark

@@ -31,8 +31,8 @@ RotorChain randomChain(std::mt19937& random, int stages) {
         for (int& value : values) value = static_cast<int>(random() % (most + 1));
         return values;
     };
-    RotorChain chain{row(stages, 30), row(stages, 60), row(stages + 1, 3),
-                     row(stages + 1, 9), row(stages, 3), row(stages, 4)};
+    RotorChain chain{row(stages, 30),    row(stages, 60), row(stages + 1, 3),
+                     row(stages + 1, 9), row(stages, 3),  row(stages, 4)};
     for (int i = 0; i <= stages; ++i) chain.xbar[i] += chain.x[i];
     return chain;
 }

@@ -28,8 +28,8 @@ bool solveChainFile(const char* path) {
         matched += makespan && *makespan <= result.at("makespan").get<long>();
     }
     const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
-    fmt::print("{}: {} stages, {} units, {} of {} makespans matched, {:.3f} CPU s\n", path, chain.loss(), units, matched,
-               file.at("results").size(), seconds);
+    fmt::print("{}: {} stages, {} units, {} of {} makespans matched, {:.3f} CPU s\n", path, chain.loss(), units,
+               matched, file.at("results").size(), seconds);
     return matched == file.at("results").size() &&
            !solver.solve(file.at("min_feasible_budget").get<int>() - chain.x[0] - 1);
 }

@@ -21,7 +21,9 @@ class NodeLinkTest : public QObject {
 
 private Q_SLOTS:
     void readsTrainingGraphsInIdOrder() {
-        const auto graph = read("\xEF\xBB\xBF" R"({"nodes": [{"id": 7, "cost_cpu": 1.5, "cost_ram": 1},
+        const auto graph = read(
+            "\xEF\xBB\xBF"
+            R"({"nodes": [{"id": 7, "cost_cpu": 1.5, "cost_ram": 1},
             {"id": 5, "cost_cpu": 2, "cost_ram": 10}, {"id": 3, "cost_cpu": 4, "cost_ram": 1e2}],
             "links": [{"source": 3, "target": 7}, {"source": 3, "target": 7}]})");
         QVERIFY(graph.names == (Names{3, 5, 7}));

@@ -35,8 +35,13 @@ double typicalRepeatCost(const RematProblem& problem, const RematSchedule& sched
 class Annealer {
 public:
     Annealer(const RematProblem& problem, const RematSchedule& start, const Annealing& annealing)
-        : problem_(problem), annealing_(annealing), dice_(annealing.seed), order_(problem),
-          moves_(problem, order_, dice_), best_(start), peak_(start.peak) {
+        : problem_(problem),
+          annealing_(annealing),
+          dice_(annealing.seed),
+          order_(problem),
+          moves_(problem, order_, dice_),
+          best_(start),
+          peak_(start.peak) {
         spread(start.order);
     }
 
@@ -60,7 +65,9 @@ public:
     }
 
 private:
-    double penalty(Bytes peak) const { return price_ * static_cast<double>(std::max<Bytes>(0, peak - annealing_.budget)); }
+    double penalty(Bytes peak) const {
+        return price_ * static_cast<double>(std::max<Bytes>(0, peak - annealing_.budget));
+    }
 
     /// Makes one move, and keeps it if it loses no more than `tolerance`.
     void step(double tolerance) {

@@ -17,9 +17,11 @@ struct Candidate {
 };
 
 /// All that a strategy can choose from. Only under a time limit does it depend on `budget`, which is in bytes.
-std::vector<Candidate> candidatesOf(const Step& step, const Stages& stages, const StrategyRequest& request, Bytes budget);
+std::vector<Candidate> candidatesOf(const Step& step, const Stages& stages, const StrategyRequest& request,
+                                    Bytes budget);
 
 /// Revolve's results with up to this many slots, or the one with the fewest slots that the model allows.
-std::vector<Candidate> revolveCandidates(const Step& step, const Stages& stages, int slotCount, const std::stop_token& stop);
+std::vector<Candidate> revolveCandidates(const Step& step, const Stages& stages, int slotCount,
+                                         const std::stop_token& stop);
 
 }  // namespace tidemark

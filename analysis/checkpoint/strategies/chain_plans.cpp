@@ -40,8 +40,9 @@ std::vector<ChainStage> inUnits(std::span<const StageLoad> loads, Bytes top, int
     Bytes inputs = 0, kept = 0;
     for (const StageLoad& load : loads) {
         chain.push_back({static_cast<float>(load.forwardSeconds), round(inputs + load.input) - round(inputs),
-                         round(kept + load.kept) - round(kept), round(load.forwardNeed), round(load.backwardNeed - base),
-                         round(load.pending - base), load.recomputable, load.joinsPrevious});
+                         round(kept + load.kept) - round(kept), round(load.forwardNeed),
+                         round(load.backwardNeed - base), round(load.pending - base), load.recomputable,
+                         load.joinsPrevious});
         inputs += load.input;
         kept += load.kept;
     }
@@ -49,8 +50,8 @@ std::vector<ChainStage> inUnits(std::span<const StageLoad> loads, Bytes top, int
 }
 
 /// Up to `count` of the solver's different answers for memory up to `top`, by rising memory.
-std::vector<Stretches> solveUpTo(const Stages& stages, std::span<const StageLoad> loads, Bytes top, int units, int count,
-                                 double lowBias, const std::stop_token& stop) {
+std::vector<Stretches> solveUpTo(const Stages& stages, std::span<const StageLoad> loads, Bytes top, int units,
+                                 int count, double lowBias, const std::stop_token& stop) {
     const ChainSolver solver(inUnits(loads, top, units), units, stop);
     std::vector<Stretches> all;
     for (int memory = 0; memory <= units; ++memory) {

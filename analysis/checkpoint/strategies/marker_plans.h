@@ -32,7 +32,7 @@ public:
     std::vector<Range> stretches(int slotCount) const;
 
 private:
-    std::vector<int> steps_;  ///< Stages.
+    std::vector<int> steps_;   ///< Stages.
     std::vector<Range> runs_;  ///< Of steps that one region can span.
     int breaks_ = 0;
 };

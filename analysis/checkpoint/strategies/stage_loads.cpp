@@ -103,7 +103,8 @@ std::vector<StageLoad> coarsen(std::span<const StageLoad> loads, int most, bool 
         merged.clear();
         for (int begin = 0, end = 0; begin < count; begin = end) {
             const auto joins = [&](int next) {
-                return acrossBreaks || (loads[next].joinsPrevious && loads[next].recomputable && loads[begin].recomputable);
+                return acrossBreaks ||
+                       (loads[next].joinsPrevious && loads[next].recomputable && loads[begin].recomputable);
             };
             for (end = begin + 1; end < std::min(count, begin + size) && joins(end);) ++end;
             merged.push_back(mergeLoads(loads.subspan(begin, end - begin), split));

@@ -68,8 +68,9 @@ std::vector<RematSchedule> annealingLadder(const Step& step, const RematProblem&
     forEachOnAllCores(lanes, [&](int lane) {
         const int top = (lane + 1) * rungsPerLane - 1;
         for (int rung = top; rung >= lane * rungsPerLane && !cutoff.reached(); --rung) {
-            const Bytes budget = lane == 0 ? lowest.peak - rungBudget(0, lowest.peak - floor, rungsPerLane - rung, rungsPerLane)
-                                           : rungBudget(lowest.peak, high, rung - rungsPerLane, (lanes - 1) * rungsPerLane);
+            const Bytes budget =
+                lane == 0 ? lowest.peak - rungBudget(0, lowest.peak - floor, rungsPerLane - rung, rungsPerLane)
+                          : rungBudget(lowest.peak, high, rung - rungsPerLane, (lanes - 1) * rungsPerLane);
             const RematSchedule seed = lane == 0 ? lowest : seedFor(step, problem, frontier, budget);
             const Annealing annealing{budget, moves / 2, 0.1, static_cast<std::uint64_t>(rung)};
             RematSchedule best = anneal(problem, seed, annealing, cutoff);

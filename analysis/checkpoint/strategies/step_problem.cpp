@@ -5,16 +5,22 @@
 namespace tidemark {
 namespace {
 
+bool livesUntilLastRead(const Storage& storage) {
+    return storage.creator >= 0 && (storage.role == StorageRole::Activation || storage.role == StorageRole::Temporary);
+}
+
 /// Running it again must make only activations, and from the same weights and inputs.
 bool canRepeat(const Step& step, int index) {
     const Kernel& kernel = step.kernels[index];
     const auto isActivation = [&](StorageId id) { return step.storages[id].role == StorageRole::Activation; };
-    const auto changesLater = [&](StorageId id) {
+    const auto goesOrChanges = [&](StorageId id) {
         const auto isLater = [&](int writer) { return writer > index && writer < step.update.begin; };
-        return !isActivation(id) && std::ranges::any_of(step.storages[id].writers, isLater);
+        const Storage& storage = step.storages[id];
+        return !isActivation(id) &&
+               (storage.lastUse + 1 < step.backward.end || std::ranges::any_of(storage.writers, isLater));
     };
     return kernel.phase == Phase::Forward && (!kernel.writes || isActivation(kernel.writes)) &&
-           std::ranges::all_of(kernel.outputs, isActivation) && std::ranges::none_of(kernel.reads, changesLater);
+           std::ranges::all_of(kernel.outputs, isActivation) && std::ranges::none_of(kernel.reads, goesOrChanges);
 }
 
 }  // namespace
@@ -31,7 +37,7 @@ RematProblem problemOf(const Step& step) {
             continue;
         }
         allocated[std::max(0, storage.creator)].push_back(id);
-        if (storage.role != StorageRole::Activation) heldUntil[std::clamp(storage.lastUse, 0, count - 1)].push_back(id);
+        if (!livesUntilLastRead(storage)) heldUntil[std::clamp(storage.lastUse, 0, count - 1)].push_back(id);
     }
     for (int index = 0; index < count; ++index) {
         const Kernel& kernel = step.kernels[index];
@@ -39,7 +45,7 @@ RematProblem problemOf(const Step& step) {
         for (const StorageId id : allocated[index]) bufferOf[id] = problem.allocate(step.storages[id].bytes);
         for (const StorageId id : heldUntil[index]) problem.read(bufferOf[id]);
         for (const StorageId id : kernel.reads) {
-            if (step.storages[id].role != StorageRole::Activation) continue;
+            if (!livesUntilLastRead(step.storages[id])) continue;
             id == kernel.writes ? problem.change(bufferOf[id]) : problem.read(bufferOf[id]);
         }
     }

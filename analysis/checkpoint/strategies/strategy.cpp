@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <tuple>
 
 #include "analysis/checkpoint/strategies/candidates.h"
@@ -57,14 +58,15 @@ std::vector<Candidate> undominated(std::vector<Candidate> candidates) {
 
 Proposal proposalOf(const Step& step, const Candidate& candidate) {
     const auto* plan = std::get_if<BoundPlan>(&candidate.recipe);
-    return {plan ? std::optional(*plan) : std::nullopt, candidate.evaluation(step)};
+    return {plan ? std::optional(*plan) : std::nullopt, candidate.evaluation(step), true,
+            plan ? markersHeld(step, *plan) : 0};
 }
 
 Proposal proposeForSlots(const Step& step, const Stages& stages, const StrategyRequest& request, int slotCount) {
     const auto candidates = undominated(hasOnePlan(request) ? candidatesOf(step, stages, request, 0)
                                                             : revolveCandidates(step, stages, slotCount, request.stop));
     Proposal proposal = proposalOf(step, candidates.back());
-    proposal.fits = markersHeld(step, std::get<BoundPlan>(candidates.back().recipe)) <= slotCount;
+    proposal.fits = proposal.markers <= slotCount;
     return proposal;
 }
 
@@ -86,7 +88,8 @@ std::span<const Choice<Strategy>> choicesOf() {
 
 Proposal propose(const Step& step, const Stages& stages, const StrategyRequest& request) {
     checkRequest(request);
-    if (request.budget && countsSlots(request)) return proposeForSlots(step, stages, request, request.budget->slots);
+    if (request.budget && countsSlots(request))
+        return proposeForSlots(step, stages, request, request.budget->slotCount);
 
     Proposal plain{BoundPlan(), evaluate(step, BoundPlan())};
     const Bytes budget = request.budget        ? request.budget->limit(plain.evaluation.peakBytes)
@@ -104,7 +107,8 @@ Proposal propose(const Step& step, const Stages& stages, const StrategyRequest& 
 std::vector<StrategyPoint> sweep(const Step& step, const Stages& stages, Strategy strategy,
                                  const std::stop_token& stop) {
     std::vector<StrategyPoint> points;
-    for (const Candidate& candidate : undominated(candidatesOf(step, stages, {.strategy = strategy, .stop = stop}, 0))) {
+    for (const Candidate& candidate :
+         undominated(candidatesOf(step, stages, {.strategy = strategy, .stop = stop}, 0))) {
         points.push_back({{strategy, Budget{.bytes = candidate.peakBytes}},
                           candidate.peakBytes,
                           candidate.stepSeconds,

@@ -1,0 +1,131 @@
+#include "src/cli/strategy_command.h"
+
+#include <fmt/format.h>
+
+#include "analysis/checkpoint/strategies/annealer.h"
+#include "analysis/checkpoint/strategy.h"
+#include "analysis/support/text.h"
+#include "src/cli/commands.h"
+#include "src/cli/summary.h"
+#include "src/io/json.h"
+#include "src/io/node_link_file.h"
+#include "src/io/plan_file.h"
+#include "src/io/schedule_file.h"
+
+namespace tidemark {
+namespace {
+
+Strategy strategyOf(const Options& options) {
+    if (!options.pin.empty() || options.regionsOnly) {
+        refuse("--pin and --regions-only are for the default planner, not for a named strategy");
+    }
+    if (options.strategy.empty()) return options.interval.empty() ? Strategy::Revolve : Strategy::Uniform;
+    std::string typed = squeezed(options.strategy);
+    std::ranges::replace(typed, '_', '-');
+    const auto found = std::ranges::find(choicesOf<Strategy>(), typed, &Choice<Strategy>::name);
+    if (found == choicesOf<Strategy>().end()) {
+        refuse("--strategy: '{}' is not one of {}", options.strategy, strategyNames());
+    }
+    return found->value;
+}
+
+std::optional<int> intervalOf(const Options& options) {
+    if (options.interval.empty()) return std::nullopt;
+    const auto interval = parseNumber<int>(squeezed(options.interval));
+    if (!interval || *interval < 1) refuse("--interval: '{}' is not a whole number of stages from 1", options.interval);
+    return interval;
+}
+
+int planNodeLink(const Options& options, const StrategyRequest& request) {
+    const NodeLinkGraph graph = readNodeLink(options.file);
+    if (request.strategy != Strategy::Free || request.interval || !request.budget ||
+        request.budget->unit == Budget::Unit::Slots) {
+        refuse("{}: a node-link graph takes --strategy free and a budget in bytes or a share", options.file);
+    }
+    const RematSchedule plain = plainSchedule(graph.problem);
+    const Bytes limit = request.budget->limit(plain.peak);
+    const RematSchedule found = searchOrder(graph.problem, plain, limit, Cutoff::after(request.timeLimit, {}));
+    if (found.peak > limit) return nothingFits(options, formatBytes(limit), found.peak);
+
+    OrderedJson schedule = OrderedJson::array();
+    for (const int node : found.order)
+        std::visit([&](const auto& name) { schedule.push_back(name); }, graph.names[node]);
+    const OrderedJson json{{"peak_bytes", found.peak}, {"budget_bytes", limit},    {"plain_peak_bytes", plain.peak},
+                           {"cost", found.cost},       {"plain_cost", plain.cost}, {"applicable", false},
+                           {"schedule", schedule}};
+    if (!options.output.empty()) writeFile(options.output, jsonText(json) + "\n");
+    if (options.json) {
+        fmt::print("{}\n", jsonText(json));
+        return exitDone;
+    }
+    fmt::print("Peak        {}, from {}, within a budget of {}\n", formatBytes(found.peak), formatBytes(plain.peak),
+               formatBytes(limit));
+    fmt::print("Cost        {} (+{:.2f}%), with {} repeats\n", found.cost,
+               plain.cost > 0 ? std::max(0.0, 100 * (found.cost / plain.cost - 1)) : 0,
+               found.order.size() - plain.order.size());
+    fmt::print("Schedule    {}\n", printable(jsonText(schedule)));
+    return exitDone;
+}
+
+}  // namespace
+
+std::string strategyNames() {
+    std::vector<std::string_view> names;
+    for (const auto& choice : choicesOf<Strategy>()) names.push_back(choice.name);
+    return fmt::format("{}", fmt::join(names, ", "));
+}
+
+bool namesStrategy(const Options& options, const std::optional<Budget>& budget) {
+    return !options.strategy.empty() || !options.interval.empty() || (budget && budget->unit == Budget::Unit::Slots);
+}
+
+int runStrategyPlan(const Options& options, const std::optional<Budget>& budget) {
+    const StrategyRequest request{strategyOf(options), budget, intervalOf(options), options.timeLimit};
+    if (isNodeLink(options.file)) return planNodeLink(options, request);
+
+    const Step step = loadStep(options);
+    const Proposal proposal = propose(step, findStages(step), request);
+    const bool countsSlots = budget && budget->unit == Budget::Unit::Slots;
+    std::optional<Bytes> limit;
+    if (budget && !countsSlots) limit = budget->limit(evaluate(step, BoundPlan()).peakBytes);
+    if (!proposal.fits) {
+        const std::string within = countsSlots
+                                       ? fmt::format("{} slots; it needs {}", budget->slotCount, proposal.markers)
+                                       : formatBytes(limit.value_or(headroomOf(step).usable()));
+        return nothingFits(options, within, proposal.evaluation.peakBytes, whatHoldsThePeak(step, proposal.evaluation));
+    }
+    if (!options.output.empty()) {
+        writeFile(options.output,
+                  proposal.plan ? planText(step, *proposal.plan) : scheduleText(step, proposal.evaluation));
+    }
+    const Summary summary{step, proposal.evaluation, proposal.plan ? &*proposal.plan : nullptr, limit};
+    OrderedJson json = summaryJson(summary);
+    json["strategy"] = choiceOf(request.strategy).name;
+    if (proposal.plan) json["slots"] = proposal.markers;
+    fmt::print("{}", options.json ? jsonText(json) + "\n" : summaryText(summary));
+    return exitDone;
+}
+
+int runStrategyFrontier(const Options& options) {
+    const Strategy strategy = strategyOf(options);
+    if (options.timeLimit) refuse("a named strategy's frontier has a fixed effort; leave out --time-limit");
+    if (isNodeLink(options.file)) refuse("{}: only `plan --strategy free` reads node-link graphs", options.file);
+    const Step step = loadStep(options);
+    OrderedJson points = OrderedJson::array();
+    std::string table = fmt::format("{}: {}; {}\n\n{:>10} {:>14} {:>8}\n", printable(step.graph->name),
+                                    printable(describe(step.setup)), choiceOf(strategy).name, "Peak", "Bytes", "Extra");
+    for (const StrategyPoint& point : sweep(step, findStages(step), strategy)) {
+        points.push_back({{"peak_bytes", point.peakBytes},
+                          {"seconds", {{"step", point.stepSeconds}, {"recomputed", point.recomputedSeconds}}},
+                          {"applicable", point.applicable}});
+        const double plainSeconds = point.stepSeconds - point.recomputedSeconds;
+        table += fmt::format("{:>10} {:>14} {:>+7.2f}%{}\n", formatBytes(point.peakBytes), point.peakBytes,
+                             plainSeconds > 0 ? 100 * point.recomputedSeconds / plainSeconds : 0,
+                             point.applicable ? "" : "  PyTorch cannot apply it");
+    }
+    fmt::print("{}",
+               options.json ? jsonText({{"points", points}, {"unmodelled_ops", step.unmodelledOps}}) + "\n" : table);
+    return exitDone;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "analysis/checkpoint/budget.h"
+#include "src/cli/options.h"
+
+// `plan` and `frontier` with a named strategy.
+namespace tidemark {
+
+std::string strategyNames();
+
+/// An interval means uniform, and a budget in slots means revolve.
+bool namesStrategy(const Options& options, const std::optional<Budget>& budget);
+
+int runStrategyPlan(const Options& options, const std::optional<Budget>& budget);
+int runStrategyFrontier(const Options& options);
+
+}  // namespace tidemark
