@@ -19,3 +19,9 @@ endfunction()
 
 tidemark_layer_test(analysis)
 tidemark_layer_test(io)
+
+# Benchmarks take the files to time as arguments, so no test runs them.
+foreach(name chain strategies)
+    add_executable(bench_${name} bench/bench_${name}.cpp)
+    target_link_libraries(bench_${name} PRIVATE tidemark_io)
+endforeach()
