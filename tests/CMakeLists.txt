@@ -18,7 +18,8 @@ function(tidemark_layer_test layer)
 endfunction()
 
 tidemark_layer_test(analysis)
-tidemark_layer_test(io)
+find_package(ZLIB REQUIRED)
+tidemark_layer_test(io ZLIB::ZLIB)
 
 # Benchmarks take the files to time as arguments, so no test runs them.
 foreach(name chain strategies)

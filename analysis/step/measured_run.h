@@ -10,18 +10,22 @@ namespace tidemark {
 
 /// What PyTorch's profiler recorded of a real step. It does not depend on a setup or a plan.
 struct Trace {
+    /// One ATen operator. A trace does not say which are kernels and which only call others, so it has them all.
     struct Launch {
         std::string name;       ///< As Kernel::name.
+        int inner = 0;          ///< How many of the launches after it ran within it.
         double seconds = 0;     ///< Spent on the device that computes.
         double endSeconds = 0;  ///< Since the first launch began.
-        Bytes live = 0;         ///< Allocated at its end, beyond what was there when the recording began.
-        bool backward = false;  ///< Run by autograd, recomputation included.
+        Bytes live = 0;         ///< Allocated at its end, beyond what was there when the step began.
+        Phase phase = Phase::Forward;
+        bool repeat = false;  ///< A forward operator run again during backward.
     };
 
     std::string name;  ///< The file's, without folders.
     Backend backend = Backend::Cpu;
     std::vector<Launch> launches;        ///< In order; never empty.
-    std::optional<Bytes> residentBytes;  ///< What was there when the recording began, if the trace says.
+    std::optional<Bytes> residentBytes;  ///< What was there when the step began, if the trace says.
+    bool timed = true;                   ///< False for a GPU's trace without the GPU's own activity.
 };
 
 /// A trace laid over a prediction.
@@ -29,9 +33,11 @@ struct MeasuredRun {
     /// For each run of the schedule, the most bytes measured since the run before: draw it over Evaluation::live.
     /// It ends early where the trace does, as when that has no optimizer update.
     std::vector<Bytes> live;
-    int matchedRuns = 0;  ///< How many of those runs were found in the trace.
+    int matchedRuns = 0;      ///< How many of those runs were found in the trace.
+    double matchedShare = 0;  ///< Of the runs or of the trace's kernels, whichever are more.
+    bool lacksUpdate = false;
     Bytes peakBytes = 0;
-    double stepSeconds = 0;
+    double stepSeconds = 0;        ///< 0 if the trace is not timed.
     Bytes predictedPeakBytes = 0;  ///< Of the runs that the trace covers.
     double predictedSeconds = 0;   ///< Likewise.
 

@@ -7,6 +7,8 @@
 #include "src/io/json.h"
 #include "src/io/model_file.h"
 #include "src/io/plan_file.h"
+#include "src/io/snippet.h"
+#include "src/io/trace_file.h"
 
 namespace tidemark {
 namespace {
@@ -46,7 +48,7 @@ OrderedJson kernelsJson(const Step& step) {
     return list;
 }
 
-OrderedJson timelineJson(const Step& step, const Evaluation& evaluation) {
+OrderedJson timelineJson(const Step& step, const Evaluation& evaluation, const MeasuredRun* measured) {
     OrderedJson list = OrderedJson::array();
     for (int index = 0; index < std::ssize(evaluation.schedule.runs); ++index) {
         const Run run = evaluation.schedule.runs[index];
@@ -56,6 +58,7 @@ OrderedJson timelineJson(const Step& step, const Evaluation& evaluation) {
                         {"repeat", run.repeat},
                         {"live_bytes", evaluation.totalAt(index)},
                         {"seconds", kernel.seconds}});
+        if (measured != nullptr && index < measured->live.size()) list.back()["measured_bytes"] = measured->live[index];
     }
     return list;
 }
@@ -78,17 +81,17 @@ void printListings(const Options& options, const OrderedJson& json) {
         }
     }
     if (options.timeline) {
-        fmt::print("\nTimeline\n");
+        fmt::print("\nTimeline{}\n", options.trace.empty() ? "" : ": measured, then predicted");
         for (const OrderedJson& row : json.at("timeline")) {
+            const std::string measured = row.contains("measured_bytes") ? formatBytes(row.at("measured_bytes")) : "";
+            if (!options.trace.empty()) fmt::print("{:>12} ", measured);
             fmt::print("{:>12} {:>10}  {}{}  {}\n", formatBytes(row.at("live_bytes")), formatSeconds(row.at("seconds")),
                        text(row.at("kernel")), row.at("repeat") == true ? " (again)" : "", text(row.at("module")));
         }
     }
 }
 
-}  // namespace
-
-Step loadStep(const Options& options) {
+Step estimatedStep(const Options& options) {
     Setup setup = parseSetup(options.setup);
     for (const std::string& plan : {options.plan, options.pin}) {
         if (setup.lossChunks == 0 && !plan.empty()) setup.lossChunks = readLossChunks(plan);
@@ -97,15 +100,41 @@ Step loadStep(const Options& options) {
     return namingFile(options.file, [&] { return buildStep(graph, setup); });
 }
 
+}  // namespace
+
+Step loadStep(const Options& options) {
+    Step step = estimatedStep(options);
+    if (options.trace.empty()) return step;
+    return withMeasuredTimes(std::move(step), readTrace(options.trace));
+}
+
+void writeSnippet(const Options& options, const Step& step, const BoundPlan& plan) {
+    if (options.snippet.empty()) return;
+    const auto snippet = plainSnippet(step, plan);
+    if (!snippet) {
+        refuse("{}: only a plan of whole modules has a snippet, and this one {}", options.snippet,
+               plan.empty() ? "is empty" : "needs tidemark.apply");
+    }
+    writeFile(options.snippet, *snippet);
+}
+
 int runAnalyze(const Options& options) {
-    const Step step = loadStep(options);
+    Step step = estimatedStep(options);
     const BoundPlan plan = options.plan.empty() ? BoundPlan() : readPlan(options.plan, step);
+    std::optional<MeasuredRun> measured;
+    if (!options.trace.empty()) {
+        const Trace trace = readTrace(options.trace);
+        measured = alignTrace(step, evaluate(step, plan), trace);
+        step = withMeasuredTimes(std::move(step), trace);
+    }
+    writeSnippet(options, step, plan);
     const Evaluation evaluation = evaluate(step, plan);
-    const Summary summary{step, evaluation, &plan};
+    const Summary summary{
+        .step = step, .evaluation = evaluation, .plan = &plan, .measured = measured ? &*measured : nullptr};
     OrderedJson json = summaryJson(summary);
     if (options.tensors) json["tensors"] = tensorsJson(step);
     if (options.kernels) json["kernels"] = kernelsJson(step);
-    if (options.timeline) json["timeline"] = timelineJson(step, evaluation);
+    if (options.timeline) json["timeline"] = timelineJson(step, evaluation, summary.measured);
     fmt::print("{}", options.json ? jsonText(json) + "\n" : summaryText(summary));
     if (!options.json) printListings(options, json);
     return exitDone;

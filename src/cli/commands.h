@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/step/step.h"
+#include "analysis/checkpoint/plan.h"
 #include "src/cli/options.h"
 
 // Each command prints its result and gives the exit status. Bad input is an InputError.
@@ -13,7 +13,10 @@ int runFrontier(const Options& options);
 /// Says so, and gives the exit status. `cause` is what holds the lowest peak, if that is known.
 int nothingFits(const Options& options, const std::string& budget, Bytes lowest, const std::string& cause = {});
 
-/// Reads the model and builds its step under the options' setup.
+/// Reads the model and builds its step under the options' setup, with the times of their trace.
 Step loadStep(const Options& options);
+
+/// Does what `--snippet` asks, if it was given.
+void writeSnippet(const Options& options, const Step& step, const BoundPlan& plan);
 
 }  // namespace tidemark

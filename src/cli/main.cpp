@@ -21,7 +21,18 @@ void addSetupOptions(CLI::App& command, Options& options) {
     }
 }
 
+void addTraceOption(CLI::App& command, Options& options) {
+    command.add_option("--trace", options.trace, "Use the kernel times in this PyTorch profiler trace")
+        ->option_text("FILE");
+}
+
+void addSnippetOption(CLI::App& command, Options& options) {
+    command.add_option("--snippet", options.snippet, "Write a plan of whole modules as Python that needs only PyTorch")
+        ->option_text("FILE");
+}
+
 void addSearchOptions(CLI::App& command, Options& options) {
+    addTraceOption(command, options);
     command.add_option("--time-limit", options.timeLimit, "Search for this long instead of with the fixed effort")
         ->check(CLI::Range(1e-3, 86400.0))
         ->option_text("SECONDS");
@@ -53,6 +64,8 @@ int runCommandLine(int argc, char** argv) {
     analyze->add_flag("--tensors", options.tensors, "List every tensor's type and shape");
     analyze->add_flag("--kernels", options.kernels, "List the forward kernels that a plan can name");
     analyze->add_flag("--timeline", options.timeline, "List the bytes alive after each kernel");
+    addTraceOption(*analyze, options);
+    addSnippetOption(*analyze, options);
 
     CLI::App* plan = addCommand("plan", "Find the fastest plan within a budget", runPlan);
     plan->add_option("--budget", options.budget,
@@ -61,6 +74,7 @@ int runCommandLine(int argc, char** argv) {
     plan->add_option("-o,--output", options.output, "Write the plan here")->option_text("PLAN");
     plan->add_option("--interval", options.interval, "Stages between checkpoints, for --strategy uniform")
         ->option_text("N");
+    addSnippetOption(*plan, options);
     addSearchOptions(*plan, options);
 
     addSearchOptions(*addCommand("frontier", "List the best plans by peak and extra time", runFrontier), options);

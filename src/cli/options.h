@@ -19,6 +19,8 @@ struct Options {
     std::string interval;
     std::string pin;
     std::string output;
+    std::string trace;
+    std::string snippet;
     std::optional<double> timeLimit;
     bool regionsOnly = false;
     bool json = false;

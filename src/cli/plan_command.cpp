@@ -38,6 +38,7 @@ int runPlan(const Options& options) {
         const Evaluation lowest = evaluate(step, frontier.points.front().plan);
         return nothingFits(options, formatBytes(limit), lowest.peakBytes, whatHoldsThePeak(step, lowest));
     }
+    writeSnippet(options, step, best->plan);
     if (!options.output.empty()) writeFile(options.output, planText(step, best->plan));
     const Evaluation evaluation = evaluate(step, best->plan);
     const Summary summary{step, evaluation, &best->plan, budget ? std::optional(limit) : std::nullopt,

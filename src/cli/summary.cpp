@@ -64,6 +64,12 @@ OrderedJson summaryJson(const Summary& summary) {
     };
     if (summary.leastStepSeconds > 0) json["seconds"]["least_step"] = summary.leastStepSeconds;
     json["applicable"] = summary.plan != nullptr;
+    if (const MeasuredRun* measured = summary.measured) {
+        json["measured"] = {{"peak_bytes", measured->peakBytes},
+                            {"step_seconds", measured->stepSeconds},
+                            {"matched_share", measured->matchedShare},
+                            {"summary", measured->summary()}};
+    }
     if (summary.plan != nullptr)
         json["plan"] = {{"description", describe(step, *summary.plan)},
                         {"unverified", isUnverified(step, *summary.plan)}};
@@ -87,8 +93,10 @@ std::string summaryText(const Summary& summary) {
     };
     row("Peak", fmt::format("{}, {}", formatBytes(evaluation.peakBytes), verdict(summary, room)));
     row("Step",
-        fmt::format("{}, estimated; {} in matrix products", formatSeconds(evaluation.stepSeconds),
+        fmt::format("{}, {}; {} in matrix products", formatSeconds(evaluation.stepSeconds),
+                    std::ranges::any_of(step.kernels, &Kernel::measured) ? "from measured kernels" : "estimated",
                     formatFlops(evaluation.forwardFlops + evaluation.backwardFlops + evaluation.recomputedFlops)));
+    if (summary.measured != nullptr) row("Trace", summary.measured->summary());
     if (evaluation.recomputedSeconds > 0) {
         const Bytes plain = evaluate(step, BoundPlan()).peakBytes;
         row("Recomputed",

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "analysis/memory/evaluation.h"
+#include "analysis/step/measured_run.h"
 
 namespace tidemark {
 
@@ -13,6 +13,7 @@ struct Summary {
     const BoundPlan* plan = nullptr;  ///< Null for a schedule that is no plan.
     std::optional<Bytes> budget;      ///< If the user gave one; otherwise the device decides.
     double leastStepSeconds = 0;      ///< A proven bound, if there is one.
+    const MeasuredRun* measured = nullptr;
 };
 
 nlohmann::ordered_json summaryJson(const Summary& summary);

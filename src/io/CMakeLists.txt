@@ -1,4 +1,5 @@
 find_package(nlohmann_json REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
 
@@ -11,4 +12,4 @@ file(CONFIGURE OUTPUT generated/devices.inc CONTENT "R\"json(@devices@)json\"\n"
 tidemark_sources(sources)
 add_library(tidemark_io STATIC ${sources})
 target_include_directories(tidemark_io PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-target_link_libraries(tidemark_io PUBLIC tidemark_analysis nlohmann_json::nlohmann_json PkgConfig::libzip)
+target_link_libraries(tidemark_io PUBLIC tidemark_analysis nlohmann_json::nlohmann_json PkgConfig::libzip PRIVATE ZLIB::ZLIB)

@@ -1,0 +1,88 @@
+#include "src/io/snippet.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace tidemark {
+namespace {
+
+constexpr std::string_view recomputeHelper = R"python(import torch
+from torch.utils._pytree import tree_flatten, tree_unflatten
+from torch.utils.checkpoint import checkpoint
+
+
+def recompute(module):
+    class Recomputed(type(module)):
+        def forward(self, *args, **kwargs):
+            forward = super().forward
+            if not torch.is_grad_enabled():
+                return forward(*args, **kwargs)
+            # Flattening makes every tensor an input, and keeps each list as it is now.
+            leaves, layout = tree_flatten((args, kwargs))
+            tables = [part._buffers for part in self.modules()]
+            before = [(t, name, b.clone()) for t in tables for name, b in t.items() if b is not None]
+            runs = []
+
+            def run(*leaves):
+                # A second run works on copies of the buffers, so that they are updated once.
+                copies = before if runs else []
+                runs.append(True)
+                current = [(table, name, table[name]) for table, name, _ in copies]
+                for table, name, buffer in copies:
+                    table[name] = buffer.clone()
+                try:
+                    args, kwargs = tree_unflatten(leaves, layout)
+                    return forward(*args, **kwargs)
+                finally:
+                    for table, name, buffer in current:
+                        table[name] = buffer
+
+            return checkpoint(run, *leaves, use_reentrant=False)
+
+    Recomputed.__name__ = type(module).__name__
+    module.__class__ = Recomputed
+
+
+)python";
+
+constexpr std::string_view transformersGuard = R"python(
+# A key-value cache cannot be filled twice, and the plan takes the place of the model's own checkpointing.
+for part in model.modules():
+    if hasattr(getattr(part, "config", None), "use_cache"):
+        part.config.use_cache = False
+    if getattr(part, "gradient_checkpointing", False):
+        part.gradient_checkpointing = False
+)python";
+
+/// JSON's escapes are all Python's too.
+std::string pythonString(const std::string& text) {
+    return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+}  // namespace
+
+std::string applySnippet(const std::filesystem::path& planFile) {
+    return fmt::format("import tidemark\n\ntidemark.apply(model, {})\n", pythonString(planFile.string()));
+}
+
+std::optional<std::string> plainSnippet(const Step& step, const BoundPlan& plan) {
+    if (step.setup.lossChunks > 0) return std::nullopt;
+    const Plan named = namePlan(step, plan);
+    const auto isWholeModule = [](const Plan::Region& region) {
+        return region.members.size() == 1 && !region.members[0].call && region.keep.empty();
+    };
+    if (named.recompute.empty() || !named.drop.empty() || !std::ranges::all_of(named.recompute, isWholeModule))
+        return std::nullopt;
+
+    std::string text = fmt::format("{}for path in [\n", recomputeHelper);
+    for (const Plan::Region& region : named.recompute)
+        text += fmt::format("    {},\n", pythonString(region.members[0].module));
+    text += "]:\n    recompute(model.get_submodule(path))\n";
+    const auto isTransformers = [](const ModuleCall& call) { return call.type.starts_with("transformers"); };
+    if (std::ranges::any_of(step.graph->calls, isTransformers)) text += transformersGuard;
+    return text;
+}
+
+}  // namespace tidemark
