@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/memory/evaluation.h"
-
 namespace tidemark {
 
 const FrontierPoint* Frontier::within(Bytes budget) const {
@@ -21,22 +19,6 @@ Pins pinAll(const Step& step, const Stages& stages, BoundPlan plan) {
             pins.stages.push_back(index);
     }
     return pins;
-}
-
-Frontier searchFrontier(const Step& step, const Stages& stages, const SearchOptions&) {
-    Frontier frontier;
-    BoundPlan plan;
-    for (int index = 0; index <= std::ssize(stages); ++index) {
-        const Evaluation evaluation = evaluate(step, plan);
-        if (frontier.points.empty() || evaluation.peakBytes < frontier.points.back().peakBytes) {
-            frontier.points.push_back({plan, evaluation.peakBytes, evaluation.stepSeconds, evaluation.recomputedSeconds,
-                                       evaluation.stepSeconds - evaluation.recomputedSeconds});
-        }
-        if (index < std::ssize(stages))
-            std::ranges::move(regionsOver(step, stages, {index, index + 1}), std::back_inserter(plan.regions));
-    }
-    std::ranges::reverse(frontier.points);
-    return frontier;
 }
 
 }  // namespace tidemark

@@ -102,27 +102,6 @@ Stages cutStages(const Step& step) {
     return stages;
 }
 
-void placeSavesAndBackward(const Step& step, Stages& stages) {
-    // A node's kernels belong to the stage of its operator; one that only makes views goes with the next kernel.
-    std::vector<int> kernelsBefore(step.graph->ops.size() + 1, step.forward.end);
-    for (int kernel = step.forward.end - 1; kernel >= 0; --kernel) {
-        if (const OpId op = step.kernels[kernel].op) kernelsBefore[op.value] = kernel;
-    }
-    for (int op = step.graph->ops.count() - 1; op >= 0; --op)
-        kernelsBefore[op] = std::min(kernelsBefore[op], kernelsBefore[op + 1]);
-    const auto position = [&](OpId op) { return op ? kernelsBefore[op.value] : step.forward.end; };
-    int save = static_cast<int>(step.saves.size());
-    int kernel = step.backward.begin;
-    for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage) {
-        stage->saves.end = save;
-        while (save > 0 && position(step.saves[save - 1].op) >= stage->kernels.begin) --save;
-        stage->saves.begin = save;
-        stage->backward.begin = kernel;
-        while (kernel < step.backward.end && position(step.kernels[kernel].op) >= stage->kernels.begin) ++kernel;
-        stage->backward.end = kernel;
-    }
-}
-
 /// Equal for stages that run the same kernels on the same sizes, wired alike.
 std::string signatureOf(const Step& step, const Stage& stage) {
     std::string signature = std::to_string(stage.members.size());
@@ -159,6 +138,27 @@ std::pair<CallId, std::size_t> widestCall(const Step& step, std::span<const Call
 }
 
 }  // namespace
+
+void placeSavesAndBackward(const Step& step, Stages& stages) {
+    // A node's kernels belong to the stage of its operator; one that only makes views goes with the next kernel.
+    std::vector<int> kernelsBefore(step.graph->ops.size() + 1, step.forward.end);
+    for (int kernel = step.forward.end - 1; kernel >= 0; --kernel) {
+        if (const OpId op = step.kernels[kernel].op) kernelsBefore[op.value] = kernel;
+    }
+    for (int op = step.graph->ops.count() - 1; op >= 0; --op)
+        kernelsBefore[op] = std::min(kernelsBefore[op], kernelsBefore[op + 1]);
+    const auto position = [&](OpId op) { return op ? kernelsBefore[op.value] : step.forward.end; };
+    int save = static_cast<int>(step.saves.size());
+    int kernel = step.backward.begin;
+    for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage) {
+        stage->saves.end = save;
+        while (save > 0 && position(step.saves[save - 1].op) >= stage->kernels.begin) --save;
+        stage->saves.begin = save;
+        stage->backward.begin = kernel;
+        while (kernel < step.backward.end && position(step.kernels[kernel].op) >= stage->kernels.begin) ++kernel;
+        stage->backward.end = kernel;
+    }
+}
 
 std::string shortPath(std::string_view path) {
     std::size_t start = path.rfind('.');

@@ -25,6 +25,9 @@ using Stages = std::vector<Stage>;
 
 Stages findStages(const Step& step);
 
+/// Sets each stage's `saves` and `backward` from its `kernels`.
+void placeSavesAndBackward(const Step& step, Stages& stages);
+
 /// The last name in a module path, with any numbers after it: "layers.3".
 std::string shortPath(std::string_view path);
 

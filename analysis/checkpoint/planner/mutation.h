@@ -1,0 +1,35 @@
+#pragma once
+
+#include <random>
+
+#include "analysis/checkpoint/planner/archive.h"
+
+namespace tidemark {
+
+/// Makes valid neighbours of one plan, mostly by changing the fate of something that is alive at its peak.
+class Mutator {
+public:
+    Mutator(const SearchSpace& space, const PlanArchive& archive, std::vector<Lifetime> aliveAtPeak,
+            std::uint64_t seed);
+
+    BoundPlan mutate(BoundPlan plan);
+
+private:
+    int below(std::size_t count) { return static_cast<int>(random_() % count); }
+    int someKernel();
+    void drop(BoundPlan& plan, int kernel, int depth);
+    void hold(BoundPlan& plan);
+    void wrap(BoundPlan& plan);
+    void unwrap(BoundPlan& plan);
+    void toggleKept(BoundPlan& plan);
+    void splice(BoundPlan& plan);
+
+    const SearchSpace& space_;
+    const Step& step_;
+    const PlanArchive& archive_;
+    std::vector<Lifetime> alive_;
+    std::vector<Bytes> bytesUpTo_;
+    std::mt19937_64 random_;
+};
+
+}  // namespace tidemark

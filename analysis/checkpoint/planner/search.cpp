@@ -1,0 +1,201 @@
+// The default planner: options for each stretch, their best combinations, then local search on the simulator.
+#include <chrono>
+#include <numeric>
+#include <set>
+
+#include "analysis/checkpoint/planner/combine.h"
+#include "analysis/checkpoint/planner/lower_bound.h"
+#include "analysis/checkpoint/planner/mutation.h"
+#include "analysis/checkpoint/planner/options.h"
+#include "analysis/checkpoint/rules.h"
+#include "analysis/checkpoint/strategies/chain_plans.h"
+#include "analysis/support/parallel.h"
+
+namespace tidemark {
+namespace {
+
+class FrontierSearch {
+public:
+    FrontierSearch(const Step& step, const Stages& stages, const SearchOptions& options)
+        : step_(step),
+          stages_(stages),
+          options_(options),
+          space_(step, stages, options),
+          table_(space_.units.size()),
+          plainSeconds_(evaluate(step, BoundPlan()).stepSeconds),
+          scorers_(workerCount(), Scorer(space_)) {}
+
+    Frontier run() {
+        archive_.offer(scorers_.front().score(space_.pinned));
+        if (archive_.plans().front().peak > space_.updatePeak && !step_.backward.empty()) {
+            std::vector<Range> units;
+            for (int unit = 0; unit < std::ssize(table_); ++unit) units.push_back({unit, unit + 1});
+            addOptions(units);
+            combine(firstPoints, "Trying longer stretches");
+            if (!outOfTime()) addOptions(longStretches(space_));
+            combine(options_.timeLimit && outOfTime() ? firstPoints : mostPoints, "Trying nested regions");
+            offerRegionPlans();
+            publish("Refining");
+            refine();
+            publish("Proving bounds");
+        }
+        return withBounds();
+    }
+
+private:
+    static constexpr int firstPoints = 64;
+    static constexpr int mostPoints = 600;
+
+    bool outOfTime() const {
+        const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - started_;
+        return options_.stop.stop_requested() || (options_.timeLimit && spent.count() >= *options_.timeLimit);
+    }
+
+    void addOptions(const std::vector<Range>& stretches) {
+        std::vector<std::vector<Option>> found(stretches.size());
+        forEachInParallel(static_cast<int>(stretches.size()), [&](int index, int worker) {
+            const bool skipped = options_.stop.stop_requested() || (stretches[index].size() > 1 && outOfTime());
+            if (!skipped) found[index] = optionsFor(space_, stretches[index], scorers_[worker], tradeoffs_);
+        });
+        for (std::size_t i = 0; i < stretches.size(); ++i)
+            std::ranges::move(found[i], std::back_inserter(table_[stretches[i].begin]));
+    }
+
+    /// Scores in parallel and offers in order, so that the result does not depend on the threads.
+    template <class Score>
+    void offerAll(std::size_t count, Score score) {
+        std::vector<std::optional<Scored>> scored(count);
+        forEachInParallel(static_cast<int>(count), [&](int index, int worker) {
+            if (!options_.stop.stop_requested()) scored[index] = score(index, scorers_[worker]);
+        });
+        for (std::optional<Scored>& each : scored) {
+            if (each) archive_.offer(std::move(*each));
+        }
+    }
+
+    void combine(int points, std::string_view next) {
+        const auto combinations = combineOptions(space_, table_, points, options_.stop);
+        offerAll(combinations.size(), [&](int index, Scorer& scorer) {
+            Scored found = scorer.score(planOf(combinations[index]));
+            BoundPlan sorted = sortedPlanOf(space_, combinations[index]);
+            if (sorted == found.plan) return found;
+            Scored tidy = scorer.score(std::move(sorted));
+            return tidy.peak <= found.peak && tidy.ticks <= found.ticks ? tidy : found;
+        });
+        publish(next);
+    }
+
+    /// What an expert would try, so that the frontier is never worse, and the chain solver's deep nestings.
+    void offerRegionPlans() {
+        constexpr int chainCount = 48;
+        const bool canGoLower = archive_.plans().front().peak > space_.updatePeak && !outOfTime();
+        std::vector<BoundPlan> plans = canGoLower ? chainPlans(step_, stages_, chainCount) : std::vector<BoundPlan>();
+        for (const int every : {1, 2}) {
+            BoundPlan& blocks = plans.emplace_back();
+            int seen = 0;
+            for (int stage = 0; stage < std::ssize(stages_); ++stage) {
+                if (stages_[stage].isBlock && seen++ % every == 0)
+                    append(blocks, {regionsOver(step_, stages_, {stage, stage + 1})});
+            }
+        }
+        offerAll(plans.size(), [&](int index, Scorer& scorer) -> std::optional<Scored> {
+            BoundPlan& plan = plans[index];
+            std::erase_if(plan.regions,
+                          [&](const BoundPlan::Region& region) { return space_.isLocked(kernelsOf(step_, region)); });
+            append(plan, space_.pinned);
+            normalize(step_, plan);
+            return whyNotApply(step_, plan).empty() ? std::optional(scorer.score(std::move(plan))) : std::nullopt;
+        });
+    }
+
+    /// Among identical layers a trifling gain is not worth a plan that is harder to read.
+    std::pair<Ticks, Bytes> margins() const {
+        std::set<int> kinds;
+        const bool repeats = std::ranges::any_of(
+            stages_, [&](const Stage& stage) { return stage.isBlock && !kinds.insert(stage.kind).second; });
+        const Ticks forward = std::accumulate(space_.ticks.begin(), space_.ticks.end(), Ticks{0});
+        return repeats ? std::pair(forward / 1000, archive_.plans().front().peak / 1000)
+                       : std::pair(Ticks{0}, Bytes{0});
+    }
+
+    void refine() {
+        constexpr int parents = 16;
+        constexpr int children = 16;
+        constexpr std::int64_t kernelVisits = 24'000'000;
+        constexpr std::int64_t costOfAnyPlan = 300;
+        const std::int64_t rounds = kernelVisits / (step_.backward.end + costOfAnyPlan) / (parents * children);
+        const auto [margin, peakMargin] = margins();
+        for (std::int64_t round = 0; (options_.timeLimit || round < rounds) && !outOfTime(); ++round) {
+            offerAll(parents, [&, margin = margin, peakMargin = peakMargin](int index, Scorer& scorer) {
+                const std::uint64_t seed = (round * parents + index + 1) * 0x9E3779B97F4A7C15ULL;
+                // The combinations are weakest at the lowest peaks, so those get most of the effort.
+                const double share = std::pow(static_cast<double>(seed >> 11) / 0x1p53, 3);
+                const Scored& parent =
+                    archive_.plans()[static_cast<std::size_t>(share * static_cast<double>(archive_.plans().size()))];
+                Scored current = scorer.score(parent.plan);
+                std::optional<Scored> best;
+                std::optional<Mutator> mutator(std::in_place, space_, archive_, scorer.aliveAtPeak(), seed);
+                for (int child = 1; child < children; ++child) {
+                    Scored mutant = scorer.score(mutator->mutate(current.plan));
+                    const bool better = !best || (mutant.peak <= best->peak && mutant.ticks <= best->ticks);
+                    if (!better || !archive_.improves(mutant, margin, peakMargin)) continue;
+                    best = current = std::move(mutant);
+                    mutator.emplace(space_, archive_, scorer.aliveAtPeak(), seed + child);
+                }
+                return best;
+            });
+        }
+    }
+
+    Frontier frontier() const {
+        Frontier result;
+        for (const Scored& scored : archive_.plans()) {
+            const double recomputed = static_cast<double>(scored.ticks) * 1e-12 * step_.setup.accumulate;
+            result.points.push_back({scored.plan, scored.peak, plainSeconds_ + recomputed, recomputed});
+        }
+        return result;
+    }
+
+    void publish(std::string_view next) const {
+        if (options_.onProgress && !options_.stop.stop_requested()) options_.onProgress(frontier(), next);
+    }
+
+    Frontier withBounds() {
+        std::vector<int> instants;
+        const std::vector<Scored>& plans = archive_.plans();
+        for (const std::size_t index : {plans.size() - 1, plans.size() / 2, plans.size() / 8}) {
+            if (plans[index].ticks == 0 && plans.size() == 1) break;
+            scorers_.front().score(plans[index].plan);
+            const int instant = std::max(scorers_.front().peakKernel(), step_.backward.begin);
+            if (step_.backward.contains(instant) && std::ranges::count(instants, instant) == 0)
+                instants.push_back(instant);
+        }
+        const LowerBound bound(space_, instants, options_.stop);
+        Frontier result = frontier();
+        for (FrontierPoint& point : result.points) {
+            // The plan itself is a witness; the two can differ in the last bits.
+            point.leastStepSeconds = std::min(
+                point.stepSeconds, plainSeconds_ + bound.recomputedSeconds(point.peakBytes) * step_.setup.accumulate);
+        }
+        return result;
+    }
+
+    const std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+    const Step& step_;
+    const Stages& stages_;
+    const SearchOptions& options_;
+    const SearchSpace space_;
+    OptionTable table_;
+    const double plainSeconds_;
+    std::vector<Scorer> scorers_;
+    Tradeoffs tradeoffs_;
+    PlanArchive archive_;
+};
+
+}  // namespace
+
+Frontier searchFrontier(const Step& step, const Stages& stages, const SearchOptions& options) {
+    return FrontierSearch(step, stages, options).run();
+}
+
+}  // namespace tidemark
