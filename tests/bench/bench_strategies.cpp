@@ -1,4 +1,5 @@
-// Times every strategy's sweep, without an optimizer: bench_strategies MODEL.pt2...
+// Times every strategy's sweep: bench_strategies [OPTION=VALUE | MODEL.pt2]...
+// A setup option, such as accumulate=2, holds for the models after it. The default is no optimizer.
 #include <fmt/core.h>
 
 #include <ctime>
@@ -26,8 +27,8 @@ std::string extraWithin(const std::vector<StrategyPoint>& points, double peak) {
     return extra;
 }
 
-void timeStrategies(const char* file) {
-    const Step step = buildStep(readModel(file), parseSetup({{"optimizer", "none"}}));
+void timeStrategies(const std::string& file, const SetupOptions& options) {
+    const Step step = buildStep(readModel(file), parseSetup(options));
     const Stages stages = findStages(step);
     const auto plain = static_cast<double>(evaluate(step, BoundPlan()).peakBytes);
     double start = cpuSeconds();
@@ -53,7 +54,14 @@ void timeStrategies(const char* file) {
 }  // namespace tidemark
 
 int main(int argc, char** argv) try {
-    for (int index = 1; index < argc; ++index) tidemark::timeStrategies(argv[index]);
+    tidemark::SetupOptions options{{"optimizer", "none"}};
+    for (const std::string& argument : std::vector<std::string>(argv + 1, argv + argc)) {
+        if (const auto equals = argument.find('='); equals != std::string::npos) {
+            options.emplace_back(argument.substr(0, equals), argument.substr(equals + 1));
+        } else {
+            tidemark::timeStrategies(argument, options);
+        }
+    }
     return 0;
 } catch (const std::exception& error) {
     std::fputs(error.what(), stderr);

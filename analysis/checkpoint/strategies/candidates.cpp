@@ -62,13 +62,14 @@ StretchSets markerSets(const Step& step, const Stages& stages, const StrategyReq
     if (request.strategy == Strategy::EveryBlock) return {blockStretches(stages)};
     if (request.interval) return {uniformStretches(stages, *request.interval)};
 
+    // The chain only approximates the step, so the simpler strategies' plans can be a little better than its own.
     StretchSets sets;
-    if (request.strategy == Strategy::Chain) sets = chainStretches(step, stages, request.stop);
-    if (request.strategy == Strategy::Revolve) {
-        sets = revolveSets(stages, StageRevolver(step, stages), count + 1);
-    } else {
-        // The chain solver's sizes are rounded, so one of these can be a little better than what it finds.
+    if (request.strategy != Strategy::Uniform) sets = revolveSets(stages, StageRevolver(step, stages), count + 1);
+    if (request.strategy != Strategy::Revolve) {
         for (const int interval : countsUpTo(count - 1)) sets.push_back(uniformStretches(stages, interval));
+    }
+    if (request.strategy == Strategy::Chain) {
+        std::ranges::move(chainStretches(step, stages, request.stop), std::back_inserter(sets));
     }
     sets.emplace_back();
     return sets;
@@ -108,7 +109,7 @@ std::vector<Candidate> candidatesOf(const Step& step, const Stages& stages, cons
         return scorePlans(step, stages, markerSets(step, stages, request), request.stop);
     }
     auto candidates = scorePlans(step, stages, {{}}, request.stop);
-    addOrders(candidates, step, evictionLadder(problemOf(step), request.stop), request.stop);
+    addOrders(candidates, step, evictionLadder(problemOf(step), 24, request.stop), request.stop);
     return candidates;
 }
 

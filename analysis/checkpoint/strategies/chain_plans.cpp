@@ -97,7 +97,17 @@ std::vector<Stretches> deepStretches(const Stages& stages, std::span<const Stage
 std::vector<BoundPlan> chainPlans(const Step& step, const Stages& stages, int count) {
     std::vector<BoundPlan> plans;
     if (step.backward.empty() || stages.empty()) return plans;
-    for (const Stretches& stretches : deepStretches(stages, loadsOf(step, stages), {128, 640}, count, {})) {
+    // The chain does not see the tensors that a stretch passes to much later stages; few markers are a hedge.
+    std::vector<Stretches> all;
+    const StageRevolver revolver(step, stages);
+    for (int spare = 0; spare < count / 8; ++spare) {
+        if (auto few = revolver.stretches(revolver.fewestSlots() + spare); isAffordable(stages, few))
+            all.push_back(few);
+    }
+    std::ranges::move(
+        deepStretches(stages, loadsOf(step, stages), {128, 640}, count - static_cast<int>(all.size()), {}),
+        std::back_inserter(all));
+    for (const Stretches& stretches : all) {
         BoundPlan plan = planOver(step, stages, stretches);
         if (std::ranges::find(plans, plan) == plans.end()) plans.push_back(std::move(plan));
     }

@@ -44,7 +44,8 @@ public:
     }
 
     std::optional<std::vector<int>> run() {
-        const std::size_t mostRuns = 10 * problem_.nodes.size() + 100;
+        const std::size_t mostRuns =
+            3 * problem_.nodes.size() + std::min<std::size_t>(10 * problem_.nodes.size(), 20'000);
         for (; current_ < problem_.nodes.size(); ++current_) {
             want(current_);
             while (!waiting_.empty()) {
@@ -61,7 +62,7 @@ public:
 
 private:
     static constexpr int absent = RematProblem::fresh;
-    static constexpr int candidatesPerEviction = 96;
+    static constexpr int candidatesPerEviction = 48;
 
     struct State {
         double cost = 0;

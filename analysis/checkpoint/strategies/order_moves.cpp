@@ -1,6 +1,7 @@
 #include "analysis/checkpoint/strategies/order_moves.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace tidemark {
 namespace {
@@ -38,14 +39,19 @@ bool OrderMoves::relievePeak(double allowance) {
 bool OrderMoves::removeRepeat() {
     for (int draw = 0; draw < drawsPerMove && !remakeable_.empty(); ++draw) {
         const int buffer = anyRemakeable();
-        const int node = problem_.buffers[buffer].makers.back();
-        if (order_.runsOf(node) < 2) continue;
-        int skip = dice_.between(1, order_.runsOf(node) - 1);
-        const auto isChosen = [&](const Use& use) { return order_.places()[use.place] == node && skip-- == 0; };
-        const auto uses = order_.usesOf(buffer);
-        const int place = std::find_if(uses.begin() + 1, uses.end(), isChosen)->place;
-        order_.erase(place);
-        suspectNeighbours(node, place);
+        const int copies = order_.runsOf(problem_.buffers[buffer].makers[0]);
+        if (copies < 2) continue;
+        // A copy goes together with the changes made to it in place.
+        int toSkip = dice_.between(1, copies - 1);
+        doomed_.clear();
+        for (const Use& use : order_.usesOf(buffer)) {
+            toSkip -= use.writes() && !use.reads();
+            if (toSkip == -1 && use.writes()) doomed_.push_back(use.place);
+        }
+        for (const int place : std::views::reverse(doomed_)) {
+            if (!isSpare(place)) return false;
+            eraseRun(place);
+        }
         eraseIdleSuspects();
         return true;
     }
@@ -74,8 +80,7 @@ bool OrderMoves::shiftRun() {
     }
     const int to = vacancyBefore(dice_.chance(0.25) ? high : dice_.between(low + 1, high));
     if (to <= low) return false;
-    order_.erase(from);
-    suspectNeighbours(node, from);
+    eraseRun(from);
     order_.insert(node, to);
     suspectNeighbours(node, to);
     eraseIdleSuspects();
@@ -129,10 +134,14 @@ int OrderMoves::vacancyBefore(int place) const {
     return place;
 }
 
-bool OrderMoves::removable(int place) const {
+bool OrderMoves::isSpare(int place) const {
     const int node = order_.places()[place];
-    if (node == EditableOrder::vacant || order_.runsOf(node) < 2) return false;
-    if (!problem_.reorderable && place == order_.homeOf(node)) return false;
+    return node != EditableOrder::vacant && order_.runsOf(node) > 1 &&
+           (problem_.reorderable || place != order_.homeOf(node));
+}
+
+bool OrderMoves::isIdle(int place) const {
+    const int node = order_.places()[place];
     return std::ranges::none_of(problem_.nodes[node].accesses, [&](const auto& access) {
         return access.writes() && order_.useFrom(access.buffer, place)[1].reads();
     });
@@ -145,14 +154,17 @@ void OrderMoves::suspectNeighbours(int node, int place) {
     }
 }
 
+void OrderMoves::eraseRun(int place) {
+    const int node = order_.places()[place];
+    order_.erase(place);
+    suspectNeighbours(node, place);
+}
+
 void OrderMoves::eraseIdleSuspects() {
     while (!suspects_.empty()) {
         const int place = suspects_.back();
         suspects_.pop_back();
-        if (!removable(place)) continue;
-        const int node = order_.places()[place];
-        order_.erase(place);
-        suspectNeighbours(node, place);
+        if (isSpare(place) && isIdle(place)) eraseRun(place);
     }
 }
 

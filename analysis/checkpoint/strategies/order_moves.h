@@ -27,7 +27,9 @@ private:
     bool remake(int buffer, int after, Use reader, double allowance);
     bool insertWithAncestors(int node, int place, double allowance);
     int vacancyBefore(int place) const;
-    bool removable(int place) const;
+    bool isSpare(int place) const;
+    bool isIdle(int place) const;
+    void eraseRun(int place);
     void suspectNeighbours(int node, int place);
     void eraseIdleSuspects();
 
@@ -36,7 +38,8 @@ private:
     Dice& dice_;
     std::vector<int> remakeable_;  ///< Buffers that a repeatable node allocates.
     std::vector<int> wanted_;      ///< A heap of nodes still to insert.
-    std::vector<int> suspects_;    ///< Places of runs that may have lost their last reader.
+    std::vector<int> doomed_;
+    std::vector<int> suspects_;  ///< Places of runs that may have lost their last reader.
 };
 
 }  // namespace tidemark

@@ -61,28 +61,34 @@ std::vector<StageLoad> loadsOf(const Step& step, const Stages& stages) {
 
     // Without a plan, each run is the kernel of the same number.
     const Schedule plain = schedulePlan(step, {});
-    ByteProfile others(plain.runs.size()), own(plain.runs.size());
+    ByteProfile others(plain.runs.size()), carried(plain.runs.size()), own(plain.runs.size());
     for (const Lifetime& life : plain.lifetimes) {
         if (!life.storage || step.storages[life.storage].role != StorageRole::Activation) {
             others.add(life.first, life.last, life.bytes);
+            carried.add(life.first, life.last - 1, life.bytes);
             continue;
         }
         const Storage& storage = step.storages[life.storage];
         const int index = stageOf[storage.creator];
         const Stage& stage = stages[index];
-        if (life.last >= stage.kernels.end) loads[index].kept += life.bytes;
-        if (storage.lastUse >= stage.kernels.end && index + 1 < stages.size()) loads[index + 1].input += life.bytes;
+        // An output that backward does not need is still held by a region that starts at the next stage.
+        const bool passedOn = storage.lastUse >= stage.kernels.end && index + 1 < stages.size();
+        if (life.last >= step.forward.end || (passedOn && stages[index + 1].recomputable())) {
+            loads[index].kept += life.bytes;
+            if (passedOn) loads[index + 1].input += life.bytes;
+        }
         own.add(storage.creator, std::min(storage.lastUse, stage.kernels.end - 1), life.bytes);
         own.add(stage.backward.begin, std::min(life.last, stage.backward.end - 1), life.bytes);
     }
     others.finish();
+    carried.finish();
     own.finish();
 
     int before = step.forward.end - 1;  // The last kernel before a stage's backward.
     for (int index = static_cast<int>(stages.size()) - 1; index >= 0; --index) {
         const Stage& stage = stages[index];
         StageLoad& load = loads[index];
-        load.pending = others.at(before);
+        load.pending = carried.at(before);
         load.backwardNeed = load.pending + load.kept;
         for (int kernel = stage.kernels.begin; kernel < stage.kernels.end; ++kernel) {
             load.forwardNeed = std::max(load.forwardNeed, own.at(kernel));

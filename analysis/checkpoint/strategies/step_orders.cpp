@@ -30,13 +30,13 @@ void dropMissing(std::vector<RematSchedule>& schedules) {
 
 }  // namespace
 
-std::vector<RematSchedule> evictionLadder(const RematProblem& problem, const std::stop_token& stop) {
+std::vector<RematSchedule> evictionLadder(const RematProblem& problem, int fewestRungs, const std::stop_token& stop) {
     const Bytes low = peakFloor(problem), high = plainSchedule(problem).peak;
-    const int rungs = low < high ? std::clamp(400'000 / static_cast<int>(problem.nodes.size()), 16, 128) : 0;
+    const int rungs = low < high ? std::clamp(100'000 / static_cast<int>(problem.nodes.size()), fewestRungs, 128) : 0;
     std::vector<RematSchedule> results(rungs);
     forEachOnAllCores(rungs, [&](int rung) {
         throwIfStopped(stop);
-        results[rung] = evictOnline(problem, rungBudget(low, high, rung, rungs)).value_or(RematSchedule());
+        results[rung] = evictOnline(problem, rungBudget(low, high, rung + 1, rungs + 1)).value_or(RematSchedule());
     });
     dropMissing(results);
     return results;
@@ -57,28 +57,36 @@ std::vector<RematSchedule> annealingLadder(const Step& step, const RematProblem&
                                            const Cutoff& cutoff) {
     constexpr int lanes = 8;
     constexpr std::int64_t allMoves = 3'000'000;
-    const RematSchedule lowest = seedFor(step, problem, frontier, 0);
-    const Bytes floor = peakFloor(problem), high = plainSchedule(problem).peak;
+    const int perLane = std::clamp(60'000 / static_cast<int>(problem.nodes.size()), 3, 12);
+    const std::int64_t moves = std::min(allMoves / (2 * lanes * perLane), 100 * std::ssize(problem.nodes));
+    std::vector<RematSchedule> evicting = evictionLadder(problem, 0, cutoff.stop);
+    const auto bestSeed = [&](Bytes budget) {
+        const RematSchedule planned = seedFor(step, problem, frontier, budget);
+        const RematSchedule* best = &planned;
+        for (const RematSchedule& other : evicting) best = other.betterThan(*best, budget) ? &other : best;
+        return *best;
+    };
+    // The first lane's rungs lie below every seed.
+    const Bytes floor = peakFloor(problem), low = bestSeed(0).peak, high = plainSchedule(problem).peak;
     if (floor >= high) return {};
-    const int rungsPerLane = std::clamp(60'000 / static_cast<int>(problem.nodes.size()), 3, 12);
-    const std::int64_t moves = std::min(allMoves / (lanes * rungsPerLane), 200 * std::ssize(problem.nodes));
+    const auto budgetOf = [&](int rung) {
+        return rung < perLane ? low - rungBudget(0, (low - floor) / 2, perLane - rung, perLane)
+                              : rungBudget(low, high, rung - perLane, (lanes - 1) * perLane);
+    };
 
-    // A lane goes down its rungs, so that each can also start from the one above. Lane 0 goes below the frontier.
-    std::vector<RematSchedule> results(lanes * rungsPerLane);
+    // A lane goes down its rungs, so that each can also start from the one above.
+    std::vector<RematSchedule> results(lanes * perLane);
     forEachOnAllCores(lanes, [&](int lane) {
-        const int top = (lane + 1) * rungsPerLane - 1;
-        for (int rung = top; rung >= lane * rungsPerLane && !cutoff.reached(); --rung) {
-            const Bytes budget =
-                lane == 0 ? lowest.peak - rungBudget(0, lowest.peak - floor, rungsPerLane - rung, rungsPerLane)
-                          : rungBudget(lowest.peak, high, rung - rungsPerLane, (lanes - 1) * rungsPerLane);
-            const RematSchedule seed = lane == 0 ? lowest : seedFor(step, problem, frontier, budget);
-            const Annealing annealing{budget, moves / 2, 0.1, static_cast<std::uint64_t>(rung)};
-            RematSchedule best = anneal(problem, seed, annealing, cutoff);
+        const int top = (lane + 1) * perLane - 1;
+        for (int rung = top; rung >= lane * perLane && !cutoff.reached(); --rung) {
+            const Annealing annealing{budgetOf(rung), moves, 0.5, static_cast<std::uint64_t>(rung)};
+            RematSchedule best = anneal(problem, bestSeed(annealing.budget), annealing, cutoff);
             RematSchedule other = anneal(problem, rung == top ? best : results[rung + 1], annealing, cutoff);
-            results[rung] = std::move(other.betterThan(best, budget) ? other : best);
+            results[rung] = std::move(other.betterThan(best, annealing.budget) ? other : best);
         }
     });
     dropMissing(results);
+    std::ranges::move(evicting, std::back_inserter(results));
     return results;
 }
 

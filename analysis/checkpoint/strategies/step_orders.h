@@ -6,9 +6,10 @@
 // Orders for a fixed ladder of budgets. Choosing among them is what keeps a looser budget from being slower.
 namespace tidemark {
 
-std::vector<RematSchedule> evictionLadder(const RematProblem& problem, const std::stop_token& stop);
+/// The larger the problem, the fewer rungs.
+std::vector<RematSchedule> evictionLadder(const RematProblem& problem, int fewestRungs, const std::stop_token& stop);
 
-/// Each rung starts from the frontier's plan for its budget.
+/// Each rung starts from the frontier's plan for its budget, or from eviction's order if that is better.
 std::vector<RematSchedule> annealingLadder(const Step& step, const RematProblem& problem, const Frontier& frontier,
                                            const Cutoff& cutoff);
 
