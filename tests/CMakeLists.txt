@@ -22,7 +22,7 @@ find_package(ZLIB REQUIRED)
 tidemark_layer_test(io ZLIB::ZLIB)
 
 # Benchmarks take the files to time as arguments, so no test runs them.
-foreach(name chain strategies)
+foreach(name chain setups strategies)
     add_executable(bench_${name} bench/bench_${name}.cpp)
     target_link_libraries(bench_${name} PRIVATE tidemark_io)
 endforeach()

@@ -17,7 +17,10 @@ struct Trial {
     bool fits() const { return peakBytes <= limitBytes; }
 };
 
-/// Simulates a step under a plan. Without a budget the device decides what fits.
+/// The budget, or without one what the device leaves for this step.
+Bytes limitFor(const Step& step, std::optional<Bytes> budget);
+
+/// Simulates a step under a plan.
 Trial tryPlan(const Step& step, const BoundPlan& plan, std::optional<Bytes> budget);
 
 }  // namespace tidemark

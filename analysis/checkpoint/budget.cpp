@@ -32,14 +32,4 @@ Budget parseBudget(std::string_view text) {
     }
 }
 
-Headroom headroomOf(const Step& step) {
-    const Device& device = step.setup.device;
-    Headroom room{device.capacity, device.runtimeBytes};
-    // Convolution libraries reorder a kernel's operands into scratch copies.
-    for (const Kernel& kernel : step.kernels) {
-        if (kernel.name.starts_with("convolution")) room.workspace = std::max(room.workspace, kernel.bytesMoved);
-    }
-    return room;
-}
-
 }  // namespace tidemark

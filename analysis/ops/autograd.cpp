@@ -31,7 +31,8 @@ void Node::backward(const Values& outputs, std::function<Values(const Values&)> 
 }
 
 Node Tracer::node(Values inputs) {
-    if (!gradEnabled || phase != Phase::Forward || std::ranges::none_of(inputs, needsGrad)) return {this, -1};
+    if (!gradEnabled || (phase != Phase::Forward && !redoing_) || std::ranges::none_of(inputs, needsGrad))
+        return {this, -1};
     tape_.push_back({op, std::move(inputs)});
     return {this, static_cast<int>(tape_.size()) - 1};
 }
@@ -81,7 +82,8 @@ void Tracer::runNode(Recorded& node, const std::function<void(Value, Value)>& on
     }
 
     // A formula is one C++ expression: its temporaries, like its arguments, last until it is done.
-    for (StorageId made{firstStorage}; made.value < step_.storages.count(); ++made.value) {
+    const bool isFormula = begin == now() || !step_.kernels[begin].redone;
+    for (StorageId made{firstStorage}; isFormula && made.value < step_.storages.count(); ++made.value) {
         step_.storages[made].lastUse = now() - 1;
     }
     for (Value gradient : incoming) {

@@ -81,6 +81,10 @@ public:
 
     Node node(Values inputs);
 
+    using Body = std::function<Value(const Values& inputs)>;
+    /// As `torch.utils.checkpoint`: holds only `saved`, and runs `body` again in backward, as redone kernels.
+    Value checkpoint(const Values& inputs, const Values& saved, const Body& body);
+
     /// Runs backward from scalar losses. `onGradient` takes each leaf and its complete gradient.
     void differentiate(const Values& losses, const std::function<void(Value leaf, Value gradient)>& onGradient);
 
@@ -101,6 +105,7 @@ private:
     Value allocate(Layout layout, StorageRole role, int creator);
     void addKernel(const Work& work, const Values& reads, const Values& outputs, Value written);
     void runNode(Recorded& node, const std::function<void(Value, Value)>& onGradient);
+    Values redo(const Values& inputs, const Body& body, Value gradient);
     Value conform(Value gradient, const Var& input);
     void accumulate(Value input, Value gradient);
 
@@ -108,6 +113,7 @@ private:
     std::deque<Var> vars_;
     std::vector<Recorded> tape_;
     Table<StorageId, int> gradientReferences_;
+    bool redoing_ = false;
 };
 
 }  // namespace tidemark

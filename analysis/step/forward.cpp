@@ -5,6 +5,8 @@
 #include <unordered_map>
 
 #include "analysis/ops/rule.h"
+#include "analysis/step/chunked_loss.h"
+#include "analysis/step/quantised.h"
 #include "analysis/support/error.h"
 
 namespace tidemark {
@@ -17,13 +19,18 @@ public:
 
     void run() {
         step_.calls.resize(graph_.calls.size());
+        if (step_.setup.lossChunks > 0 && step_.setup.mode == Mode::Train) chunked_ = findLossChain(graph_);
         for (const OpId id : graph_.ops.ids()) {
             markStart();
             const Op& op = graph_.ops[id];
             t_.op = id;
             t_.gradEnabled = op.gradEnabled && step_.setup.mode == Mode::Train;
             try {
-                runOp(op);
+                if (chunked_.makesLogits(id)) {
+                    values_[op.outputs.at(0)] = fetch(op.inputs.at(0));  // The hidden states stand in for them.
+                } else {
+                    runOp(op);
+                }
             } catch (const std::out_of_range&) {
                 refuse("operator {} ({}) has arguments that do not fit it", op.name, op.type);
             }
@@ -77,10 +84,28 @@ private:
         for (auto input = call.inputs.rbegin(); input != call.inputs.rend(); ++input) {
             Value x = *input;
             if (x->dtype != DType::Float32 && !isHalf(x->dtype)) continue;
-            const bool cached = !widens && x->isLeaf && x->requiresGrad && x->dtype == DType::Float32;
-            if (cached && !cachedCasts_.contains(x)) cachedCasts_[x] = cast(t_, x, lower);
-            *input = cached ? cachedCasts_[x] : cast(t_, x, widens ? DType::Float32 : lower);
+            *input = widens ? cast(t_, x, DType::Float32) : cast(t_, cachedCast(x, lower), lower);
         }
+    }
+
+    /// Autocast's copy of a trainable float32 parameter; any other tensor as it is.
+    Value cachedCast(Value x, DType lower) {
+        if (!needsGrad(x) || !x->isLeaf || x->dtype != DType::Float32) return x;
+        if (!cachedCasts_.contains(x)) cachedCasts_[x] = cast(t_, x, lower);
+        return cachedCasts_[x];
+    }
+
+    HeadOperands headOperands() {
+        const Op& op = graph_.ops[chunked_.head];
+        HeadOperands head{.autocast = autocastType(op)};
+        for (const TensorId input : op.inputs) head.stored.push_back(fetch(input));
+        head.stored.resize(3);
+        head.cached = head.stored;
+        if (head.autocast) {
+            for (const int parameter : {2, 1})
+                head.cached[parameter] = cachedCast(head.stored[parameter], *head.autocast);
+        }
+        return head;
     }
 
     /// Changing a view in place makes autograd copy the gradient on its way out of the view and into it.
@@ -99,11 +124,13 @@ private:
         const int firstStorage = step_.storages.count();
         const int writesBefore = arguments.empty() ? 0 : writesTo(arguments.front());
         Values results;
-        if (const Rule* rule = RuleTable::instance().find(op.type)) {
+        if (t_.op == chunked_.loss) {
+            results = {runChunkedLoss(step_, chunked_, headOperands(), call)};
+        } else if (const Rule* rule = RuleTable::instance().find(op.type)) {
             const auto lower = autocastType(op);
             call.autocasting = lower.has_value();
             if (lower && !call.inPlace) applyAutocast(call, rule->autocast, *lower);
-            results = rule->lower(call);
+            results = hasPackedWeight(call) ? lowerPacked(step_, call) : rule->lower(call);
         }
         if (results.size() < op.outputs.size() || results.empty()) {
             unmodelled_.insert(op.type);
@@ -162,6 +189,7 @@ private:
     std::unordered_map<Value, Value> cachedCasts_;  ///< Autocast keeps its copies of weights until forward ends.
     std::vector<int> firstKernel_, firstSave_;      ///< By operator.
     std::set<std::string> unmodelled_;
+    LossChain chunked_;  ///< Empty unless the loss is chunked.
 };
 
 }  // namespace

@@ -76,7 +76,7 @@ std::string describe(const Setup& setup) {
     }
     if (setup.sharding != Sharding::None)
         text += fmt::format(", {} on {}", choiceOf(setup.sharding).label, setup.ranks);
-    if (setup.lossChunks > 0) text += fmt::format(", loss in {} chunks", setup.lossChunks);
+    if (setup.lossChunks > 0 && setup.mode == Mode::Train) text += fmt::format(", loss in {} chunks", setup.lossChunks);
     return text;
 }
 

@@ -13,26 +13,12 @@
 namespace tidemark {
 namespace {
 
-constexpr std::string_view captureAdvice =
-    "capture the model again with tidemark.capture, which makes batch and sequence symbolic, or at the size you need";
-
 /// Values by label, so that symbols which stand for one size move together.
 using Bindings = std::map<std::string, std::int64_t>;
 
 void bindLabel(Bindings& bindings, const std::string& label, std::int64_t value) {
     const auto [entry, fresh] = bindings.emplace(label, value);
     if (!fresh && entry->second != value) refuse("the size {} is given as both {} and {}", label, entry->second, value);
-}
-
-void bindDim(const Graph& graph, const std::string& name, std::int64_t value, Bindings& bindings) {
-    std::set<std::string> labels;
-    for (const Symbol& symbol : graph.symbols) {
-        if (squeezed(symbol.label) == squeezed(name) || symbol.name == name)
-            return bindLabel(bindings, symbol.label, value);
-        labels.insert(symbol.label);
-    }
-    if (labels.empty()) refuse("cannot set {}: the graph was exported at fixed sizes; {}", name, captureAdvice);
-    refuse("the graph has no size named '{}'; it has {}", name, fmt::join(labels, ", "));
 }
 
 const Tensor& inputNamed(const Graph& graph, const std::string& name) {
@@ -58,8 +44,7 @@ void bindInput(const Graph& graph, const Tensor& input, const Shape& shape, Bind
 
 std::int64_t valueFor(const Symbol& symbol, const Bindings& bindings, Step& step) {
     if (const auto bound = bindings.find(symbol.label); bound != bindings.end()) {
-        // Export assumes sizes of at least 2, but the graph holds for 1 too.
-        const std::int64_t least = symbol.min <= 2 ? 1 : symbol.min;
+        const std::int64_t least = leastValueOf(symbol);
         if (bound->second < least) refuse("{} must be at least {}", symbol.label, least);
         if (bound->second > symbol.max) refuse("the graph holds for {} up to {} only", symbol.label, symbol.max);
         return bound->second;
@@ -73,6 +58,16 @@ std::int64_t valueFor(const Symbol& symbol, const Bindings& bindings, Step& step
 }
 
 }  // namespace
+
+const Symbol& symbolNamed(const Graph& graph, const std::string& name) {
+    std::set<std::string> labels;
+    for (const Symbol& symbol : graph.symbols) {
+        if (squeezed(symbol.label) == squeezed(name) || symbol.name == name) return symbol;
+        labels.insert(symbol.label);
+    }
+    if (labels.empty()) refuse("cannot set {}: the graph was exported at fixed sizes; {}", name, captureAdvice);
+    refuse("the graph has no size named '{}'; it has {}", name, fmt::join(labels, ", "));
+}
 
 std::int64_t valueOf(const Size& size, const Step& step) {
     if (!size.formula) return size.exported;
@@ -94,7 +89,7 @@ Shape valuesOf(const std::vector<Size>& sizes, const Step& step) {
 void bindSizes(Step& step) {
     const Graph& graph = *step.graph;
     Bindings bindings;
-    for (const auto& [name, value] : step.setup.dims) bindDim(graph, name, value, bindings);
+    for (const auto& [name, value] : step.setup.dims) bindLabel(bindings, symbolNamed(graph, name).label, value);
     for (const auto& [name, shape] : step.setup.inputs) bindInput(graph, inputNamed(graph, name), shape, bindings);
     for (const Symbol& symbol : graph.symbols) step.symbols.push_back(valueFor(symbol, bindings, step));
     for (const auto& [name, shape] : step.setup.inputs) {

@@ -4,6 +4,19 @@
 
 namespace tidemark {
 
+inline constexpr std::string_view captureAdvice =
+    "capture the model again with tidemark.capture, which makes batch and sequence symbolic, or at the size you need";
+
+inline constexpr std::int64_t largestSize = std::int64_t{1} << 40;
+
+/// By label, in any letter case, or by the file's name for it. Throws InputError.
+const Symbol& symbolNamed(const Graph& graph, const std::string& name);
+
+/// Export assumes sizes of at least 2, but the graph holds for 1 too.
+inline std::int64_t leastValueOf(const Symbol& symbol) {
+    return symbol.min <= 2 ? 1 : symbol.min;
+}
+
 /// Fills in `step.symbols` and `step.shapes` from the graph and the setup. Throws InputError.
 void bindSizes(Step& step);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/ops/primitives.h"
+#include "analysis/parallel/sharding.h"
 #include "analysis/step/forward.h"
 #include "analysis/step/sizes.h"
 #include "analysis/step/update.h"
@@ -35,7 +36,8 @@ Values lossesOf(Step& step, Tracer& t, const Table<TensorId, Value>& values) {
 
 /// As AccumulateGrad: adds to last micro-batch's gradient, adopts this one, or copies it into the right layout.
 Value storeGradient(Step& step, Tracer& t, Value leaf, Value gradient) {
-    if (step.setup.accumulate > 1) {
+    // From ZeRO 2 on it is the shards that add up.
+    if (step.setup.accumulate > 1 && step.setup.sharding < Sharding::Zero2) {
         gradient = t.overwrite({"add_"}, t.resident(*leaf, StorageRole::Gradient), {gradient});
     } else {
         bool sameStrides = true;
@@ -79,6 +81,8 @@ void settleLifetimes(Step& step) {
 
 Step buildStep(std::shared_ptr<const Graph> graph, const Setup& setup) {
     if (setup.accumulate < 1) refuse("the number of micro-batches must be at least 1");
+    if (setup.lossChunks > mostLossChunks) refuse("the loss can have at most {} chunks", mostLossChunks);
+    checkSharding(setup);
     Step step;
     step.graph = std::move(graph);
     step.setup = setup;
@@ -100,6 +104,7 @@ Step buildStep(std::shared_ptr<const Graph> graph, const Setup& setup) {
             refuse("nothing is left to train: every parameter that the output depends on is frozen");
         step.assumptions.emplace_back("No output needs a gradient, so the step is the forward pass alone.");
     }
+    if (losses.empty()) runUpdate(step, tracer, {});
     step.update = {step.backward.end, tracer.now()};
     settleLifetimes(step);
     for (const TensorId id : step.graph->tensors.ids()) {
@@ -107,6 +112,7 @@ Step buildStep(std::shared_ptr<const Graph> graph, const Setup& setup) {
         step.strides.add(values[id] != nullptr ? values[id]->strides : Shape());
         step.dtypes.add(values[id] != nullptr ? values[id]->dtype : step.graph->tensors[id].dtype);
     }
+    shardStep(step);
     return step;
 }
 

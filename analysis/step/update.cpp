@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/parallel/sharding.h"
+
 namespace tidemark {
 namespace {
 
@@ -65,11 +67,8 @@ public:
     }
 
 private:
-    /// This rank's rows, as FSDP cuts them; a tensor with too few rows is cut flat, as DeepSpeed does.
     Value shardOf(Value whole) {
-        const int ranks = step_.setup.ranks;
-        Shape shape = whole->rank() > 0 && whole->shape[0] >= ranks ? whole->shape : Shape{whole->elements()};
-        shape[0] = (shape[0] + ranks - 1) / ranks;
+        const Shape shape = shardShape(whole->shape, step_.setup.ranks);
         return t_.untracked(whole, shape, contiguousLayout(shape, whole->dtype).strides);
     }
 
@@ -147,19 +146,26 @@ private:
         inPlace("optimizer_update_8bit_blockwise", joined({weights_, state(quantised), state(quantised)}), grads_);
     }
 
-    /// A row and a column of variances for each matrix; the update multiplies them out.
+    /// A row and a column of variances for each matrix, multiplied out one parameter at a time: PyTorch's default.
     void adafactor() {
         const Values variances = state([](const Var& weight) {
             if (weight.rank() < 2 || weight.elements() == 0) return contiguousLayout(weight.shape, weight.dtype);
             return contiguousLayout({weight.elements() / weight.size(-1) + weight.elements() / weight.size(-2)},
                                     weight.dtype);
         });
-        inPlace("_foreach_lerp_", variances, joined({weights_, grads_, grads_}));
-        const Values estimates = temporaries("mm", variances);
-        for (const std::string_view kernel : {"_foreach_div_", "_foreach_clamp_min_", "_foreach_rsqrt_"})
-            inPlace(kernel, estimates);
-        inPlace("_foreach_mul_", estimates, grads_);
-        inPlace("_foreach_add_", weights_, joined({estimates, estimates}));
+        Value previous = nullptr;
+        for (std::size_t i = 0; i < weights_.size(); ++i) {
+            for (Value read : {weights_[i], grads_[i], grads_[i]}) t_.launchMany({"norm"}, {read}, {});
+            inPlace("lerp_", {variances[i]});
+            Value estimate =
+                t_.launch({"mm"}, {variances[i]}, contiguousLayout(weights_[i]->shape, weights_[i]->dtype));
+            for (const std::string_view kernel : {"div_", "clamp_", "rsqrt_"}) inPlace(kernel, {estimate});
+            t_.hold(previous);  // The loop's variable is rebound only now.
+            inPlace("mul_", {estimate}, {grads_[i]});
+            t_.launchMany({"norm"}, {estimate}, {});
+            inPlace("add_", {weights_[i]}, {estimate});
+            previous = estimate;
+        }
     }
 
     Step& step_;
@@ -172,6 +178,7 @@ private:
 
 void runUpdate(Step& step, Tracer& tracer, const Values& parameters) {
     tracer.phase = Phase::Update;
+    if (step.setup.sharding != Sharding::None) tracer.launchMany({.name = "communication", .opaque = true}, {}, {});
     if (step.setup.optimizer != Optimizer::None && !parameters.empty()) UpdatePass(step, tracer, parameters).run();
 }
 

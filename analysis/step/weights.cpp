@@ -2,6 +2,7 @@
 
 #include <regex>
 
+#include "analysis/step/quantised.h"
 #include "analysis/step/sizes.h"
 #include "analysis/support/error.h"
 
@@ -48,6 +49,7 @@ Table<TensorId, Value> placeResidents(Step& step, Tracer& tracer) {
         if (const TensorId twin = graph.tensors[id].tiedTo) values[id] = values[twin];
     }
     for (const std::string& pattern : step.setup.freeze) freezeMatching(graph, pattern, values);
+    if (step.setup.frozenWeights != FrozenWeights::AsTrained) quantiseFrozen(step, values);
     return values;
 }
 

@@ -9,6 +9,8 @@ namespace tidemark {
 int runAnalyze(const Options& options);
 int runPlan(const Options& options);
 int runFrontier(const Options& options);
+int runFit(const Options& options);
+int runAdvise(const Options& options);
 
 /// Says so, and gives the exit status. `cause` is what holds the lowest peak, if that is known.
 int nothingFits(const Options& options, const std::string& budget, Bytes lowest, const std::string& cause = {});

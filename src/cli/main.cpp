@@ -79,6 +79,17 @@ int runCommandLine(int argc, char** argv) {
 
     addSearchOptions(*addCommand("frontier", "List the best plans by peak and extra time", runFrontier), options);
 
+    CLI::App* fit = addCommand("fit", "Find the largest batch or sequence that fits", runFit);
+    fit->add_option("--size", options.size, "The symbolic size to grow; default: batch")->option_text("NAME");
+    CLI::App* advise = addCommand("advise", "Rank the changes that lower the peak", runAdvise);
+    advise->add_option("--plan", options.plan, "Starting from this plan")->option_text("PLAN");
+    for (CLI::App* command : {fit, advise}) {
+        command
+            ->add_option("--budget", options.budget, "Bytes (24GiB) or a share of the plain peak; default: the device")
+            ->option_text("BUDGET");
+        command->add_option("-o,--output", options.output, "Write the best answer's plan here")->option_text("PLAN");
+    }
+
     try {
         app.parse(argc, argv);
     } catch (const CLI::ParseError& error) {

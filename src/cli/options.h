@@ -18,6 +18,7 @@ struct Options {
     std::string strategy;
     std::string interval;
     std::string pin;
+    std::string size;
     std::string output;
     std::string trace;
     std::string snippet;

@@ -48,6 +48,11 @@ OrderedJson summaryJson(const Summary& summary) {
         {"budget_bytes", limit},
         {"fits", evaluation.peakBytes <= limit},
         {"parameter_bytes", step.parameterBytes},
+        {"model_state_bytes", step.modelStateBytes},
+        {"communication",
+         {{"bytes", step.communication.bytes},
+          {"seconds", step.communication.seconds},
+          {"exposed_seconds", step.communication.exposedSeconds}}},
         {"matrix_flops",
          {{"forward", evaluation.forwardFlops},
           {"backward", evaluation.backwardFlops},
@@ -55,6 +60,7 @@ OrderedJson summaryJson(const Summary& summary) {
         {"seconds", {{"step", evaluation.stepSeconds}, {"recomputed", evaluation.recomputedSeconds}}},
         {"unmodelled_ops", step.unmodelledOps},
         {"assumptions", step.assumptions},
+        {"left_out", whatIsLeftOut(step.setup)},
         {"device",
          {{"name", step.setup.device.name},
           {"capacity_bytes", room.capacity},
@@ -98,7 +104,10 @@ std::string summaryText(const Summary& summary) {
                     formatFlops(evaluation.forwardFlops + evaluation.backwardFlops + evaluation.recomputedFlops)));
     if (summary.measured != nullptr) row("Trace", summary.measured->summary());
     if (evaluation.recomputedSeconds > 0) {
-        const Bytes plain = evaluate(step, BoundPlan()).peakBytes;
+        Setup whole = step.setup;
+        whole.lossChunks = 0;
+        const Bytes plain =
+            evaluate(step.setup.lossChunks > 0 ? buildStep(step.graph, whole) : step, BoundPlan()).peakBytes;
         row("Recomputed",
             fmt::format("{} (+{:.1f}%), taking the peak from {}", formatSeconds(evaluation.recomputedSeconds),
                         100 * evaluation.extraTime(), formatBytes(plain)));
@@ -110,6 +119,13 @@ std::string summaryText(const Summary& summary) {
     if (summary.leastStepSeconds > 0) {
         row("Bound", fmt::format("the step is at most {:.2f}% slower than the best possible at this peak",
                                  100 * (evaluation.stepSeconds / summary.leastStepSeconds - 1)));
+    }
+    row("States", fmt::format("{} of weights, gradients and optimizer state{}", formatBytes(step.modelStateBytes),
+                              step.setup.ranks > 1 ? " on each device" : ""));
+    if (const Communication& link = step.communication; link.bytes > 0) {
+        row("Link",
+            fmt::format("{} sent by each device in {}, of which computation does not hide {}", formatBytes(link.bytes),
+                        formatSeconds(link.seconds), formatSeconds(link.exposedSeconds)));
     }
     if (!summary.budget) {
         row("Device", fmt::format("{} usable: {} less {} runtime, {} allocator reserve and {} workspace",
@@ -125,6 +141,7 @@ std::string summaryText(const Summary& summary) {
             "twice");
     }
     for (const std::string& assumption : step.assumptions) row("Assumed", assumption);
+    row("Estimate", whatIsLeftOut(step.setup));
 
     text += fmt::format("\nAt the peak ({}, {})\n", phaseAt(evaluation, evaluation.peakRun),
                         printable(std::string(peakKernel(summary).name)));

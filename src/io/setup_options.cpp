@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "analysis/step/sizes.h"
 #include "analysis/support/error.h"
 #include "analysis/support/text.h"
 #include "src/io/devices.h"
@@ -60,8 +61,6 @@ SetupOption countOption(const std::string& name, const std::string& help, int Se
             },
             [=](const Setup& setup) { return OptionValues{std::to_string(setup.*field)}; }};
 }
-
-constexpr std::int64_t largestSize = std::int64_t{1} << 40;
 
 SetupOption lossChunksOption() {
     SetupOption option = countOption("loss-chunks", "Run a language model's head and loss in chunks of tokens",
@@ -120,7 +119,8 @@ const std::vector<SetupOption>& allSetupOptions() {
          [](const Setup& setup) { return setup.freeze; }},
         choiceOption("frozen-weights", &Setup::frozenWeights),
         choiceOption("shard", &Setup::sharding),
-        countOption("ranks", "Devices that share the work", &Setup::ranks, 1'000'000),
+        countOption("ranks", "Devices that share the work, by DDP unless --shard says otherwise", &Setup::ranks,
+                    1'000'000),
         lossChunksOption(),
     };
     return options;
@@ -145,6 +145,8 @@ Setup parseSetup(const SetupOptions& options) {
         if (found == allSetupOptions().end()) refuse("there is no setup option --{}", name);
         found->read(setup, text);
     }
+    if (setup.ranks > 1 && std::ranges::count(options, "shard", &SetupOptions::value_type::first) == 0)
+        setup.sharding = Sharding::Ddp;
     return setup;
 }
 

@@ -1,0 +1,51 @@
+#include "analysis/checkpoint/quick_plans.h"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "analysis/checkpoint/rules.h"
+#include "analysis/memory/evaluation.h"
+
+namespace tidemark {
+namespace {
+
+/// A span holds the inputs of its stages only while backward is within it, so about the square root of them is best.
+BoundPlan nestedInSpans(const Step& step, const Stages& stages, BoundPlan plan) {
+    const int count = static_cast<int>(stages.size());
+    const int length = static_cast<int>(std::ceil(std::sqrt(count)));
+    for (int first = 0; first + length < count; first += length)
+        std::ranges::move(regionsOver(step, stages, {first, first + length}), std::back_inserter(plan.regions));
+    normalize(step, plan);
+    return plan;
+}
+
+}  // namespace
+
+BoundPlan recomputeFirstStages(const Step& step, const Stages& stages, int count) {
+    BoundPlan plan;
+    for (int stage = 0; stage < count; ++stage) {
+        if (stages[stage].recomputable() && !stages[stage].backward.empty())
+            plan.regions.push_back({stages[stage].members});
+    }
+    normalize(step, plan);
+    return plan;
+}
+
+BoundPlan leanQuickPlan(const Step& step, const Stages& stages) {
+    BoundPlan single = recomputeFirstStages(step, stages, static_cast<int>(stages.size()));
+    BoundPlan nested = nestedInSpans(step, stages, single);
+    const bool lower = evaluate(step, nested).peakBytes < evaluate(step, single).peakBytes;
+    return lower && whyNotApply(step, nested).empty() ? nested : single;
+}
+
+BoundPlan quickPlanWithin(const Step& step, const Stages& stages, Bytes limit) {
+    const auto tooMuch = [&](int count) {
+        return evaluate(step, recomputeFirstStages(step, stages, count)).peakBytes > limit;
+    };
+    const int all = static_cast<int>(stages.size());
+    if (tooMuch(all)) return leanQuickPlan(step, stages);
+    return recomputeFirstStages(step, stages, *std::ranges::partition_point(std::views::iota(0, all + 1), tooMuch));
+}
+
+}  // namespace tidemark

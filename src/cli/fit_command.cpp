@@ -1,0 +1,149 @@
+// The commands `fit` and `advise`.
+#include <fmt/format.h>
+
+#include "analysis/advice/advice.h"
+#include "analysis/advice/fit.h"
+#include "analysis/checkpoint/budget.h"
+#include "src/cli/commands.h"
+#include "src/cli/summary.h"
+#include "src/io/json.h"
+#include "src/io/plan_file.h"
+
+namespace tidemark {
+namespace {
+
+std::optional<Bytes> budgetInBytes(const Options& options, const Step& step) {
+    if (options.budget.empty()) return std::nullopt;
+    const Budget budget = parseBudget(options.budget);
+    if (budget.unit == Budget::Unit::Slots) refuse("the budget '{}' must be bytes or a share here", options.budget);
+    return budget.limit(evaluate(step, BoundPlan()).peakBytes);
+}
+
+OrderedJson trialJson(const Trial& trial) {
+    return {{"peak_bytes", trial.peakBytes},
+            {"budget_bytes", trial.limitBytes},
+            {"fits", trial.fits()},
+            {"seconds", {{"step", trial.stepSeconds}}}};
+}
+
+OrderedJson sizedJson(const std::optional<SizedTrial>& trial) {
+    if (!trial) return nullptr;
+    OrderedJson json{{"size", trial->size}, {"throughput", trial->throughput}};
+    json.update(trialJson(*trial));
+    return json;
+}
+
+/// The trial's plan as a file, if the user asked for one.
+void writeTrialPlan(const Options& options, const Step& present, const Trial& trial) {
+    if (options.output.empty()) return;
+    const Step step = buildStep(present.graph, trial.setup);
+    writeFile(options.output, planText(step, bindPlan(step, trial.plan)));
+}
+
+void printHeading(const Step& step) {
+    fmt::print("{}: {}\n{}\n\n", printable(step.graph->name), printable(describe(step.setup)),
+               whatIsLeftOut(step.setup));
+}
+
+void printFit(const Step& step, const Largest& largest, const std::vector<SizePoint>& points) {
+    printHeading(step);
+    const std::string label = printable(largest.size.label);
+    const auto answer = [&](const std::optional<SizedTrial>& trial) {
+        if (!trial) return std::string("none fits");
+        return fmt::format("{}{}, with a peak of {} of {}", trial->size,
+                           trial->size == largest.size.max ? " (the graph's limit)" : "", formatBytes(trial->peakBytes),
+                           formatBytes(trial->limitBytes));
+    };
+    fmt::print("Largest {}\n  without checkpoints  {}\n  with checkpoints     {}\n\n", label, answer(largest.plain),
+               answer(largest.checkpointed));
+    const auto cells = [](const SizedTrial& trial) {
+        const std::string rate = fmt::format("{:.{}f}", trial.throughput, trial.throughput < 100 ? 2 : 0);
+        return fmt::format("{:>12} {:>12}", formatBytes(trial.peakBytes), trial.fits() ? rate : "too large");
+    };
+    fmt::print("{:>10} {:>25} {:>25}\n{:>10} {:>12} {:>12} {:>12} {:>12}\n", "", "Without checkpoints",
+               "With checkpoints", label, "Peak", "A second", "Peak", "A second");
+    for (const SizePoint& point : points)
+        fmt::print("{:>10} {}{}\n", point.plain.size, cells(point.plain),
+                   point.checkpointed ? " " + cells(*point.checkpointed) : "");
+}
+
+/// The options that turn one setup into the other.
+SetupOptions changedOptions(const Setup& from, const Setup& to) {
+    const SetupOptions before = optionsOf(from);
+    SetupOptions changed = optionsOf(to);
+    std::erase_if(changed, [&](const auto& option) { return std::ranges::count(before, option) > 0; });
+    return changed;
+}
+
+void printAdvice(const Step& step, const Trial& present, const std::vector<Advice>& lines) {
+    printHeading(step);
+    fmt::print("The peak is {} of {}: it {}.\n\n", formatBytes(present.peakBytes), formatBytes(present.limitBytes),
+               present.fits() ? "fits" : "does not fit");
+    if (lines.empty()) fmt::print("No change that was tried lowers it.\n");
+    for (const Advice& advice : lines) {
+        std::vector<std::string> how;
+        for (const auto& [name, value] : changedOptions(step.setup, advice.setup))
+            how.push_back(fmt::format("--{} {}", name, value));
+        if (advice.plan != present.plan) how.emplace_back("(with a new plan)");
+        fmt::print("{:<6}{}\n      {}{}\n", advice.fits() ? "fits" : "", advice.text(),
+                   printable(fmt::to_string(fmt::join(how, " "))), advice.caveat.empty() ? "" : "; " + advice.caveat);
+    }
+}
+
+}  // namespace
+
+int runFit(const Options& options) {
+    const Step step = loadStep(options);
+    const FitRequest request{options.size, budgetInBytes(options, step)};
+    const Largest largest = namingFile(options.file, [&] { return largestThatFits(step, request); });
+    const std::vector<SizePoint> points = sweepSize(step, largest, request);
+    if (largest.checkpointed) writeTrialPlan(options, step, *largest.checkpointed);
+    if (options.json) {
+        OrderedJson json{
+            {"size", largest.size.label},
+            {"largest", {{"plain", sizedJson(largest.plain)}, {"checkpointed", sizedJson(largest.checkpointed)}}}};
+        for (const SizePoint& point : points)
+            json["points"].push_back(
+                {{"plain", sizedJson(point.plain)}, {"checkpointed", sizedJson(point.checkpointed)}});
+        fmt::print("{}\n", jsonText(json));
+    } else {
+        printFit(step, largest, points);
+    }
+    if (largest.checkpointed) return exitDone;
+    const SizePoint& least = points.front();
+    fmt::print(stderr, "tidemark: {}: nothing fits {}. The lowest peak found at {} {} is {}; try `tidemark advise`.\n",
+               printable(options.file), formatBytes(least.plain.limitBytes), printable(largest.size.label),
+               least.plain.size, formatBytes(least.checkpointed.value_or(least.plain).peakBytes));
+    return exitNothingFits;
+}
+
+int runAdvise(const Options& options) {
+    const Step step = loadStep(options);
+    const BoundPlan plan = options.plan.empty() ? BoundPlan() : readPlan(options.plan, step);
+    const AdviceRequest request{budgetInBytes(options, step)};
+    const Trial present = tryPlan(step, plan, request.budget);
+    const std::vector<Advice> lines = advise(step, plan, request);
+    writeTrialPlan(options, step, lines.empty() ? present : lines.front());
+    if (!options.json) {
+        printAdvice(step, present, lines);
+        return exitDone;
+    }
+    OrderedJson json = trialJson(present);
+    json["advice"] = OrderedJson::array();
+    for (const Advice& advice : lines) {
+        OrderedJson line{{"title", advice.title},
+                         {"caveat", advice.caveat},
+                         {"peak_change_bytes", advice.peakChange},
+                         {"time_change", advice.timeChange},
+                         {"options", OrderedJson::array()},
+                         {"new_plan", advice.plan != present.plan}};
+        for (const auto& [name, value] : changedOptions(step.setup, advice.setup))
+            line["options"].push_back(OrderedJson::array({name, value}));
+        line.update(trialJson(advice));
+        json["advice"].push_back(std::move(line));
+    }
+    fmt::print("{}\n", jsonText(json));
+    return exitDone;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,214 @@
+"""Each setup's predicted peak against a real step."""
+
+import json
+import os
+import weakref
+
+import pytest
+import tidemark
+import torch
+import torch.distributed as dist
+import transformers
+from torch import nn
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.fsdp import fully_shard
+from torch.distributed.tensor import DTensor
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+import models
+from oracle import plan
+
+LAYERS = [f"lm.model.layers.{n}" for n in range(3)]
+
+
+def close(measured):
+    return pytest.approx(measured, rel=0.01)
+
+
+def wide_llama(batch=2, length=32):
+    """Weights outweigh activations, so that the update and the communication decide the peak."""
+    torch.manual_seed(0)
+    config = models.llama_config(hidden_size=128, intermediate_size=384, vocab_size=512)
+    return models.LanguageLoss(transformers.LlamaForCausalLM(config)), models.tokens(batch, length)
+
+
+def wordy(family):
+    """Logits outweigh all else."""
+    torch.manual_seed(0)
+    if family == "gpt2":
+        config = transformers.GPT2Config(n_layer=1, n_embd=32, n_head=2, vocab_size=4096)
+        model = transformers.GPT2LMHeadModel(config)
+    elif family == "gemma2":
+        sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2, "num_key_value_heads": 2}
+        config = transformers.Gemma2Config(num_hidden_layers=1, vocab_size=4096, head_dim=16, **sizes)
+        model = transformers.Gemma2ForCausalLM(config)
+    else:
+        model = transformers.LlamaForCausalLM(models.llama_config(num_hidden_layers=1, vocab_size=4096))
+    return models.LanguageLoss(model), models.tokens(4, 128)
+
+
+@pytest.fixture(scope="module")
+def graph(tmp_path_factory):
+    return tidemark.capture(*wide_llama(), tmp_path_factory.mktemp("setups") / "llama.pt2")
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "sgd-momentum", "adamw", "adamw-for-loop", "adamw-fused", "adafactor"])
+def test_optimizers(command, graph, optimizer):
+    measured = tidemark.measure(*wide_llama(2, 4), optimizer=optimizer)
+    predicted = command("analyze", graph, "--dim=sequence=4", optimizer=optimizer)
+    assert predicted["peak_bytes"] == close(measured.peak_bytes)
+
+
+@pytest.mark.parametrize(("batch", "length"), [(1, 200), (7, 48)])
+def test_resized_graph(command, graph, batch, length):
+    measured = tidemark.measure(*wide_llama(batch, length), optimizer="adamw").peak_bytes
+    for sizes in ([f"--dim=batch={batch}", f"--dim=sequence={length}"], [f"--input=ids={batch}x{length}"]):
+        assert command("analyze", graph, *sizes, optimizer="adamw")["peak_bytes"] == close(measured)
+
+
+@pytest.mark.parametrize("length", [4, 128])
+def test_pure_bf16(command, graph, length):
+    model, args = wide_llama(2, length)
+    measured = tidemark.measure(model.bfloat16(), args, optimizer="adamw").peak_bytes
+    predicted = command("analyze", graph, f"--dim=sequence={length}", "--precision=bf16", optimizer="adamw")
+    assert predicted["peak_bytes"] == close(measured)
+
+
+@pytest.mark.parametrize("frozen", [("embed", "layers.0", "layers.1"), ("mlp",), ("proj", "lm_head")])
+def test_frozen_layers(command, graph, frozen):
+    model, args = wide_llama(2, 128)
+    for name, parameter in model.named_parameters():
+        parameter.requires_grad_(not any(part in name for part in frozen))
+    measured = tidemark.measure(model, args, optimizer="adamw").peak_bytes
+    options = [f"--freeze={part}" for part in frozen]
+    predicted = command("analyze", graph, "--dim=sequence=128", *options, optimizer="adamw")
+    assert predicted["peak_bytes"] == close(measured)
+
+
+class Lora(nn.Module):
+    def __init__(self, base):
+        super().__init__()
+        self.base = base
+        self.lora_a, self.lora_b = nn.Linear(base.in_features, 4, False), nn.Linear(4, base.out_features, False)
+
+    def forward(self, x):
+        return self.base(x) + self.lora_b(self.lora_a(x))
+
+
+class Int8Product(torch.autograd.Function):
+    """Holds the packed weight, and unpacks it for each product."""
+
+    @staticmethod
+    def forward(ctx, x, packed, scales):
+        ctx.save_for_backward(packed, scales)
+        return x @ packed.float().mul_(scales).T
+
+    @staticmethod
+    def backward(ctx, grad):
+        packed, scales = ctx.saved_tensors
+        return grad @ packed.float().mul_(scales), None, None
+
+
+class Int8Linear(nn.Module):
+    def __init__(self, linear):
+        super().__init__()
+        self.register_buffer("scales", linear.weight.abs().amax(1, keepdim=True) / 127)
+        self.register_buffer("packed", (linear.weight / self.scales).round().to(torch.int8))
+
+    def forward(self, x):
+        return Int8Product.apply(x, self.packed, self.scales)
+
+
+def test_lora_on_frozen_and_quantised_weights(command, tmp_path):
+    model, args = wide_llama(2, 16)
+    model.requires_grad_(False)
+    for layer in model.lm.model.layers:
+        layer.self_attn.q_proj, layer.self_attn.v_proj = Lora(layer.self_attn.q_proj), Lora(layer.self_attn.v_proj)
+    file = tidemark.capture(model, args, tmp_path / "lora.pt2", dynamic=False)
+    measured = tidemark.measure(model, args, optimizer="adamw").peak_bytes
+    assert command("analyze", file, optimizer="adamw")["peak_bytes"] == close(measured)
+
+    for name, module in list(model.named_modules()):
+        if isinstance(module, nn.Linear) and "lora" not in name and "lm_head" not in name:
+            model.set_submodule(name, Int8Linear(module))
+    packed = tidemark.measure(model, args, optimizer="adamw").peak_bytes
+    assert packed < 0.7 * measured
+    assert command("analyze", file, "--frozen-weights=8bit", optimizer="adamw")["peak_bytes"] == close(packed)
+
+
+@pytest.mark.parametrize("family", ["llama", "gpt2", "gemma2"])
+def test_chunked_loss(command, tmp_path, family):
+    file = tidemark.capture(*wordy(family), tmp_path / "model.pt2", dynamic=False)
+    whole = command("analyze", file)
+    for chunks, autocast in ((1, None), (3, None), (8, None), (4, torch.bfloat16)):
+        (tmp_path / "plan.json").write_text(json.dumps(plan(loss_chunks=chunks)))
+        model, args = wordy(family)
+        tidemark.apply(model, tmp_path / "plan.json")
+        measured = tidemark.measure(model, args, autocast=autocast).peak_bytes
+        precision = "--precision=" + ("autocast-bf16" if autocast else "as-exported")
+        predicted = command("analyze", file, "--plan", tmp_path / "plan.json", precision)
+        assert predicted["peak_bytes"] == close(measured), chunks
+        head = 2 * args[0].numel() * model.lm.lm_head.weight.numel()
+        assert predicted["matrix_flops"] == whole["matrix_flops"] | {"recomputed": head}
+        assert predicted["seconds"]["recomputed"] > 0
+
+
+class StorageWatch(TorchDispatchMode):
+    """Adds up live storages after each kernel. The profiler would count gloo's own copies, and miss their release."""
+
+    def __init__(self):
+        super().__init__()
+        self.storages, self.peak = weakref.WeakSet(), 0
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        if DTensor in types:
+            return NotImplemented
+        result = func(*args, **(kwargs or {}))
+        tensors = (leaf for leaf in tree_leaves((args, result)) if type(leaf) in (torch.Tensor, nn.Parameter))
+        self.storages.update(tensor.untyped_storage() for tensor in tensors if not tensor.is_meta)
+        self.peak = max(self.peak, sum(storage.nbytes() for storage in list(self.storages)))
+        return result
+
+
+def peak_on_rank(shard, length, regions):
+    model, args = wide_llama(2, length)
+    tidemark.apply(model, plan(*regions))
+    if shard == "ddp":
+        model = nn.parallel.DistributedDataParallel(model)
+    else:
+        for module in (*model.lm.model.layers, model):
+            fully_shard(module, mesh=init_device_mesh("cpu", (2,)))
+    optimizer = torch.optim.SGD(model.parameters(), momentum=0.9, foreach=True)
+    peaks = []
+    with StorageWatch() as watch:
+        for _ in range(4):
+            watch.peak = 0
+            model(*args).backward()
+            optimizer.step()
+            optimizer.zero_grad()
+            peaks.append(watch.peak)
+    # DDP rebuilds its buckets in the second step, and gloo's thread may be late to let go of a buffer.
+    return min(peaks[2:])
+
+
+RUNS = [(shard, *case) for shard in ("ddp", "zero3") for case in ((8, []), (128, []), (128, LAYERS))]
+
+
+def worker(rank, folder):
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    torch.set_num_threads(1)
+    dist.init_process_group("gloo", f"file://{folder / 'meeting'}", rank=rank, world_size=2)
+    (folder / f"{rank}.json").write_text(json.dumps([peak_on_rank(*run) for run in RUNS]))
+    dist.destroy_process_group()
+
+
+def test_ddp_and_fsdp_in_two_processes(command, graph, tmp_path):
+    torch.multiprocessing.spawn(worker, (tmp_path,), nprocs=2)
+    predicted = []
+    for shard, length, regions in RUNS:
+        (tmp_path / "plan.json").write_text(json.dumps(plan(*regions)))
+        options = [f"--shard={shard}", "--ranks=2", f"--dim=sequence={length}", "--plan", tmp_path / "plan.json"]
+        predicted.append(command("analyze", graph, *options, optimizer="sgd-momentum")["peak_bytes"])
+    for rank in range(2):
+        assert predicted == pytest.approx(json.loads((tmp_path / f"{rank}.json").read_text()), rel=0.02)
