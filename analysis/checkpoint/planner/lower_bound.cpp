@@ -49,7 +49,7 @@ LowerBound::LowerBound(const SearchSpace& space, const std::vector<int>& instant
             unavoidable += storage.bytes;
         }
         std::vector<const std::vector<Tradeoff>*> curves(pieces.size());
-        forEachInParallel(static_cast<int>(pieces.size()), [&](int piece, int /*worker*/) {
+        forEachInParallel(static_cast<int>(pieces.size()), [&](int piece) {
             if (stop.stop_requested()) return;
             const Window window = space.windowOf(pieces[piece]);
             std::vector<Save> later;

@@ -27,7 +27,8 @@ BoundPlan Mutator::mutate(BoundPlan plan) {
 
 int Mutator::someKernel() {
     if (alive_.empty() || below(4) == 0) return below(step_.forward.size());
-    const auto chosen = std::ranges::upper_bound(bytesUpTo_, static_cast<Bytes>(random_() % bytesUpTo_.back()));
+    const auto chosen = std::ranges::upper_bound(
+        bytesUpTo_, static_cast<Bytes>(random_.fraction() * static_cast<double>(bytesUpTo_.back())));
     return step_.storages[alive_[chosen - bytesUpTo_.begin()].storage].creator;
 }
 

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <random>
-
 #include "analysis/checkpoint/planner/archive.h"
+#include "analysis/support/dice.h"
 
 namespace tidemark {
 
@@ -15,7 +14,7 @@ public:
     BoundPlan mutate(BoundPlan plan);
 
 private:
-    int below(std::size_t count) { return static_cast<int>(random_() % count); }
+    int below(std::size_t count) { return random_.below(count); }
     int someKernel();
     void drop(BoundPlan& plan, int kernel, int depth);
     void hold(BoundPlan& plan);
@@ -29,7 +28,7 @@ private:
     const PlanArchive& archive_;
     std::vector<Lifetime> alive_;
     std::vector<Bytes> bytesUpTo_;
-    std::mt19937_64 random_;
+    Dice random_;
 };
 
 }  // namespace tidemark

@@ -1,5 +1,6 @@
 // The default planner: options for each stretch, their best combinations, then local search on the simulator.
 #include <chrono>
+#include <cmath>
 #include <numeric>
 #include <set>
 

@@ -6,7 +6,7 @@
 
 #include "analysis/checkpoint/strategies/dtr.h"
 #include "analysis/checkpoint/strategies/order_moves.h"
-#include "analysis/checkpoint/strategies/parallel.h"
+#include "analysis/support/parallel.h"
 
 namespace tidemark {
 namespace {
@@ -165,7 +165,7 @@ RematSchedule searchOrder(const RematProblem& problem, const RematSchedule& star
     std::int64_t moves = std::clamp<std::int64_t>(200 * std::ssize(problem.nodes), 2'000, 100'000);
     for (int round = 0; (cutoff.deadline || round < fixedRounds) && !cutoff.reached(); ++round) {
         std::vector<RematSchedule> results(runsPerRound);
-        forEachOnAllCores(runsPerRound, [&](int run) {
+        forEachInParallel(runsPerRound, [&](int run) {
             const bool refine = run % 2 == 0;
             const double heat = (refine ? 0.1 : 1) * (1 + run);
             const auto seed = static_cast<std::uint64_t>(round) * runsPerRound + run;

@@ -4,10 +4,10 @@
 
 #include "analysis/checkpoint/strategies/chain_plans.h"
 #include "analysis/checkpoint/strategies/marker_plans.h"
-#include "analysis/checkpoint/strategies/parallel.h"
 #include "analysis/checkpoint/strategies/step_orders.h"
 #include "analysis/checkpoint/strategies/step_problem.h"
 #include "analysis/support/error.h"
+#include "analysis/support/parallel.h"
 
 namespace tidemark {
 namespace {
@@ -24,7 +24,7 @@ std::vector<int> countsUpTo(int last) {
 template <class Make>
 std::vector<Candidate> scoreEach(const Step& step, std::size_t count, const std::stop_token& stop, Make make) {
     std::vector<Candidate> candidates(count);
-    forEachOnAllCores(static_cast<int>(count), [&](int index) {
+    forEachInParallel(static_cast<int>(count), [&](int index) {
         throwIfStopped(stop);
         Candidate& candidate = candidates[index];
         candidate.recipe = make(index);

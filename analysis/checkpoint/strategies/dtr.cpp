@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "analysis/checkpoint/strategies/dice.h"
+#include "analysis/support/dice.h"
 
 namespace tidemark {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "analysis/checkpoint/strategies/dice.h"
 #include "analysis/checkpoint/strategies/editable_order.h"
+#include "analysis/support/dice.h"
 
 namespace tidemark {
 

@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "analysis/checkpoint/strategies/dtr.h"
-#include "analysis/checkpoint/strategies/parallel.h"
 #include "analysis/memory/evaluation.h"
 #include "analysis/support/error.h"
+#include "analysis/support/parallel.h"
 
 namespace tidemark {
 namespace {
@@ -34,7 +34,7 @@ std::vector<RematSchedule> evictionLadder(const RematProblem& problem, int fewes
     const Bytes low = peakFloor(problem), high = plainSchedule(problem).peak;
     const int rungs = low < high ? std::clamp(100'000 / static_cast<int>(problem.nodes.size()), fewestRungs, 128) : 0;
     std::vector<RematSchedule> results(rungs);
-    forEachOnAllCores(rungs, [&](int rung) {
+    forEachInParallel(rungs, [&](int rung) {
         throwIfStopped(stop);
         results[rung] = evictOnline(problem, rungBudget(low, high, rung + 1, rungs + 1)).value_or(RematSchedule());
     });
@@ -76,7 +76,7 @@ std::vector<RematSchedule> annealingLadder(const Step& step, const RematProblem&
 
     // A lane goes down its rungs, so that each can also start from the one above.
     std::vector<RematSchedule> results(lanes * perLane);
-    forEachOnAllCores(lanes, [&](int lane) {
+    forEachInParallel(lanes, [&](int lane) {
         const int top = (lane + 1) * perLane - 1;
         for (int rung = top; rung >= lane * perLane && !cutoff.reached(); --rung) {
             const Annealing annealing{budgetOf(rung), moves, 0.5, static_cast<std::uint64_t>(rung)};
