@@ -1,6 +1,8 @@
 #include <CLI/CLI.hpp>
 #include <functional>
 
+#include "analysis/parallel/pipeline.h"
+#include "analysis/parallel/workers.h"
 #include "analysis/support/error.h"
 #include "src/cli/commands.h"
 #include "src/cli/strategy_command.h"
@@ -43,6 +45,44 @@ void addSearchOptions(CLI::App& command, Options& options) {
         ->option_text("NAME");
 }
 
+void addPlanOption(CLI::App& command, Options& options) {
+    command.add_option("--plan", options.plan, "Under this plan")->option_text("PLAN");
+}
+
+void addProfileOptions(CLI::App& command, Options& options) {
+    addPlanOption(command, options);
+    addTraceOption(command, options);
+    command.add_option("--top", options.top, "Rows in each table of the text; default: 10")
+        ->check(CLI::Range(1, 1000000))
+        ->option_text("N");
+}
+
+void addScheduleOptions(CLI::App& command, Options& options) {
+    command.add_option("--workers", options.workers, "Each is one whole device")
+        ->required()
+        ->check(CLI::Range(1, mostWorkers))
+        ->option_text("N");
+    command.add_option("--scheduler", options.scheduler, "Whose tasks to list and export; default: list")
+        ->transform(CLI::IsMember({"list", "stealing"}, CLI::ignore_case));
+    command.add_option("--stages", options.stages, "Of the pipeline split; default: one for each worker")
+        ->check(CLI::Range(1, mostPipelineStages))
+        ->option_text("N");
+    command.add_option("-o,--output", options.output, "Write a Chrome trace here")->option_text("JSON");
+    addPlanOption(command, options);
+    addTraceOption(command, options);
+}
+
+void addAllocateOptions(CLI::App& command, Options& options) {
+    command.get_option("FILE")->description("A model graph, or a CSV with the columns id, lower, upper and size");
+    command.add_option("--capacity", options.capacity, "Search until the arena fits this")->option_text("BYTES");
+    command.add_option("--alignment", options.alignment, "Of every offset")->option_text("BYTES");
+    command.add_option("--time-limit", options.timeLimit, "For the search; 0 places greedily")
+        ->check(CLI::Range(0.0, 86400.0))
+        ->option_text("SECONDS");
+    command.add_option("-o,--output", options.output, "Write the offsets here")->option_text("CSV");
+    addPlanOption(command, options);
+}
+
 int runCommandLine(int argc, char** argv) {
     CLI::App app("Tidemark: where a model's training memory goes, and what to recompute.", "tidemark");
     app.set_version_flag("--version", TIDEMARK_VERSION);
@@ -60,7 +100,7 @@ int runCommandLine(int argc, char** argv) {
     };
 
     CLI::App* analyze = addCommand("analyze", "Predict the peak, FLOPs and time of one step", runAnalyze);
-    analyze->add_option("--plan", options.plan, "Under this plan")->option_text("PLAN");
+    addPlanOption(*analyze, options);
     analyze->add_flag("--tensors", options.tensors, "List every tensor's type and shape");
     analyze->add_flag("--kernels", options.kernels, "List the forward kernels that a plan can name");
     analyze->add_flag("--timeline", options.timeline, "List the bytes alive after each kernel");
@@ -89,6 +129,11 @@ int runCommandLine(int argc, char** argv) {
             ->option_text("BUDGET");
         command->add_option("-o,--output", options.output, "Write the best answer's plan here")->option_text("PLAN");
     }
+
+    addProfileOptions(*addCommand("profile", "Show where time goes, what is parallel and what is copied", runProfile),
+                      options);
+    addScheduleOptions(*addCommand("schedule", "Spread the step's kernels over several devices", runSchedule), options);
+    addAllocateOptions(*addCommand("allocate", "Give every buffer an offset in one arena", runAllocate), options);
 
     try {
         app.parse(argc, argv);

@@ -28,6 +28,12 @@ struct Options {
     bool tensors = false;
     bool kernels = false;
     bool timeline = false;
+    int workers = 0;
+    int stages = 0;
+    int top = 10;
+    std::string scheduler;
+    std::string capacity;
+    std::string alignment;
 };
 
 }  // namespace tidemark

@@ -1,5 +1,6 @@
 find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
+find_library(csv_library csv REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
 
@@ -13,3 +14,4 @@ tidemark_sources(sources)
 add_library(tidemark_io STATIC ${sources})
 target_include_directories(tidemark_io PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(tidemark_io PUBLIC tidemark_analysis nlohmann_json::nlohmann_json PkgConfig::libzip PRIVATE ZLIB::ZLIB)
+target_link_libraries(tidemark_io PRIVATE ${csv_library})

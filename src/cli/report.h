@@ -1,0 +1,40 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "analysis/buffers/uses.h"
+#include "src/cli/options.h"
+
+// What `profile`, `schedule` and `allocate` share. Their text is drawn from their JSON, so the two cannot disagree.
+namespace tidemark {
+
+/// The step that the options name, under their plan.
+struct Subject {
+    explicit Subject(const Options& options);
+    Subject(const Subject&) = delete;
+
+    const Step step;
+    const Evaluation evaluation;
+    const Uses uses;
+
+    void printTitle() const;
+};
+
+/// Does what `-o` asks, unless that would replace one of the inputs.
+void writeOutput(const Options& options, std::string_view content);
+
+struct Column {
+    std::string_view key;
+    std::string_view heading;
+};
+
+/// A field for people. Its key says the unit: `_bytes`, `seconds`, `_flops` or `_share`.
+std::string shown(const nlohmann::ordered_json& object, std::string_view key);
+
+void printFact(std::string_view label, const std::string& text);
+
+/// Prints nothing if there are no rows.
+void printTable(std::string_view title, const nlohmann::ordered_json& rows, std::initializer_list<Column> columns,
+                std::size_t limit = std::string::npos);
+
+}  // namespace tidemark
