@@ -1,0 +1,221 @@
+#include "src/layout/outline.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <span>
+
+namespace tidemark {
+namespace {
+
+using Kind = Outline::Kind;
+using Nodes = std::vector<NodeId>;
+
+constexpr std::size_t fewestRepeats = 4;
+constexpr std::size_t fewestBundled = 3;
+constexpr std::size_t mostChildren = 120;  // Graphviz slows sharply above this.
+
+class OutlineBuilder {
+public:
+    OutlineBuilder(const Step& step, const Costs& costs)
+        : step_(step), graph_(*step.graph), costs_(costs), leaves_(graph_.ops.size()) {
+        launches_.resize(graph_.ops.size());
+        for (int k = step.forward.begin; k < step.forward.end; ++k)
+            if (step.kernels[k].op) launches_[step.kernels[k].op] = true;
+        learned_.resize(graph_.ops.size());
+        for (OpId op : graph_.ops.ids())
+            learned_[op] = std::ranges::any_of(graph_.ops[op].inputs, [&](TensorId id) {
+                const Tensor& input = graph_.tensors[id];
+                return input.role == TensorRole::Parameter || (input.producer && learned_[input.producer]);
+            });
+    }
+
+    Outline build(const CriticalPath& path) {
+        Nodes inputs;
+        for (TensorId input : graph_.inputs) inputs.push_back(terminal(graph_.tensors[input].name, input));
+        Nodes children = chunked(inputs);
+        std::ranges::copy(chunked(folded(membersOf(Graph::root))), std::back_inserter(children));
+        const NodeId output = graph_.outputs.empty() ? NodeId{} : terminal("output", graph_.outputs.front());
+        if (output) children.push_back(output);
+        outline_.root = outline_.nodes.add({.label = graph_.name,
+                                            .detail = std::string(graph_.calls[Graph::root].className()),
+                                            .part = {{0, graph_.ops.count()}, Graph::root},
+                                            .cost = costs_.calls[Graph::root],
+                                            .children = children});
+        adopt(outline_.root);
+        linkOutline(outline_, graph_, path, leaves_, inputs, output);
+        return std::move(outline_);
+    }
+
+private:
+    Outline::Node& at(NodeId id) { return outline_.nodes[id]; }
+
+    NodeId terminal(const std::string& label, TensorId tensor) {
+        return outline_.nodes.add({Kind::Terminal, label, formatShape(step_.shapes[tensor])});
+    }
+
+    Nodes membersOf(CallId id) {
+        const ModuleCall& call = graph_.calls[id];
+        Nodes members;
+        OpId next{call.ops.begin};
+        const auto addOpsUntil = [&](int end) {
+            for (; next.value < end; ++next.value) {
+                if (!launches_[next]) continue;
+                leaves_[next] = outline_.nodes.add(
+                    {Kind::Operator, graph_.ops[next].type, "", {{next.value, next.value + 1}}, costs_.ops[next]});
+                members.push_back(leaves_[next]);
+            }
+        };
+        for (CallId child : call.children) {
+            addOpsUntil(graph_.calls[child].ops.begin);
+            if (const NodeId node = moduleNode(child)) members.push_back(node);
+            next.value = std::max(next.value, graph_.calls[child].ops.end);
+        }
+        addOpsUntil(call.ops.end);
+        return members;
+    }
+
+    NodeId moduleNode(CallId id) {
+        const Nodes members = membersOf(id);
+        if (members.empty()) return {};
+        const ModuleCall& call = graph_.calls[id];
+        const std::string prefix = graph_.calls[call.parent].path + '.';
+        Outline::Node node{.label = call.path.starts_with(prefix) ? call.path.substr(prefix.size()) : call.path,
+                           .detail = std::string(call.className()),
+                           .part = {call.ops, id},
+                           .cost = costs_.calls[id]};
+        // A module of one operator takes that operator's place.
+        if (members.size() == 1 && at(members[0]).kind == Kind::Operator) {
+            at(members[0]) = std::move(node);
+            return members[0];
+        }
+        node.children = folded(members);
+        if (node.children.size() == 1 && members.size() > 1) {
+            if (at(node.children[0]).kind == Kind::Repeat) node.detail = at(node.children[0]).detail;
+            node.children = members;
+        }
+        node.children = chunked(node.children);
+        return outline_.nodes.add(std::move(node));
+    }
+
+    NodeId group(Kind kind, std::string label, std::string detail, std::span<const NodeId> members) {
+        Outline::Node node{kind, std::move(label), std::move(detail)};
+        node.part.ops = {at(members.front()).part.ops.begin, at(members.back()).part.ops.end};
+        for (NodeId member : members) {
+            const Cost& cost = at(member).cost;
+            node.cost.forwardSeconds += cost.forwardSeconds;
+            node.cost.backwardSeconds += cost.backwardSeconds;
+            node.cost.matrixFlops += cost.matrixFlops;
+            node.cost.savedBytes += cost.savedBytes;
+            node.cost.parameterBytes += cost.parameterBytes;
+        }
+        node.children = chunked({members.begin(), members.end()});
+        return outline_.nodes.add(std::move(node));
+    }
+
+    /// An operator that no parameter feeds, such as one that builds a mask.
+    bool isPreparation(NodeId id) { return at(id).kind == Kind::Operator && !learned_[OpId{at(id).part.ops.begin}]; }
+
+    bool areTwins(NodeId a, NodeId b) {
+        return !at(a).children.empty() && at(a).detail == at(b).detail &&
+               at(a).part.ops.size() == at(b).part.ops.size();
+    }
+
+    Nodes folded(const Nodes& members) {
+        Nodes result;
+        for (auto first = members.begin(); first != members.end();) {
+            const bool bundle = isPreparation(*first);
+            const auto end = std::find_if_not(first + 1, members.end(), [&](NodeId other) {
+                return bundle ? isPreparation(other) : areTwins(*first, other);
+            });
+            const std::span run(first, end);
+            if (bundle && run.size() >= fewestBundled)
+                result.push_back(group(Kind::Bundle, at(*first).label + " … " + at(run.back()).label,
+                                       fmt::format("{} operators", run.size()), run));
+            else if (run.size() >= fewestRepeats)
+                result.push_back(group(Kind::Repeat, spanLabel(at(*first).label, at(run.back()).label),
+                                       fmt::format("{} × {}", run.size(), at(*first).detail), run));
+            else
+                result.insert(result.end(), first, end);
+            first = end;
+        }
+        return result;
+    }
+
+    Nodes chunked(Nodes members) {
+        while (members.size() > mostChildren) {
+            Nodes chunks;
+            for (std::size_t first = 0; first < members.size(); first += mostChildren / 2) {
+                const auto run = std::span(members).subspan(first, std::min(mostChildren / 2, members.size() - first));
+                chunks.push_back(group(Kind::Bundle, spanLabel(at(run.front()).label, at(run.back()).label),
+                                       fmt::format("{} parts", run.size()), run));
+            }
+            members = std::move(chunks);
+        }
+        return members;
+    }
+
+    void adopt(NodeId parent) {
+        int row = 0;
+        for (NodeId child : at(parent).children) {
+            at(child).parent = parent;
+            at(child).depth = at(parent).depth + 1;
+            at(child).row = row++;
+            adopt(child);
+        }
+    }
+
+    const Step& step_;
+    const Graph& graph_;
+    const Costs& costs_;
+    Table<OpId, NodeId> leaves_;
+    Table<OpId, bool> launches_, learned_;
+    Outline outline_;
+};
+
+}  // namespace
+
+Outline outlineOf(const Step& step, const Costs& costs, const CriticalPath& path) {
+    return OutlineBuilder(step, costs).build(path);
+}
+
+std::string spanLabel(const std::string& first, const std::string& last) {
+    if (first == last) return first;
+    const auto stem = [](const std::string& label) { return label.find_last_not_of("0123456789") + 1; };
+    if (stem(first) < first.size() && stem(last) < last.size() &&
+        first.substr(0, stem(first)) == last.substr(0, stem(last)))
+        return first + "–" + last.substr(stem(last));
+    return first + " … " + last;
+}
+
+NodeId Outline::find(const Part& part) const {
+    if (!part) return {};
+    NodeId found = root;
+    while (!(part.call && nodes[found].part.call == part.call)) {
+        const auto& children = nodes[found].children;
+        const auto inner =
+            std::ranges::find_if(children, [&](NodeId child) { return nodes[child].part.ops.contains(part.ops); });
+        if (inner == children.end()) break;
+        found = *inner;
+    }
+    return found;
+}
+
+std::vector<NodeId> Outline::overview() const {
+    constexpr std::size_t screenful = 16, bare = 5;
+    Nodes opened;
+    Nodes shown = nodes[root].children;
+    while (!shown.empty()) {
+        const auto largest = std::ranges::max_element(shown, {}, [&](NodeId id) { return nodes[id].part.ops.size(); });
+        const Node& node = nodes[*largest];
+        const bool dominant = node.part.ops.size() * 2 > nodes[root].part.ops.size();
+        const bool fits = shown.size() + node.children.size() <= screenful;
+        if (node.children.empty() || !(shown.size() < bare || (dominant && fits && node.kind == Kind::Module))) break;
+        opened.push_back(*largest);
+        shown.erase(largest);
+        shown.insert(shown.end(), node.children.begin(), node.children.end());
+    }
+    return opened;
+}
+
+}  // namespace tidemark

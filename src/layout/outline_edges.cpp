@@ -1,0 +1,73 @@
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "src/layout/outline.h"
+
+namespace tidemark {
+namespace {
+
+constexpr int mostReaders = 8;
+
+/// Adds the edge to the node that holds both leaves, and to each node whose border it crosses.
+void addThroughBorders(Outline& outline, Outline::Edge edge) {
+    auto& nodes = outline.nodes;
+    while (nodes[edge.from].parent != nodes[edge.to].parent) {
+        const bool leaving = nodes[edge.from].depth >= nodes[edge.to].depth;
+        NodeId& deeper = leaving ? edge.from : edge.to;
+        Outline::Edge crossing = edge;
+        (leaving ? crossing.to : crossing.from) = {};
+        deeper = nodes[deeper].parent;
+        nodes[deeper].edges.push_back(crossing);
+    }
+    nodes[nodes[edge.from].parent].edges.push_back(edge);
+}
+
+/// Merges parallel edges, and turns those of a much-read source into stubs, apart from the first.
+void thinEdges(Outline& outline, std::vector<Outline::Edge>& edges) {
+    const auto row = [&](NodeId id) { return id ? outline.nodes[id].row : -1; };
+    std::ranges::sort(edges, {}, [&](const auto& e) { return std::tuple(row(e.from), row(e.to), !e.critical, e.tensor); });
+    const auto repeats = std::ranges::unique(edges, {}, [](const auto& e) { return std::pair(e.from, e.to); });
+    edges.erase(repeats.begin(), repeats.end());
+
+    std::map<NodeId, int> readers, seen;
+    for (const auto& edge : edges) readers[edge.from] += edge.to ? 1 : 0;
+    std::erase_if(edges, [&](const Outline::Edge& edge) {
+        const bool stub = edge.to && seen[edge.from]++ > 0 && readers[edge.from] > mostReaders && !edge.critical;
+        if (stub) ++outline.nodes[edge.to].stubs;
+        return stub;
+    });
+}
+
+}  // namespace
+
+void linkOutline(Outline& outline, const Graph& graph, const CriticalPath& path, const Table<OpId, NodeId>& leaves,
+                 const std::vector<NodeId>& inputs, NodeId output) {
+    Table<NodeId, NodeId> nextOnPath(outline.nodes.size());
+    NodeId previous;
+    for (OpId op : path.ops) {
+        if (!leaves[op]) continue;
+        if (previous) nextOnPath[previous] = leaves[op];
+        previous = leaves[op];
+        for (NodeId id = previous; id; id = outline.nodes[id].parent) outline.nodes[id].critical = true;
+    }
+
+    Table<TensorId, NodeId> sources(graph.tensors.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i) sources[graph.inputs[i]] = inputs[i];
+    const auto link = [&](const std::vector<TensorId>& tensors, NodeId reader) {
+        for (TensorId tensor : tensors)
+            if (const NodeId source = sources[tensor])
+                addThroughBorders(outline, {source, reader, tensor, nextOnPath[source] == reader});
+    };
+    for (OpId id : graph.ops.ids()) {
+        const Op& op = graph.ops[id];
+        if (leaves[id]) link(op.inputs, leaves[id]);
+        // What is not shown is a view of its first input.
+        const NodeId source = leaves[id] || op.inputs.empty() ? leaves[id] : sources[op.inputs.front()];
+        for (TensorId tensor : op.outputs) sources[tensor] = source;
+    }
+    if (output) link(graph.outputs, output);
+    for (auto& node : outline.nodes) thinEdges(outline, node.edges);
+}
+
+}  // namespace tidemark
