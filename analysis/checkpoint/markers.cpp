@@ -17,14 +17,14 @@ void setMember(std::vector<int>& ascending, int value, bool member) {
 
 /// The index of the outermost region around a kernel, or -1.
 int outerRegionOf(const Step& step, const BoundPlan& plan, int kernel) {
-    const auto found =
-        std::ranges::find_if(plan.regions, [&](const auto& region) { return kernelsOf(step, region).contains(kernel); });
+    const auto found = std::ranges::find_if(
+        plan.regions, [&](const auto& region) { return kernelsOf(step, region).contains(kernel); });
     return found == plan.regions.end() ? -1 : static_cast<int>(found - plan.regions.begin());
 }
 
 std::string whyNotChoose(const Step& step, const BoundPlan& plan, int kernel) {
-    const auto around =
-        std::ranges::count_if(plan.regions, [&](const auto& region) { return kernelsOf(step, region).contains(kernel); });
+    const auto around = std::ranges::count_if(
+        plan.regions, [&](const auto& region) { return kernelsOf(step, region).contains(kernel); });
     if (around > 1) return "it lies in a nested region";
     return around == 1 ? whyNotKeep(step, kernel) : whyNotDrop(step, kernel);
 }
@@ -102,8 +102,8 @@ void MarkerEditor::clear(BoundPlan& plan, Range stretch) const {
             continue;
         }
         // A region that is cut goes on recomputing the stages that it still has.
-        for (const Range rest : {Range{stageOf(covered.begin), stretch.begin},
-                                 Range{stretch.end, stageOf(covered.end - 1) + 1}}) {
+        for (const Range rest :
+             {Range{stageOf(covered.begin), stretch.begin}, Range{stretch.end, stageOf(covered.end - 1) + 1}}) {
             if (rest.empty()) continue;
             for (auto& piece : regionsOver(step_, stages_, rest)) {
                 std::ranges::copy_if(region.kept, std::back_inserter(piece.kept),
@@ -258,17 +258,6 @@ BoundPlan MarkerEditor::within(const BoundPlan& plan, std::span<const int> stage
     std::erase_if(part.regions, [&](const auto& region) { return !touches(kernelsOf(step_, region)); });
     std::erase_if(part.dropped, [&](int kernel) { return !touches({kernel, kernel + 1}); });
     return part;
-}
-
-std::vector<int> repeatCounts(const Step& step, const BoundPlan& plan) {
-    std::vector<int> counts(step.forward.end);
-    for (const auto& region : plan.regions) {
-        const Range kernels = kernelsOf(step, region);
-        for (int kernel = kernels.begin; kernel < kernels.end; ++kernel) ++counts[kernel];
-        for (int kernel : region.kept) --counts[kernel];
-    }
-    for (int kernel : plan.dropped) ++counts[kernel];
-    return counts;
 }
 
 }  // namespace tidemark

@@ -72,7 +72,4 @@ private:
     const Stages& stages_;
 };
 
-/// How often a plan runs each forward kernel again, at most.
-std::vector<int> repeatCounts(const Step& step, const BoundPlan& plan);
-
 }  // namespace tidemark

@@ -63,10 +63,11 @@ private:
             // Edges from outside meet the border at its middle, so the ports are put there as well.
             const int port = entry >= 0 ? entry : exit;
             const double axis = port >= 0 ? interior.reply->centres[port].x : content.x / 2;
-            const double half = std::max({axis + sideMargin, content.x - axis + sideMargin, widthOf_(node, true) / 2.0});
+            const double half =
+                std::max({axis + sideMargin, content.x - axis + sideMargin, widthOf_(node, true) / 2.0});
             interior.offset = {std::ceil(half) - axis, topMargin + (entry < 0 ? portlessMargin : 0)};
-            interior.size = {2 * std::ceil(half), std::ceil(interior.offset.y + content.y + bottomMargin +
-                                                            (exit < 0 ? portlessMargin : 0))};
+            interior.size = {2 * std::ceil(half),
+                             std::ceil(interior.offset.y + content.y + bottomMargin + (exit < 0 ? portlessMargin : 0))};
         }
         return (interiors_[id] = std::move(interior)).size;
     }

@@ -26,7 +26,8 @@ void addThroughBorders(Outline& outline, Outline::Edge edge) {
 /// Merges parallel edges, and turns those of a much-read source into stubs, apart from the first.
 void thinEdges(Outline& outline, std::vector<Outline::Edge>& edges) {
     const auto row = [&](NodeId id) { return id ? outline.nodes[id].row : -1; };
-    std::ranges::sort(edges, {}, [&](const auto& e) { return std::tuple(row(e.from), row(e.to), !e.critical, e.tensor); });
+    std::ranges::sort(edges, {},
+                      [&](const auto& e) { return std::tuple(row(e.from), row(e.to), !e.critical, e.tensor); });
     const auto repeats = std::ranges::unique(edges, {}, [](const auto& e) { return std::pair(e.from, e.to); });
     edges.erase(repeats.begin(), repeats.end());
 

@@ -1,0 +1,82 @@
+// The window. People start it through `tidemark`, which checks the options and passes them on in the form read here.
+#include <fmt/core.h>
+
+#include <QApplication>
+#include <QCommandLineParser>
+#include <QFile>
+#include <QPalette>
+#include <QScreen>
+#include <QSettings>
+#include <algorithm>
+
+#include "analysis/support/error.h"
+#include "src/io/setup_options.h"
+#include "ui/export/render.h"
+#include "ui/shell/main_window.h"
+#include "ui/theme/theme.h"
+
+namespace {
+
+using namespace tidemark;
+
+std::filesystem::path pathOf(const QString& name) {
+    return QFile::encodeName(name).toStdString();
+}
+
+OpenRequest requestOf(const QCommandLineParser& parser) {
+    SetupOptions options;
+    for (const QString& pair : parser.values("setup"))
+        options.emplace_back(pair.section('=', 0, 0).toStdString(), pair.section('=', 1).toStdString());
+    OpenRequest request{pathOf(parser.value("file")), parseSetup(options), pathOf(parser.value("plan")),
+                        pathOf(parser.value("trace"))};
+    if (parser.isSet("budget")) request.budget = parseBudget(parser.value("budget").toStdString());
+    return request;
+}
+
+View viewNamed(const std::string& name) {
+    const auto* view = std::ranges::find(allViews, name, [](View each) { return nameOf(each); });
+    if (view == allViews.end()) refuse("there is no view named '{}'", name);
+    return *view;
+}
+
+int run(const QCommandLineParser& parser) {
+    const OpenRequest request = requestOf(parser);
+    const bool dark = parser.value("theme") == "dark";
+    if (parser.isSet("output")) {
+        applyTheme(dark);
+        renderToFile(request, viewNamed(parser.value("view").toStdString()), pathOf(parser.value("output")));
+        return 0;
+    }
+
+    QSettings settings;
+    const bool desktopIsDark = QApplication::palette().window().color().lightness() < 128;
+    applyTheme(parser.isSet("theme") ? dark : settings.value("dark", desktopIsDark).toBool());
+    Document document;
+    MainWindow window(document, request.setup);
+    if (!window.restoreGeometry(settings.value("geometry").toByteArray()))
+        window.resize(QSize(1440, 900).boundedTo(window.screen()->availableSize()));
+    if (!request.file.empty()) document.open(request);
+    window.show();
+    const int status = QApplication::exec();
+    settings.setValue("geometry", window.saveGeometry());
+    return status;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    const QApplication application(argc, argv);
+    QApplication::setOrganizationName("tidemark");
+    QApplication::setApplicationName("tidemark");
+    QApplication::setApplicationVersion(TIDEMARK_VERSION);
+    QCommandLineParser parser;
+    for (const char* name : {"file", "setup", "plan", "trace", "budget", "theme", "view", "output"})
+        parser.addOption({name, "", "value"});
+    parser.process(application);
+    try {
+        return run(parser);
+    } catch (const InputError& error) {
+        fmt::print(stderr, "tidemark: {}\n", error.what());
+        return 2;
+    }
+}

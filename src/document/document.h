@@ -1,0 +1,101 @@
+#pragma once
+
+#include <QUndoStack>
+
+#include "src/document/search.h"
+
+namespace tidemark {
+
+struct OpenRequest {
+    std::filesystem::path file;
+    Setup setup;
+    std::filesystem::path plan;  ///< May be empty, as may the trace.
+    std::filesystem::path trace;
+    std::optional<Budget> budget;  ///< Without a plan file, the best plan for it is adopted.
+};
+
+/// Edits with the same gesture, such as those of one drag, are one undo step.
+enum class Gesture : int { None };
+
+/// The open model, the user's choices and their result. Only the GUI thread touches it. A change that fails is
+/// reported through Jobs::failed and leaves everything as it was.
+class Document : public QObject {
+    Q_OBJECT
+
+public:
+    Document();
+
+    bool isOpen() const { return state_.model != nullptr; }
+    const State& state() const { return state_; }
+    const Model& model() const { return *state_.model; }
+    const Result& result() const { return *result_; }
+    /// The model's setup, or the one that is being built.
+    const Setup& setup() const { return wantedSetup_ ? *wantedSetup_ : model().step.setup; }
+    Jobs& jobs() { return jobs_; }
+    Search& search() { return search_; }
+    const Search& search() const { return search_; }
+    QUndoStack& history() { return history_; }
+
+    void open(const OpenRequest& request);
+    void importPlan(const std::filesystem::path& file);
+    void importTrace(const std::filesystem::path& file);
+    /// Also drops a measured trace, which holds for one setup only.
+    void changeSetup(const Setup& setup, const QString& title = "Change setup");
+    /// For pictures that show no frontier.
+    void searchOnlyForBudgets() { alwaysSearch_ = false; }
+
+    Gesture beginGesture() { return Gesture{++gestures_}; }
+    void change(const QString& title, State next, Gesture gesture = Gesture::None);
+    void editPlan(const QString& title, MarkedPlan edited, Gesture gesture = Gesture::None);
+    void adopt(const FrontierPoint& point);
+    void adoptBest();
+    void adoptStrategy(const StrategyRequest& request, Gesture gesture = Gesture::None);
+    /// The plan follows a drag; it follows a typed budget too, unless it is the user's own work.
+    void setBudget(const std::optional<Budget>& budget, Gesture drag = Gesture::None);
+    void pin(Range stages, bool pinned);
+    void setRegionsOnly(bool regionsOnly);
+
+    /// Whether closing would lose edits made by hand.
+    bool hasUnsavedPlan() const;
+    /// Throws InputError.
+    void savePlan(const std::filesystem::path& file);
+    /// Asked before a newly read file replaces an unsaved plan.
+    std::function<bool()> mayDiscard;
+
+    const Part& selection() const { return selection_; }
+    void select(const Part& part);
+    /// The instant whose tensors are listed; none for the peak.
+    const std::optional<Run>& instant() const { return instant_; }
+    void selectInstant(const std::optional<Run>& instant);
+
+Q_SIGNALS:
+    void opened();
+    /// The model, or the setup that the controls should show, is another.
+    void modelChanged();
+    void stateChanged();
+    void resultChanged();
+    void selectionChanged();
+
+private:
+    class Swap;
+    void enter(State state);
+    void evaluateState();
+    void followFrontier();
+    State withBestPlan(const State& state) const;
+    void rebuild(const QString& title, std::function<ModelPtr(const Job&)> build);
+
+    State state_;
+    std::shared_ptr<const Result> result_;
+    std::optional<Setup> wantedSetup_;
+    Plan savedPlan_;
+    Part selection_;
+    std::optional<Run> instant_;
+    bool alwaysSearch_ = true;
+    int gestures_ = 0;
+    QUndoStack history_;
+    Jobs jobs_;
+    Search search_{jobs_};
+    Lane loadLane_{jobs_}, setupLane_{jobs_}, proposalLane_{jobs_}, evaluateLane_{jobs_};
+};
+
+}  // namespace tidemark

@@ -1,0 +1,124 @@
+#include "src/document/state.h"
+
+#include <algorithm>
+
+#include "analysis/checkpoint/rules.h"
+
+namespace tidemark {
+
+Model::Model(std::filesystem::path file, Step bound, std::shared_ptr<const Trace> measured)
+    : file(std::move(file)),
+      trace(std::move(measured)),
+      step(trace ? withMeasuredTimes(std::move(bound), *trace) : std::move(bound)),
+      stages(findStages(step)),
+      costs(costsOf(step)),
+      path(criticalPath(*step.graph, costs)),
+      outline(outlineOf(step, costs, path)),
+      plain(evaluate(step, BoundPlan{})),
+      headroom(headroomOf(step)),
+      savedBytes(step.forward.end) {
+    for (const Lifetime& lifetime : plain.schedule.lifetimes) {
+        const int creator = lifetime.storage ? step.storages[lifetime.storage].creator : -1;
+        if (step.forward.contains(creator) && lifetime.last >= plain.forward.end) savedBytes[creator] += lifetime.bytes;
+    }
+
+    int end = step.forward.begin;
+    for (int kernel = step.forward.begin; kernel < step.forward.end; ++kernel) {
+        const OpId op = step.kernels[kernel].op;
+        if (!op) continue;
+        if (op.value >= firstKernel_.size()) firstKernel_.resize(op.value + 1, kernel);
+        end = kernel + 1;
+    }
+    firstKernel_.resize(step.graph->ops.size() + 1, end);
+}
+
+Range Model::kernelsOf(Range ops) const {
+    return {firstKernel_[ops.begin], firstKernel_[ops.end]};
+}
+
+Part Model::partOf(Range stretch) const {
+    if (const auto& members = stages[stretch.begin].members; stretch.size() == 1 && members.size() == 1)
+        return {step.graph->calls[members[0]].ops, members[0]};
+    const Range kernels = tidemark::kernelsOf(stages, stretch);
+    const auto opAt = [&](int kernel) {
+        return std::max<int>(0, std::ranges::upper_bound(firstKernel_, kernel) - firstKernel_.begin() - 1);
+    };
+    return {{opAt(kernels.begin), std::min(opAt(kernels.end - 1) + 1, step.graph->ops.count())}};
+}
+
+Range Model::stagesOf(const Part& part) const {
+    const Range kernels = kernelsOf(part.ops);
+    if (kernels.empty() || stages.empty()) return {};
+    return {editor().stageOf(kernels.begin), editor().stageOf(kernels.end - 1) + 1};
+}
+
+Bytes State::limit() const {
+    return budget && budget->unit != Budget::Unit::Slots ? budget->limit(model->plain.peakBytes)
+                                                         : model->headroom.usable();
+}
+
+State State::withPlan(MarkedPlan plan, Origin from) const {
+    State next = *this;
+    next.marked = std::move(plan);
+    next.origin = from;
+    next.schedule = nullptr;
+    next.intended = nullptr;
+    return next;
+}
+
+State State::carriedTo(ModelPtr other) const {
+    const Plan named = intended ? *intended : namePlan(model->step, marked.plan);
+    State next = withPlan(other->editor().mark(bindWhatFits(other->step, named)), origin);
+    const bool whole = namePlan(other->step, next.marked.plan) == named;
+    if (!whole) next.intended = std::make_shared<Plan>(named);
+    if (std::ranges::equal(model->stages, other->stages, {}, &Stage::label, &Stage::label)) {
+        if (whole && !intended) next.marked.markers = marked.markers;
+    } else {
+        next.pinned.clear();
+        for (int stage : pinned) {
+            const auto same = std::ranges::find(other->stages, model->stages[stage].members, &Stage::members);
+            if (same != other->stages.end() && same->recomputable())
+                next.pinned.push_back(static_cast<int>(same - other->stages.begin()));
+        }
+    }
+    next.model = std::move(other);
+    return next;
+}
+
+bool State::sameAs(const State& other) const {
+    return model == other.model && marked == other.marked && schedule == other.schedule && budget == other.budget &&
+           pinned == other.pinned && regionsOnly == other.regionsOnly;
+}
+
+Result::Result(const State& state)
+    : model(state.model),
+      plan(state.marked.plan),
+      evaluation(state.schedule ? *state.schedule : evaluate(model->step, plan)),
+      applicable(!state.schedule),
+      unverified(applicable && isUnverified(model->step, plan)),
+      description(applicable ? describe(model->step, plan) : ""),
+      repeats(model->step.forward.end) {
+    for (const Run& run : evaluation.schedule.runs)
+        if (run.repeat) ++repeats[run.kernel];
+    if (model->trace) measured = alignTrace(model->step, evaluation, *model->trace);
+}
+
+double Result::recomputedShare(Range kernels) const {
+    // A byte more each, so that kernels which save nothing still count where none does.
+    double all = 0, again = 0;
+    for (int kernel = kernels.begin; kernel < kernels.end; ++kernel) {
+        all += model->savedBytes[kernel] + 1;
+        if (repeats[kernel] > 0) again += model->savedBytes[kernel] + 1;
+    }
+    return all > 0 ? again / all : 0;
+}
+
+int Result::runOf(const std::optional<Run>& instant) const {
+    if (!instant) return evaluation.peakRun;
+    const auto& runs = evaluation.schedule.runs;
+    const auto found = std::ranges::find_if(
+        runs, [&](const Run& run) { return run.kernel == instant->kernel && run.repeat == instant->repeat; });
+    return found == runs.end() ? evaluation.peakRun : static_cast<int>(found - runs.begin());
+}
+
+}  // namespace tidemark

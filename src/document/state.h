@@ -1,0 +1,94 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "analysis/checkpoint/markers.h"
+#include "analysis/checkpoint/strategy.h"
+#include "analysis/step/measured_run.h"
+#include "src/layout/outline.h"
+
+// The values that the window shows. Jobs share them, so those behind a pointer never change.
+namespace tidemark {
+
+/// A graph under one setup, with all that does not depend on the plan.
+struct Model {
+    Model(std::filesystem::path file, Step step, std::shared_ptr<const Trace> trace = {});
+
+    MarkerEditor editor() const { return {step, stages}; }
+    /// The operators that these stages run.
+    Part partOf(Range stretch) const;
+    /// The stages that run any of these operators.
+    Range stagesOf(const Part& part) const;
+    /// The forward kernels of these operators.
+    Range kernelsOf(Range ops) const;
+
+    std::filesystem::path file;
+    std::shared_ptr<const Trace> trace;
+    Step step;
+    Stages stages;
+    Costs costs;
+    CriticalPath path;
+    Outline outline;
+    Evaluation plain;  ///< Without checkpoints.
+    Headroom headroom;
+    std::vector<Bytes> savedBytes;  ///< What each forward kernel makes that backward needs.
+
+private:
+    std::vector<int> firstKernel_;  ///< Of each operator or a later one, and one entry for the end.
+};
+
+using ModelPtr = std::shared_ptr<const Model>;
+
+/// Where a plan came from.
+enum class Origin : std::uint8_t {
+    Nowhere,
+    Best,  ///< The frontier's plan for the budget. It follows both as they change.
+    Strategy,
+    Frontier,
+    File,
+    Hand,
+};
+
+/// All that undo restores.
+struct State {
+    ModelPtr model;
+    MarkedPlan marked;
+    Origin origin = Origin::Nowhere;
+    StrategyRequest request;                     ///< For Origin::Strategy.
+    std::shared_ptr<const Evaluation> schedule;  ///< In place of the plan, for a result that PyTorch cannot apply.
+    std::shared_ptr<const Plan> intended;        ///< The plan before a setup left parts of it out.
+    std::optional<Budget> budget;
+    std::vector<int> pinned;  ///< Stages, ascending.
+    bool regionsOnly = false;
+
+    /// The budget in bytes; the device's if the user gave none, or gave slots.
+    Bytes limit() const;
+    State withPlan(MarkedPlan plan, Origin from) const;
+    /// The same choices under another setup of the same graph.
+    State carriedTo(ModelPtr other) const;
+    bool sameAs(const State& other) const;
+};
+
+/// A state, simulated. It lags the state by one job, so it brings its own model.
+struct Result {
+    explicit Result(const State& state);
+
+    /// The run at which a kernel runs, or the peak's if it does not.
+    int runOf(const std::optional<Run>& instant) const;
+
+    /// How much of what these forward kernels save is made again rather than held, from 0 to 1.
+    double recomputedShare(Range kernels) const;
+
+    ModelPtr model;
+    BoundPlan plan;
+    Evaluation evaluation;
+    bool applicable = true;
+    bool unverified = false;
+    std::string description;
+    std::vector<int> repeats;  ///< How often each forward kernel runs again.
+    std::optional<MeasuredRun> measured;
+};
+
+}  // namespace tidemark

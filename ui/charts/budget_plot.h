@@ -1,0 +1,39 @@
+#pragma once
+
+#include "src/document/document.h"
+#include "ui/charts/plot.h"
+
+namespace tidemark {
+
+/// A plot of the document with a budget line, which the user can drag.
+class BudgetPlot : public Plot {
+public:
+    /// It waits at the plot's edge when the budget lies beyond it.
+    QLineF budgetLine() const;
+
+protected:
+    BudgetPlot(Document& document, QString title, Scale across, Scale up);
+
+    virtual void click(QPointF pixel) = 0;
+
+    void drawBudget(QPainter& painter);
+    /// While true, a subclass leaves its memory axis alone, or the line would run away from the pointer.
+    bool draggingBudget() const { return drag_ != Gesture::None; }
+    const std::optional<QPointF>& pointer() const { return pointer_; }
+
+    void mousePressEvent(QMouseEvent* event) override;
+    void mouseMoveEvent(QMouseEvent* event) override;
+    void mouseReleaseEvent(QMouseEvent* event) override;
+    void leaveEvent(QEvent* event) override;
+
+    Document& document_;
+
+private:
+    bool onBudget(QPointF pixel) const;
+
+    bool upright_;
+    Gesture drag_ = Gesture::None;
+    std::optional<QPointF> pointer_, pressed_;
+};
+
+}  // namespace tidemark

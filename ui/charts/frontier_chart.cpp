@@ -1,0 +1,175 @@
+#include "ui/charts/frontier_chart.h"
+
+#include <QKeyEvent>
+#include <QLineSeries>
+#include <algorithm>
+#include <cmath>
+
+#include "ui/theme/drawing_tools.h"
+#include "ui/theme/words.h"
+
+namespace tidemark {
+namespace {
+
+LegendEntry legendOf(Strategy strategy) {
+    const int index = static_cast<int>(strategy);
+    return {literal(choiceOf(strategy).label), index < 4 ? theme().muted : theme().good,
+            static_cast<LegendEntry::Mark>(LegendEntry::Square + index % 4)};
+}
+
+}  // namespace
+
+QString optimalityText(const Frontier& frontier, Bytes peakBytes, double stepSeconds) {
+    // A bound for a larger peak holds for every smaller one.
+    const auto point = std::ranges::lower_bound(frontier.points, peakBytes, {}, &FrontierPoint::peakBytes);
+    if (point == frontier.points.end() || point->leastStepSeconds <= 0) return {};
+    const double gap = stepSeconds / point->leastStepSeconds - 1;
+    return gap < 1e-9 ? "proven optimal" : "at most " + percentText(std::ceil(gap * 1000) / 1000) + " from optimal";
+}
+
+FrontierChart::FrontierChart(Document& document)
+    : BudgetPlot(document, "Extra time by peak", Scale::Memory, Scale::Share), bound_(addLine()), curve_(addLine()) {
+    setObjectName("frontier");
+    setAccessibleName("Frontier of peak memory against extra time");
+    setMinimumSize(240, 130);
+    setRenderHint(QPainter::Antialiasing);
+    connect(&document.search(), &Search::frontierChanged, this, &FrontierChart::invalidate);
+    connect(&document.search(), &Search::strategiesChanged, this, &FrontierChart::invalidate);
+}
+
+QPointF FrontierChart::valueOf(Bytes peakBytes, double stepSeconds) const {
+    return {static_cast<double>(peakBytes), std::max(0.0, stepSeconds / plainSeconds_ - 1)};
+}
+
+QPointF FrontierChart::pixelOf(Bytes peakBytes, double stepSeconds) const {
+    return toPixel(valueOf(peakBytes, stepSeconds));
+}
+
+void FrontierChart::refresh() {
+    const Search& search = document_.search();
+    const Result& result = document_.result();
+    const auto& points = search.frontier().points;
+    const Evaluation& plain = document_.model().plain;
+    if (search.current() || points.empty()) plainSeconds_ = plain.stepSeconds > 0 ? plain.stepSeconds : 1;
+
+    QList<QPointF> curve, bound;
+    for (const FrontierPoint& point : points) {
+        curve << valueOf(point.peakBytes, point.stepSeconds);
+        if (point.leastStepSeconds > 0) bound << valueOf(point.peakBytes, point.leastStepSeconds);
+    }
+    auto low = static_cast<double>(plain.peakBytes);
+    double high = low, top = 0.01;
+    const auto include = [&](QPointF value) {
+        low = std::min(low, value.x());
+        high = std::max(high, value.x());
+        top = std::max(top, value.y());
+    };
+    std::ranges::for_each(curve, include);
+    include({static_cast<double>(result.evaluation.peakBytes), result.evaluation.extraTime()});
+
+    std::vector<LegendEntry> legend;
+    if (!search.strategies().empty()) legend.push_back({"Best plans", theme().accent, LegendEntry::Line});
+    if (!bound.empty()) legend.push_back({"Lower bound", theme().muted, LegendEntry::Dotted});
+    const double slowestShown = std::max(0.6, 2 * top);
+    for (const auto& [strategy, results] : search.strategies()) {
+        legend.push_back(legendOf(strategy));
+        for (const StrategyPoint& point : results)
+            if (const QPointF value = valueOf(point.peakBytes, point.stepSeconds); value.y() <= slowestShown)
+                include(value);
+    }
+    const double span = std::max(high - low, 0.1 * high);
+    if (const auto limit = static_cast<double>(document_.state().limit());
+        low - span / 2 < limit && limit < high + span / 2)
+        include({limit, 0});
+
+    const double left = std::max(0.0, std::min(low, high - span) - 0.06 * span);
+    QRectF frame(left, 0, high + 0.06 * span - left, 1.2 * top);
+    if (draggingBudget()) frame = values();
+    setFrame(frame, std::move(legend));
+    curve_->setPen(QPen(search.current() ? theme().accent : theme().border, 1.8));
+    bound_->setPen(QPen(theme().muted, 1, Qt::DotLine));
+    curve_->replace(curve);
+    bound_->replace(bound);
+}
+
+FrontierChart::Target FrontierChart::targetAt(QPointF pixel) const {
+    Target nearest;
+    double distance = 24;
+    const auto consider = [&](Target target) {
+        const double away = QLineF(pixel, target.pixel).length();
+        if (away >= distance) return;
+        distance = away;
+        nearest = target;
+    };
+    const Search& search = document_.search();
+    if (!search.current()) return nearest;
+    for (const FrontierPoint& point : search.frontier().points)
+        consider({&point, nullptr, pixelOf(point.peakBytes, point.stepSeconds)});
+    for (const auto& [strategy, results] : search.strategies())
+        for (const StrategyPoint& point : results)
+            consider({nullptr, &point, pixelOf(point.peakBytes, point.stepSeconds)});
+    return nearest;
+}
+
+void FrontierChart::annotate(QPainter& painter) {
+    const Theme& t = theme();
+    const Search& search = document_.search();
+    const QRectF inside = area().adjusted(-1, -1, 1, 1);
+    drawBudget(painter);
+    QPointF last(-10, -10);
+    for (const QPointF& value : curve_->points()) {
+        const QPointF pixel = toPixel(value);
+        if (QLineF(last, pixel).length() < 7) continue;
+        drawDot(painter, last = pixel, 2.2, curve_->color(), Qt::transparent);
+    }
+    for (const auto& [strategy, results] : search.strategies()) {
+        const LegendEntry look = legendOf(strategy);
+        for (const StrategyPoint& point : results)
+            if (const QPointF pixel = pixelOf(point.peakBytes, point.stepSeconds); inside.contains(pixel))
+                drawMark(painter, pixel, look.mark, look.color, point.applicable);
+    }
+
+    const Evaluation& own = document_.result().evaluation;
+    const QPointF here = toPixel({static_cast<double>(own.peakBytes), own.extraTime()});
+    drawDot(painter, here, 5, t.recomputed, t.surface, 2);
+    const Target target = pointer() && !draggingBudget() ? targetAt(*pointer()) : Target{};
+    const QRectF belowBudgetLabel = area().adjusted(0, 16, 12, 0);
+    if (!target.plan && !target.strategy) {
+        drawTag(painter, here + QPointF(5, -4), Qt::AlignRight | Qt::AlignTop, belowBudgetLabel, "This plan", t.text);
+        return;
+    }
+    const QPointF value = toValue(target.pixel);
+    drawDot(painter, target.pixel, 5, Qt::transparent, t.text);
+    drawTag(painter, target.pixel + QPointF(5, -6), Qt::AlignRight | Qt::AlignTop, belowBudgetLabel,
+            bytesText(std::llround(value.x())) + ", +" + percentText(value.y()), t.text);
+}
+
+QStringList FrontierChart::explain(QPointF pixel) const {
+    const Target target = targetAt(pixel);
+    if (const FrontierPoint* point = target.plan)
+        return {"Click to adopt", literal(describe(document_.model().step, point->plan)),
+                sentenceCase(optimalityText(document_.search().frontier(), point->peakBytes, point->stepSeconds))};
+    if (!target.strategy) return {};
+    return {legendOf(target.strategy->request.strategy).label,
+            target.strategy->applicable ? "Click to adopt" : "PyTorch cannot apply this schedule. Click to view it"};
+}
+
+void FrontierChart::click(QPointF pixel) {
+    const Target target = targetAt(pixel);
+    if (target.plan) document_.adopt(*target.plan);
+    if (target.strategy) document_.adoptStrategy(target.strategy->request);
+}
+
+void FrontierChart::keyPressEvent(QKeyEvent* event) {
+    const Frontier& frontier = document_.search().frontier();
+    const Bytes peak = document_.result().evaluation.peakBytes;
+    const auto larger = std::ranges::upper_bound(frontier.points, peak, {}, &FrontierPoint::peakBytes);
+    if (event->key() == Qt::Key_Left && frontier.within(peak - 1))
+        document_.adopt(*frontier.within(peak - 1));
+    else if (event->key() == Qt::Key_Right && larger != frontier.points.end())
+        document_.adopt(*larger);
+    else
+        event->ignore();
+}
+
+}  // namespace tidemark

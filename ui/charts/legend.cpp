@@ -1,0 +1,61 @@
+#include "ui/charts/legend.h"
+
+#include <QPainter>
+
+#include "ui/theme/drawing_tools.h"
+
+namespace tidemark {
+
+void drawMark(QPainter& painter, QPointF centre, LegendEntry::Mark mark, const QColor& color, bool filled) {
+    const auto shape = [&](const QPolygonF& corners) {
+        painter.save();
+        painter.setRenderHint(QPainter::Antialiasing);
+        painter.setPen(QPen(color, 1.2));
+        painter.setBrush(filled ? color : theme().surface);
+        painter.drawPolygon(corners.translated(centre));
+        painter.restore();
+    };
+    switch (mark) {
+        case LegendEntry::Patch:
+            return drawRounded(painter, {centre - QPointF(4.5, 4.5), QSizeF(9, 9)}, 2, color);
+        case LegendEntry::Line:
+        case LegendEntry::Dotted:
+            return drawStroke(painter, {centre - QPointF(5, 0), centre + QPointF(5, 0)}, color,
+                              mark == LegendEntry::Line ? 2 : 1.3,
+                              mark == LegendEntry::Line ? Qt::SolidLine : Qt::DotLine);
+        case LegendEntry::Square:
+            return shape(QRectF(-2.5, -2.5, 5, 5));
+        case LegendEntry::Diamond:
+            return shape({QPointF(0, -3.5), QPointF(3.5, 0), QPointF(0, 3.5), QPointF(-3.5, 0)});
+        case LegendEntry::Triangle:
+            return shape({QPointF(0, -3.5), QPointF(3.3, 2.5), QPointF(-3.3, 2.5)});
+        case LegendEntry::Cross:
+            return shape({QPointF(0, -4), QPointF(1.2, -1.2), QPointF(4, 0), QPointF(1.2, 1.2), QPointF(0, 4),
+                          QPointF(-1.2, 1.2), QPointF(-4, 0), QPointF(-1.2, -1.2)});
+    }
+}
+
+QSizeF drawLegend(QPainter* painter, QPointF corner, double width, const std::vector<LegendEntry>& entries) {
+    constexpr double markWidth = 15, gap = 14;
+    const QFont plain = textFont(11), strong = textFont(11, QFont::DemiBold);
+    QPointF next;
+    QSizeF size(0, 0);
+    for (const LegendEntry& entry : entries) {
+        const double labelWidth = textWidth(entry.label, plain);
+        // Values get a fixed width, so that the entries stand still while the figures change.
+        const double valueWidth = entry.value.isEmpty() ? 0 : 56;
+        const double whole = markWidth + labelWidth + valueWidth;
+        if (next.x() > 0 && next.x() + whole > width) next = {0, next.y() + legendRowHeight};
+        if (painter) {
+            const QRectF box(corner + next, QSizeF(whole + gap, legendRowHeight));
+            drawMark(*painter, {box.left() + 5, box.center().y()}, entry.mark, entry.color);
+            drawLabel(*painter, box.adjusted(markWidth, 0, 0, 0), entry.label, plain, theme().muted);
+            drawLabel(*painter, box.adjusted(markWidth + labelWidth + 5, 0, 0, 0), entry.value, strong, theme().text);
+        }
+        size = size.expandedTo({next.x() + whole, next.y() + legendRowHeight});
+        next.rx() += whole + gap;
+    }
+    return size;
+}
+
+}  // namespace tidemark

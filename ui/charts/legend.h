@@ -1,0 +1,28 @@
+#pragma once
+
+#include <QColor>
+#include <QRectF>
+#include <QString>
+#include <vector>
+
+class QPainter;
+
+namespace tidemark {
+
+struct LegendEntry {
+    enum Mark : std::uint8_t { Patch, Line, Dotted, Square, Diamond, Triangle, Cross };
+
+    QString label;
+    QColor color;
+    Mark mark = Patch;
+    QString value;
+};
+
+void drawMark(QPainter& painter, QPointF centre, LegendEntry::Mark mark, const QColor& color, bool filled = true);
+
+inline constexpr int legendRowHeight = 18;
+
+/// Draws entries from the left, wrapping onto further rows, or only measures them if there is no painter.
+QSizeF drawLegend(QPainter* painter, QPointF corner, double width, const std::vector<LegendEntry>& entries);
+
+}  // namespace tidemark

@@ -1,0 +1,133 @@
+#include "ui/charts/plot.h"
+
+#include <QGraphicsLayout>
+#include <QHelpEvent>
+#include <QLineSeries>
+#include <QToolTip>
+#include <QValueAxis>
+
+#include "ui/theme/drawing_tools.h"
+#include "ui/theme/words.h"
+
+namespace tidemark {
+namespace {
+
+constexpr double plotInset = 12, plotRightMargin = 16, plotBottomMargin = 24;
+
+}  // namespace
+
+Plot::Plot(QString title, Scale across, Scale up)
+    : title_(std::move(title)), across_(across), up_(up), x_(new QValueAxis), y_(new QValueAxis) {
+    setFrameShape(QFrame::NoFrame);
+    setViewportUpdateMode(QGraphicsView::NoViewportUpdate);
+    setInteractive(false);
+    viewport()->setMouseTracking(true);
+    scene()->setItemIndexMethod(QGraphicsScene::NoIndex);
+    chart()->legend()->hide();
+    chart()->setBackgroundVisible(false);
+    chart()->setMargins({});
+    chart()->layout()->setContentsMargins(0, 0, 0, 0);
+    for (QValueAxis* axis : {x_, y_}) {
+        axis->setTickCount(2);
+        axis->setLabelsVisible(false);
+        axis->setVisible(false);
+        chart()->addAxis(axis, axis == x_ ? Qt::AlignBottom : Qt::AlignLeft);
+    }
+}
+
+void Plot::attach(QAbstractSeries* series) {
+    chart()->addSeries(series);
+    series->attachAxis(x_);
+    series->attachAxis(y_);
+}
+
+QLineSeries* Plot::addLine() {
+    auto* line = new QLineSeries;
+    attach(line);
+    return line;
+}
+
+void Plot::setFrame(const QRectF& values, std::vector<LegendEntry> legend) {
+    legend_ = std::move(legend);
+    const double afterTitle = plotInset + textWidth(title_, textFont(12, QFont::DemiBold)) + 20;
+    const double legendWidth = drawLegend(nullptr, {}, width() - 2 * plotInset, legend_).width();
+    legendCorner_ = afterTitle + legendWidth <= width() - plotInset ? QPointF(afterTitle, 6) : QPointF(plotInset, 26);
+    const double legendHeight = drawLegend(nullptr, {}, width() - plotInset - legendCorner_.x(), legend_).height();
+    const double top = std::max(24.0, legendCorner_.y() + legendHeight) + 8;
+    const double left = up_ == Scale::Share ? 46 : 64;
+    const QRectF area(left, top, std::max(1.0, width() - left - plotRightMargin),
+                      std::max(1.0, height() - top - plotBottomMargin));
+    if (std::exchange(area_, area) != area) chart()->setPlotArea(area);
+
+    values_ = values;
+    if (!(values_.width() > 0)) values_.setWidth(1);
+    if (!(values_.height() > 0)) values_.setHeight(1);
+    x_->setRange(values_.left(), values_.right());
+    y_->setRange(values_.top(), values_.bottom());
+}
+
+QPointF Plot::toPixel(QPointF value) const {
+    return {area_.left() + (value.x() - values_.left()) / values_.width() * area_.width(),
+            area_.bottom() - (value.y() - values_.top()) / values_.height() * area_.height()};
+}
+
+QPointF Plot::toValue(QPointF pixel) const {
+    return {values_.left() + (pixel.x() - area_.left()) / area_.width() * values_.width(),
+            values_.top() + (area_.bottom() - pixel.y()) / area_.height() * values_.height()};
+}
+
+void Plot::invalidate() {
+    stale_ = true;
+    viewport()->update();
+}
+
+void Plot::refreshIfStale() {
+    if (!std::exchange(stale_, false)) return;
+    refresh();
+    chart()->layout()->activate();
+}
+
+bool Plot::event(QEvent* event) {
+    if (event->type() == QEvent::PaletteChange) invalidate();
+    return QChartView::event(event);
+}
+
+bool Plot::viewportEvent(QEvent* event) {
+    if (event->type() == QEvent::Paint || event->isPointerEvent()) refreshIfStale();
+    if (event->type() != QEvent::ToolTip) return QChartView::viewportEvent(event);
+    const auto* help = static_cast<QHelpEvent*>(event);
+    refreshIfStale();
+    QToolTip::showText(help->globalPos(), toolTipOf(explain(help->pos())), this);
+    return true;
+}
+
+void Plot::resizeEvent(QResizeEvent* event) {
+    QChartView::resizeEvent(event);
+    invalidate();
+}
+
+void Plot::drawBackground(QPainter* painter, const QRectF& /*exposed*/) {
+    const Theme& t = theme();
+    const QFont font = textFont(11);
+    painter->fillRect(rect(), t.surface);
+    drawLabel(*painter, {plotInset, 0, width() - 2 * plotInset, 30}, title_, textFont(12, QFont::DemiBold), t.text);
+    drawLegend(painter, legendCorner_, width() - plotInset - legendCorner_.x(), legend_);
+    for (const Tick& tick : ticksOf(up_, values_.top(), values_.bottom(), static_cast<int>(area_.height() / 24))) {
+        const double y = std::floor(toPixel({0, tick.value}).y());
+        painter->fillRect(QRectF(area_.left(), y, area_.width(), 1), t.divider);
+        drawLabel(*painter, {0, y - 8, area_.left() - 8, 16}, tick.label, font, t.muted, Qt::AlignRight);
+    }
+    for (const Tick& tick : ticksOf(across_, values_.left(), values_.right(), static_cast<int>(area_.width() / 58))) {
+        const double x = std::floor(toPixel({tick.value, 0}).x());
+        painter->fillRect(QRectF(x, area_.bottom(), 1, 4), t.border);
+        if (x + textWidth(tick.label, font) / 2 < width())
+            drawLabel(*painter, {x - 40, area_.bottom() + 5, 80, 16}, tick.label, font, t.muted, Qt::AlignHCenter);
+    }
+    painter->fillRect(QRectF(area_.left(), area_.bottom(), area_.width(), 1), t.border);
+}
+
+void Plot::drawForeground(QPainter* painter, const QRectF& /*exposed*/) {
+    annotate(*painter);
+}
+
+}  // namespace tidemark

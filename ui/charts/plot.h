@@ -1,0 +1,55 @@
+#pragma once
+
+#include <QChartView>
+
+#include "ui/charts/legend.h"
+#include "ui/charts/ticks.h"
+
+class QLineSeries;
+class QValueAxis;
+
+namespace tidemark {
+
+/// A QtCharts view with axes in units. The ticks, the legend and a subclass's annotations are painted around the
+/// series: QtCharts' own labels are text documents, too slow to lay out on every frame of a drag.
+class Plot : public QChartView {
+public:
+    QPointF toPixel(QPointF value) const;
+    QPointF toValue(QPointF pixel) const;
+
+protected:
+    Plot(QString title, Scale across, Scale up);
+
+    /// Fills the series, and calls `setFrame`. Runs before the next paint after `invalidate`.
+    virtual void refresh() = 0;
+    virtual void annotate(QPainter& painter) = 0;
+    /// Literal lines for a tool tip.
+    virtual QStringList explain(QPointF /*pixel*/) const { return {}; }
+
+    void invalidate();
+    void attach(QAbstractSeries* series);
+    QLineSeries* addLine();
+    /// `values` has the least x and y at its top left.
+    void setFrame(const QRectF& values, std::vector<LegendEntry> legend);
+    const QRectF& area() const { return area_; }
+    const QRectF& values() const { return values_; }
+
+    bool event(QEvent* event) override;
+    bool viewportEvent(QEvent* event) override;
+    void resizeEvent(QResizeEvent* event) override;
+    void drawBackground(QPainter* painter, const QRectF& exposed) override;
+    void drawForeground(QPainter* painter, const QRectF& exposed) override;
+
+private:
+    void refreshIfStale();
+
+    QString title_;
+    Scale across_, up_;
+    QValueAxis *x_, *y_;
+    QRectF values_{0, 0, 1, 1}, area_{0, 0, 1, 1};
+    std::vector<LegendEntry> legend_;
+    QPointF legendCorner_;
+    bool stale_ = true;
+};
+
+}  // namespace tidemark

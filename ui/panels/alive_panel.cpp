@@ -1,0 +1,74 @@
+#include "ui/panels/alive_panel.h"
+
+#include <QBoxLayout>
+#include <QPushButton>
+
+#include "ui/charts/timeline_chart.h"
+#include "ui/panels/parts.h"
+#include "ui/panels/rows.h"
+#include "ui/theme/words.h"
+
+namespace tidemark {
+
+AlivePanel::AlivePanel(Document& document)
+    : document_(document),
+      when_(new Caption({}, &Theme::muted, textFont(11))),
+      toPeak_(buttonOf("Back to the peak", "toPeak", true)),
+      list_(new RowList) {
+    when_->setObjectName("aliveWhen");
+    toPeak_->setFixedHeight(20);
+    list_->setObjectName("alive");
+    list_->setAccessibleName("Tensors alive");
+    list_->rowAt = [this](int index) { return rowAt(index); };
+    list_->explain = [this](int index) { return explain(index); };
+    list_->onChosen = [this](int index) { document_.select(makerOf(alive_[index])); };
+    auto* column = columnIn(this);
+    column->addLayout(rowOf({when_, toPeak_}, {12, 0, 4, 0}));
+    column->addWidget(list_);
+    connect(toPeak_, &QPushButton::clicked, this, [this] { document_.selectInstant({}); });
+    connect(&document, &Document::resultChanged, this, &AlivePanel::refresh);
+    connect(&document, &Document::selectionChanged, this, &AlivePanel::refresh);
+    refresh();
+}
+
+void AlivePanel::refresh() {
+    const Result& result = document_.result();
+    const bool runs = !result.evaluation.live.empty();
+    const int run = result.runOf(document_.instant());
+    alive_ = runs ? result.evaluation.aliveAt(run) : std::vector<Lifetime>{};
+    list_->setCount(static_cast<int>(alive_.size()));
+    toPeak_->setVisible(document_.instant().has_value());
+    const QString when = document_.instant() ? bytesText(result.evaluation.totalAt(run)) : "At the peak";
+    when_->setText(runs ? when + " · " + describeRun(result, run) : "");
+}
+
+Part AlivePanel::makerOf(const Lifetime& lifetime) const {
+    const Step& step = document_.result().model->step;
+    const int creator = lifetime.storage ? step.storages[lifetime.storage].creator : -1;
+    const OpId op = creator >= 0 ? step.kernels[creator].op : OpId{};
+    return op ? Part{{op.value, op.value + 1}} : Part{};
+}
+
+Row AlivePanel::rowAt(int index) const {
+    const Lifetime& lifetime = alive_[index];
+    const Step& step = document_.result().model->step;
+    const Part maker = makerOf(lifetime);
+    return {.label = lifetime.storage ? literal(step.label(lifetime.storage)) : "random state of a checkpoint",
+            .detail = lifetime.storage ? literal(formatShape(step.storages[lifetime.storage].shape)) : "",
+            .value = bytesText(lifetime.bytes),
+            .swatch = theme().bands[static_cast<int>(lifetime.category)],
+            .marked = maker && document_.selection().ops.contains(maker.ops)};
+}
+
+QStringList AlivePanel::explain(int index) const {
+    const Result& result = document_.result();
+    const Lifetime& lifetime = alive_[index];
+    const Row row = rowAt(index);
+    const bool freed = lifetime.last + 1 < result.evaluation.schedule.runs.size();
+    return {row.label, literal(labelOf(lifetime.category)),
+            lifetime.storage ? row.detail + ", " + literal(nameOf(result.model->step.storages[lifetime.storage].dtype))
+                             : "",
+            freed ? "Held until " + describeRun(result, lifetime.last) : "Held to the end of the step"};
+}
+
+}  // namespace tidemark

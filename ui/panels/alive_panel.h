@@ -1,0 +1,33 @@
+#pragma once
+
+#include <QWidget>
+
+#include "src/document/document.h"
+
+class QPushButton;
+
+namespace tidemark {
+
+class Caption;
+class RowList;
+struct Row;
+
+/// The tensors that are alive at the peak, or at the instant chosen on the timeline, largest first.
+class AlivePanel : public QWidget {
+public:
+    explicit AlivePanel(Document& document);
+
+private:
+    void refresh();
+    Row rowAt(int index) const;
+    QStringList explain(int index) const;
+    Part makerOf(const Lifetime& lifetime) const;
+
+    Document& document_;
+    std::vector<Lifetime> alive_;
+    Caption* when_;
+    QPushButton* toPeak_;
+    RowList* list_;
+};
+
+}  // namespace tidemark

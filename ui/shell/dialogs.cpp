@@ -1,0 +1,124 @@
+#include "ui/shell/dialogs.h"
+
+#include <QApplication>
+#include <QBoxLayout>
+#include <QClipboard>
+#include <QFileDialog>
+#include <QFontDatabase>
+#include <QFormLayout>
+#include <QLabel>
+#include <QPlainTextEdit>
+#include <QPushButton>
+#include <QTabWidget>
+
+#include "src/document/document.h"
+#include "src/io/snippet.h"
+#include "ui/panels/parts.h"
+#include "ui/theme/words.h"
+
+namespace tidemark {
+namespace {
+
+std::filesystem::path chosenIn(QFileDialog& dialog) {
+    return dialog.exec() == QDialog::Accepted ? QFile::encodeName(dialog.selectedFiles().front()).toStdString() : "";
+}
+
+QDialog* openDialog(QWidget* parent, const QString& title) {
+    auto* dialog = new QDialog(parent);
+    dialog->setWindowTitle(title);
+    dialog->setAttribute(Qt::WA_DeleteOnClose);
+    return dialog;
+}
+
+QLabel* paragraph(const QString& text) {
+    auto* label = new QLabel;
+    label->setTextFormat(Qt::PlainText);
+    label->setText(text);
+    label->setWordWrap(true);
+    return label;
+}
+
+}  // namespace
+
+std::filesystem::path askFileToOpen(QWidget* parent, const QString& title, const QString& filters) {
+    QFileDialog dialog(parent, title, {}, filters + ";;All files (*)");
+    dialog.setFileMode(QFileDialog::ExistingFile);
+    return chosenIn(dialog);
+}
+
+std::filesystem::path askFileToSave(QWidget* parent, const QString& title, const QString& name,
+                                    const QString& filters) {
+    QFileDialog dialog(parent, title, {}, filters);
+    dialog.setAcceptMode(QFileDialog::AcceptSave);
+    const auto useSuffixOf = [&](const QString& filter) {
+        dialog.setDefaultSuffix(filter.section("*.", 1).chopped(1));
+    };
+    QObject::connect(&dialog, &QFileDialog::filterSelected, useSuffixOf);
+    useSuffixOf(dialog.selectedNameFilter());
+    dialog.selectFile(name);
+    return chosenIn(dialog);
+}
+
+void showSnippets(QWidget* parent, const Document& document, const std::filesystem::path& planFile) {
+    auto* tabs = new QTabWidget;
+    tabs->setDocumentMode(true);
+    const auto addSnippet = [&](const QString& title, const std::string& code) {
+        auto* text = new QPlainTextEdit(QString::fromStdString(code));
+        text->setReadOnly(true);
+        text->setLineWrapMode(QPlainTextEdit::NoWrap);
+        text->setBackgroundRole(QPalette::AlternateBase);
+        text->document()->setDocumentMargin(10);
+        QFont font("monospace");
+        font.setPixelSize(12);
+        text->setFont(font);
+        tabs->addTab(text, title);
+    };
+    addSnippet("With the tidemark package", applySnippet(planFile));
+    const auto plain = plainSnippet(document.model().step, document.state().marked.plan);
+    if (plain) addSnippet("Plain PyTorch", *plain);
+
+    QDialog* dialog = openDialog(parent, "Use this plan");
+    dialog->setObjectName("snippets");
+    QPushButton *copy = buttonOf("Copy code", "copy"), *close = buttonOf("Close", "close");
+    copy->setProperty("primary", true);
+    auto* column = new QVBoxLayout(dialog);
+    column->setContentsMargins(16, 14, 16, 14);
+    column->setSpacing(8);
+    column->addWidget(new Caption("Paste this after you build the model", &Theme::text, textFont(15, QFont::DemiBold)));
+    column->addWidget(
+        paragraph("Saved to " + literal(planFile.string()) + "\n" + literal(document.result().description)));
+    column->addWidget(tabs, 1);
+    column->addLayout(rowOf({nullptr, close, copy}));
+    QObject::connect(close, &QPushButton::clicked, dialog, &QDialog::accept);
+    QObject::connect(copy, &QPushButton::clicked, dialog, [=] {
+        QApplication::clipboard()->setText(static_cast<QPlainTextEdit*>(tabs->currentWidget())->toPlainText());
+        copy->setText("Copied");
+    });
+    QObject::connect(tabs, &QTabWidget::currentChanged, copy, [=] { copy->setText("Copy code"); });
+    dialog->resize(720, plain ? 480 : 320);
+    dialog->open();
+}
+
+void showKeys(QWidget* parent) {
+    QDialog* dialog = openDialog(parent, "Mouse and keys");
+    auto* form = new QFormLayout(dialog);
+    form->setContentsMargins(20, 16, 20, 16);
+    form->setHorizontalSpacing(24);
+    form->setVerticalSpacing(0);
+    for (const auto& [what, how] : std::initializer_list<std::pair<const char*, const char*>>{
+             {"Move a marker", "Drag it, or ← →. Esc cancels a drag"},
+             {"Choose the next marker", "Ctrl+← →"},
+             {"Add a marker", "Double-click the track, or M"},
+             {"Remove a marker", "Double-click it, or Delete"},
+             {"Recompute or keep a stretch", "Click the word below it, or Space"},
+             {"Pin a stretch", "P, or its context menu"},
+             {"Adopt a plan", "Click the frontier, or ← → there"},
+             {"Change the budget", "Drag the dashed line"},
+             {"List what is alive", "Click the timeline. Esc returns to the peak"},
+             {"Open a module", "Double-click it, or Return"},
+             {"Zoom, pan, fit", "W S, A D, F. Ctrl+wheel zooms the graph"}})
+        form->addRow(new Caption(what), new Caption(how, &Theme::text));
+    dialog->show();
+}
+
+}  // namespace tidemark

@@ -1,0 +1,116 @@
+#include "ui/shell/headline.h"
+
+#include <QAction>
+#include <QBoxLayout>
+#include <QMessageBox>
+#include <QMouseEvent>
+#include <QPainter>
+#include <QPushButton>
+#include <QToolTip>
+
+#include "ui/panels/parts.h"
+#include "ui/theme/drawing_tools.h"
+#include "ui/theme/words.h"
+
+namespace tidemark {
+namespace {
+
+// Fixed columns, so that nothing shifts while the figures follow a drag.
+constexpr std::array<double, 4> figureColumns{12, 262, 546, 750};
+constexpr std::size_t noteLines = 3;
+
+}  // namespace
+
+Headline::Headline(Document& document, QAction* usePlan) : document_(document) {
+    setObjectName("headline");
+    setAccessibleName("Result");
+    setFixedHeight(76);
+    setAttribute(Qt::WA_OpaquePaintEvent);
+    if (usePlan) {
+        QPushButton* button = buttonOf("Use this plan…", "usePlan");
+        button->setProperty("primary", true);
+        button->setFixedSize(124, 30);
+        setLayout(rowOf({nullptr, button_ = button}, {12, 0, 12, 0}));
+        connect(button, &QPushButton::clicked, usePlan, &QAction::trigger);
+        const auto followAction = [=] {
+            button->setText(usePlan->text().remove('&'));
+            button->setEnabled(usePlan->isEnabled());
+        };
+        connect(usePlan, &QAction::changed, button, followAction);
+        followAction();
+    }
+    connect(&document, &Document::resultChanged, this, &Headline::refresh);
+    connect(&document, &Document::modelChanged, this, qOverload<>(&QWidget::update));
+    connect(&document.search(), &Search::frontierChanged, this, &Headline::refresh);
+    refresh();
+}
+
+void Headline::refresh() {
+    figures_ = figuresOf(document_);
+    notes_ = notesOf(document_);
+    QStringList spoken;
+    for (const Figure& figure : figures_)
+        spoken << figure.caption + ' ' + figure.value + ' ' + figure.badge + figure.detail;
+    setAccessibleDescription((spoken + details()).join('\n'));
+    update();
+}
+
+QRectF Headline::notesBox() const {
+    return {QPointF(figureColumns.back(), 11), QPointF((button_ ? button_->x() : width()) - 14, height() - 11)};
+}
+
+QStringList Headline::details() const {
+    QStringList lines;
+    for (const Note& note : notes_) lines << note.text;
+    return lines << headroomText(document_.model().headroom);
+}
+
+void Headline::paintEvent(QPaintEvent* /*event*/) {
+    const Theme& t = theme();
+    QPainter painter(this);
+    painter.fillRect(rect(), t.surface);
+    painter.fillRect(0, height() - 1, width(), 1, t.divider);
+    if (document_.setup() != document_.result().model->step.setup) painter.setOpacity(0.45);
+
+    for (std::size_t i = 0; i < figures_.size(); ++i) {
+        const Figure& figure = figures_[i];
+        const double x = figureColumns[i], room = figureColumns[i + 1] - x - 10;
+        drawLabel(painter, {x, 7, room, 16}, figure.caption, textFont(11, QFont::Medium), t.muted);
+        const double used = drawLabel(painter, {x, 23, room, 28}, figure.value, textFont(24, QFont::DemiBold), t.text);
+        drawLabel(painter, {x, 52, room, 16}, figure.detail, textFont(11), t.muted);
+        if (figure.badge.isEmpty()) continue;
+        const QFont font = textFont(12, QFont::DemiBold);
+        const QRectF badge(x + std::max(used + 10, 112.0), 27, textWidth(figure.badge, font) + 16, 20);
+        drawRounded(painter, badge, 10, t.tint(t.*figure.badgeColor, 0.15));
+        drawLabel(painter, badge, figure.badge, font, t.*figure.badgeColor, Qt::AlignHCenter);
+    }
+
+    const std::size_t shown = std::min(notes_.size(), noteLines);
+    QRectF line(notesBox().left(), notesBox().center().y() - 9.0 * shown, notesBox().width(), 18);
+    for (std::size_t i = 0; i < shown; ++i, line.translate(0, 18)) {
+        if (i + 1 == shown && notes_.size() > shown) {
+            const QString more = QString("%1 more").arg(notes_.size() - shown);
+            line.adjust(0, 0,
+                        -8 - drawLabel(painter, line, more, textFont(11, QFont::Medium), t.accent, Qt::AlignRight), 0);
+        }
+        drawLabel(painter, line, notes_[i].text, textFont(11), t.*notes_[i].color);
+    }
+}
+
+void Headline::mouseReleaseEvent(QMouseEvent* event) {
+    if (event->button() != Qt::LeftButton || notes_.empty() || !notesBox().contains(event->position())) return;
+    auto* box =
+        new QMessageBox(QMessageBox::NoIcon, "About these figures", details().join("\n\n"), QMessageBox::Close, this);
+    box->setTextFormat(Qt::PlainText);
+    box->setAttribute(Qt::WA_DeleteOnClose);
+    box->open();
+}
+
+bool Headline::event(QEvent* event) {
+    if (event->type() != QEvent::ToolTip) return QWidget::event(event);
+    QToolTip::showText(static_cast<QHelpEvent*>(event)->globalPos(),
+                       toolTipOf(QStringList("About these figures") + details()), this);
+    return true;
+}
+
+}  // namespace tidemark

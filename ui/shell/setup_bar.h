@@ -1,0 +1,42 @@
+#pragma once
+
+#include "src/document/document.h"
+#include "ui/panels/parts.h"
+
+class QComboBox;
+class QLineEdit;
+class QMenu;
+
+namespace tidemark {
+
+/// A control for each field of the setup, and the budget. The rarer ones are on a second row, hidden at first.
+/// The controls always show the document's setup, so a change that is refused springs back.
+class SetupBar : public Strip {
+public:
+    SetupBar(Document& document, QAction* bestPlan, QMenu* planMenu);
+
+private:
+    /// `commit` may throw InputError.
+    QLineEdit* field(const QString& name, int width, std::function<void(const QString&)> commit);
+    QLineEdit* setupField(const QString& name, int width, std::function<QString(const Setup&)> show,
+                          std::function<void(Setup&, const QString&)> apply);
+    template <class Enum>
+    QComboBox* choice(const QString& name, Enum Setup::*member);
+    QComboBox* deviceChoice();
+    QLineEdit* budgetField();
+    QWidget* moreRow();
+    void addSizeFields();
+    void change(const std::function<void(Setup&)>& edit);
+    void reportFailure(const std::function<void()>& work);
+    void followSetup();
+
+    Document& document_;
+    QWidget* sizes_ = nullptr;
+    QBoxLayout* sizesPlace_;
+    std::shared_ptr<const Graph> sizedGraph_;
+    std::vector<Device> devices_;
+    /// How each control reads the document. It goes with its control.
+    std::map<QObject*, std::function<void()>> followers_;
+};
+
+}  // namespace tidemark

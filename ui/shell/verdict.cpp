@@ -1,0 +1,88 @@
+#include "ui/shell/verdict.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "ui/charts/frontier_chart.h"
+#include "ui/theme/words.h"
+
+namespace tidemark {
+namespace {
+
+/// "optimizer state 29.9 GiB, weights 15.0 GiB, gradients 15.0 GiB"
+QString largestParts(const CategoryBytes& bytes) {
+    std::array<int, categoryCount> order{};
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), [&](int category) { return bytes[category]; });
+    QStringList parts;
+    for (int category : order)
+        if (bytes[category] * 20 > bytes[order[0]])
+            parts << literal(labelOf(static_cast<Category>(category))).toLower() + ' ' + bytesText(bytes[category]);
+    return parts.join(", ");
+}
+
+}  // namespace
+
+std::vector<Figure> figuresOf(const Document& document) {
+    const Result& result = document.result();
+    const Evaluation& evaluation = result.evaluation;
+    const Bytes limit = document.state().limit(), spare = limit - evaluation.peakBytes;
+    const Bytes plain = result.model->plain.peakBytes, saved = plain - evaluation.peakBytes;
+    const bool perDevice = result.model->step.setup.ranks > 1;
+
+    Figure peak{perDevice ? "Peak memory per device" : "Peak memory", bytesText(evaluation.peakBytes),
+                bytesText(std::abs(spare)) + (spare >= 0 ? " under" : " over") + " the budget of " + bytesText(limit),
+                spare >= 0 ? "Fits" : "Does not fit", spare >= 0 ? &Theme::good : &Theme::bad};
+    if (spare >= 0 && evaluation.peakBytes > result.model->headroom.usable()) {
+        peak.badge = "Over the device";
+        peak.badgeColor = &Theme::warning;
+    }
+    Figure time{"Extra time", (evaluation.recomputedSeconds > 0 ? "+" : "") + percentText(evaluation.extraTime()),
+                (result.model->trace ? "Measured step " : "Estimated step ") + secondsText(evaluation.stepSeconds)};
+    if (document.search().current() && result.applicable && !result.plan.empty())
+        if (const QString gap =
+                optimalityText(document.search().frontier(), evaluation.peakBytes, evaluation.stepSeconds);
+            !gap.isEmpty())
+            time.detail += ", " + gap;
+    const Figure saving{saved >= 0 ? "Saved" : "Added", bytesText(std::abs(saved)),
+                        (saved >= 0 ? "of " : "to ") + bytesText(plain) + " without checkpoints"};
+    return {peak, time, saving};
+}
+
+std::vector<Note> notesOf(const Document& document) {
+    const Result& result = document.result();
+    const Step& step = result.model->step;
+    const Search& search = document.search();
+    std::vector<Note> notes;
+    if (search.current() && search.finished() && !search.frontier().within(document.state().limit())) {
+        notes.push_back({QString("No plan fits%1. The lowest peak is %2:")
+                             .arg(document.state().pinned.empty() ? "" : " with these pins",
+                                  bytesText(search.frontier().points.front().peakBytes)),
+                         &Theme::bad});
+        notes.push_back({largestParts(search.floor()), &Theme::text});
+    }
+    if (!result.applicable)
+        notes.push_back({"PyTorch cannot apply this schedule; it can be exported.", &Theme::warning});
+    if (result.measured)
+        for (const QString& sentence : literal(result.measured->summary()).replace(". ", ".\n").split('\n'))
+            notes.push_back({sentence, &Theme::text});
+    if (!step.unmodelledOps.empty()) {
+        QStringList names;
+        for (const std::string& name : step.unmodelledOps) names << literal(name);
+        notes.push_back({"Not modelled, estimated conservatively: " + names.join(", "), &Theme::warning});
+    }
+    if (document.state().intended)
+        notes.push_back({"Parts of the plan do not apply under this setup.", &Theme::warning});
+    if (result.unverified)
+        notes.push_back({"Unverified plan: the graph was not made by tidemark.capture.", &Theme::warning});
+    for (const std::string& assumption : step.assumptions) notes.push_back({literal(assumption)});
+    return notes;
+}
+
+QString headroomText(const Headroom& headroom) {
+    return QString("%1 on the device − %2 runtime − %3 allocator reserve − %4 kernel workspace = %5 for tensors")
+        .arg(bytesText(headroom.capacity), bytesText(headroom.runtime), bytesText(headroom.reserve),
+             bytesText(headroom.workspace), bytesText(headroom.usable()));
+}
+
+}  // namespace tidemark
