@@ -31,7 +31,7 @@ void CriticalPathView::gather() {
         const Cost& cost = model.costs.ops[id];
         if (cost.forwardSeconds + cost.backwardSeconds <= 0) continue;
         const QString path = literal(graph.calls[op.call].path);
-        const QString role = (path + '.').replace(layerNumber, "*").chopped(1);
+        const QString role = QString(path + '.').replace(layerNumber, "*").chopped(1);
         Share& share = byRole[{role, op.type}];
         share.label = share.ops.empty() || share.label == path ? path : role;
         share.type = literal(op.type);

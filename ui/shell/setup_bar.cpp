@@ -51,7 +51,7 @@ void fitList(QComboBox* combo) {
 
 QString budgetText(const Budget& budget) {
     if (budget.unit == Budget::Unit::Share) return QString::number(100 * budget.share) + '%';
-    return budget.unit == Budget::Unit::Slots ? QString("%1 slots").arg(budget.slots) : bytesText(budget.bytes);
+    return budget.unit == Budget::Unit::Slots ? QString("%1 slots").arg(budget.slotCount) : bytesText(budget.bytes);
 }
 
 }  // namespace
