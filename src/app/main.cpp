@@ -4,6 +4,7 @@
 #include <QApplication>
 #include <QCommandLineParser>
 #include <QFile>
+#include <QLoggingCategory>
 #include <QPalette>
 #include <QScreen>
 #include <QSettings>
@@ -65,6 +66,8 @@ int run(const QCommandLineParser& parser) {
 }  // namespace
 
 int main(int argc, char** argv) {
+    // Qt's remarks on the desktop, or on having none, would be mistaken for our own messages.
+    QLoggingCategory::setFilterRules("default.warning=false");
     const QApplication application(argc, argv);
     QApplication::setOrganizationName("tidemark");
     QApplication::setApplicationName("tidemark");

@@ -12,6 +12,57 @@ constexpr double sideMargin = 12, topMargin = 10, bottomMargin = 0;
 constexpr double portlessMargin = 16;
 constexpr int criticalWeight = 8;
 
+/// Where an edge may meet a box: within `slack` of a point on its upper or lower side.
+struct Mouth {
+    Point middle;
+    double slack = 0;
+
+    Point towards(double x) const { return {std::clamp(x, middle.x - slack, middle.x + slack), middle.y}; }
+};
+
+/// Between ranks as close as ours, dot's splines overshoot. This keeps the line of its route past the boxes that lie
+/// between the two ends, and joins the ends to it with plain S-curves.
+std::vector<Point> smoothed(const std::vector<Point>& route, const Mouth& from, const Mouth& to) {
+    constexpr double gap = 16, neighbouring = 2 * gap;
+    const auto crossing = [&](double y) {
+        for (std::size_t i = 0; i + 3 < route.size(); i += 3) {
+            for (int sample = 0; sample <= 64; ++sample) {
+                const double t = sample / 64.0, s = 1 - t;
+                const auto along = [&](double Point::*axis) {
+                    return s * s * s * (route[i].*axis) + 3 * s * s * t * (route[i + 1].*axis) +
+                           3 * s * t * t * (route[i + 2].*axis) + t * t * t * (route[i + 3].*axis);
+                };
+                if (along(&Point::y) >= y) return Point{along(&Point::x), y};
+            }
+        }
+        return Point{to.middle.x, y};
+    };
+    std::vector<Point> stops;
+    const double top = from.middle.y + gap + 6, bottom = to.middle.y - gap - 6;
+    if (to.middle.y - from.middle.y > neighbouring + gap) {
+        const int count = std::clamp(static_cast<int>((bottom - top) / 40) + 1, 1, 64);
+        for (int i = 0; i <= count; ++i) stops.push_back(crossing(top + (bottom - top) * i / count));
+    }
+    const Point end = to.towards(stops.empty() ? from.towards((from.middle.x + to.middle.x) / 2).x : stops.back().x);
+    stops.insert(stops.begin(), from.towards(stops.empty() ? end.x : stops.front().x));
+    stops.push_back(end);
+
+    // The slope at a stop is the gentler of its two sides', so the curve never swings wide of its stops.
+    const auto slopeAt = [&](std::size_t i) {
+        if (i == 0 || i + 1 == stops.size()) return 0.0;
+        const double above = (stops[i].x - stops[i - 1].x) / (stops[i].y - stops[i - 1].y);
+        const double below = (stops[i + 1].x - stops[i].x) / (stops[i + 1].y - stops[i].y);
+        return above * below <= 0 ? 0 : (std::abs(above) < std::abs(below) ? above : below);
+    };
+    std::vector<Point> points{stops.front()};
+    for (std::size_t i = 1; i < stops.size(); ++i) {
+        const Point a = stops[i - 1], b = stops[i];
+        const double reach = (b.y - a.y) * (i == 1 || i + 1 == stops.size() ? 0.6 : 1.0 / 3);
+        points.insert(points.end(), {{a.x + slopeAt(i - 1) * reach, a.y + reach}, {b.x - slopeAt(i) * reach, b.y - reach}, b});
+    }
+    return points;
+}
+
 class Drafter {
 public:
     Drafter(const Outline& outline, const std::set<NodeId>& open, const WidthOf& widthOf, DotProcess& dot,
@@ -85,19 +136,17 @@ private:
             if (isOpen(node.children[i])) place(node.children[i], childCorner);
         }
         const double middle = corner.x + interior.size.x / 2;
+        const auto mouthOf = [&](NodeId end, bool leaving) {
+            if (!end) return Mouth{{middle, corner.y + (leaving ? 0 : interior.size.y)}};
+            const int row = outline_.nodes[end].row;
+            const Point size = interior.sizes[row], centre = absolute(interior.reply->centres[row]);
+            return Mouth{{centre.x, centre.y + (leaving ? size.y : -size.y) / 2}, isOpen(end) ? 0 : size.x * 0.3};
+        };
         for (std::size_t i = 0; i < node.edges.size(); ++i) {
             const Outline::Edge& edge = node.edges[i];
             std::vector<Point> points;
             std::ranges::transform(interior.reply->curves[i], std::back_inserter(points), absolute);
-            if (points.size() < 4) continue;
-            if (!edge.from) {
-                const Point border{middle, corner.y};
-                points.insert(points.begin(), {border, border, points.front()});
-            }
-            if (!edge.to) {
-                points.back() = {middle, corner.y + interior.size.y};
-                points[points.size() - 2].x = middle;
-            }
+            points = smoothed(points, mouthOf(edge.from, true), mouthOf(edge.to, false));
             drawing_.curves.push_back({edge, std::move(points), edge.to && !isOpen(edge.to)});
         }
     }

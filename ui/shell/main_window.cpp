@@ -57,7 +57,7 @@ void MainWindow::followState() {
     const State& state = document_.state();
     setWindowModified(document_.hasUnsavedPlan());
     usePlan_->setText(state.schedule ? "Export schedule…" : "&Use this plan…");
-    usePlan_->setEnabled(state.schedule || !state.marked.plan.empty());
+    usePlan_->setEnabled(state.schedule || !state.marked.plan.empty() || state.model->step.setup.lossChunks > 0);
     regionsOnly_->setChecked(state.regionsOnly);
     unpin_->setEnabled(!state.pinned.empty());
 }
@@ -72,6 +72,7 @@ void MainWindow::openModel(const std::filesystem::path& file) {
     setup.dims.clear();
     setup.inputs.clear();
     setup.freeze.clear();
+setup.lossChunks = 0;
     setup.frozenWeights = FrozenWeights::AsTrained;
     document_.open({file, setup});
 }

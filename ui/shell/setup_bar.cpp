@@ -58,7 +58,7 @@ QString budgetText(const Budget& budget) {
 
 SetupBar::SetupBar(Document& document, QAction* bestPlan, QMenu* planMenu)
     : Strip(&Theme::chrome), document_(document), sizesPlace_(rowOf({})), devices_(builtInDevices()) {
-    QPushButton* more = buttonOf("More", "moreSetup", true);
+    QPushButton* more = buttonOf("More…", "moreSetup");
     more->setCheckable(true);
     more->setToolTip("Mode, accumulation, several devices and frozen parameters");
     QPushButton* best = buttonOf("Best plan", "bestPlan");
@@ -198,6 +198,7 @@ void SetupBar::addSizeFields() {
     sizesPlace_->addWidget(sizes_ = new QWidget);
     QBoxLayout* row = rowOf({});
     sizes_->setLayout(row);
+sizes_->setSizePolicy(QSizePolicy::Maximum, QSizePolicy::Fixed);
     sizedGraph_ = document_.model().step.graph;
     const Graph& graph = *sizedGraph_;
 
@@ -241,7 +242,7 @@ QWidget* SetupBar::moreRow() {
             [=](Setup& setup, const QString& text) { setup.*member = parsedCount(name, text); });
     };
     QLineEdit* freeze = setupField(
-        "Freeze", 190,
+        "Freeze", 150,
         [](const Setup& setup) {
             QStringList patterns;
             for (const std::string& pattern : setup.freeze) patterns << QString::fromStdString(pattern);
@@ -262,6 +263,14 @@ QWidget* SetupBar::moreRow() {
     addLabelled(row, count("Devices", &Setup::ranks));
     addLabelled(row, freeze);
     addLabelled(row, choice("Frozen weights", &Setup::frozenWeights));
+    QLineEdit* chunks = setupField(
+        "Loss chunks", 48, [](const Setup& setup) { return setup.lossChunks > 0 ? QString::number(setup.lossChunks) : ""; },
+        [](Setup& setup, const QString& text) {
+            setup.lossChunks = text.isEmpty() || text == "0" ? 0 : parsedCount("Loss chunks", text);
+        });
+    chunks->setPlaceholderText("off");
+    chunks->setToolTip("Runs a language model's head and loss on this many chunks of tokens. It changes rounding");
+    addLabelled(row, chunks);
     row->addStretch();
     auto* headroom = new Caption({}, &Theme::muted, textFont(11));
     followers_[headroom] = [this, headroom] { headroom->setText(headroomText(document_.model().headroom)); };

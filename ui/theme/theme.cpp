@@ -22,7 +22,7 @@ Theme lightTheme() {
             .good = 0x127a55,
             .warning = 0x9a6200,
             .bad = 0xc8322b,
-            .bands = {0x76818f, 0xbcc4cf, 0x5fb8a5, 0x5b96e0, 0xf0a03c, 0xd5b3dd},
+            .bands = {0x96a0ae, 0xccd2db, 0x5fb8a5, 0x5b96e0, 0xf0a03c, 0xd5b3dd},
             .kept = 0x5b96e0,
             .recomputed = 0xf0a03c,
             .critical = 0x3b4350};
