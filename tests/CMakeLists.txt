@@ -21,6 +21,14 @@ tidemark_layer_test(analysis)
 find_package(ZLIB REQUIRED)
 tidemark_layer_test(io ZLIB::ZLIB)
 
+if(TIDEMARK_WINDOW)
+    tidemark_layer_test(layout tidemark_layout)
+    tidemark_layer_test(ui tidemark_ui)
+    add_dependencies(test_ui tidemark)
+    add_executable(bench_window bench/bench_window.cpp)
+    target_link_libraries(bench_window PRIVATE tidemark_ui Qt6::Test)
+endif()
+
 # Benchmarks take the files to time as arguments, so no test runs them.
 foreach(name chain setups strategies)
     add_executable(bench_${name} bench/bench_${name}.cpp)

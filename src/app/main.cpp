@@ -35,6 +35,7 @@ OpenRequest requestOf(const QCommandLineParser& parser) {
 }
 
 View viewNamed(const std::string& name) {
+    if (name.empty()) return View::Window;
     const auto* view = std::ranges::find(allViews, name, [](View each) { return nameOf(each); });
     if (view == allViews.end()) refuse("there is no view named '{}'", name);
     return *view;

@@ -7,6 +7,7 @@
 #include "src/cli/commands.h"
 #include "src/cli/strategy_command.h"
 #include "src/cli/summary.h"
+#include "src/cli/window_command.h"
 
 namespace tidemark {
 namespace {
@@ -83,6 +84,15 @@ void addAllocateOptions(CLI::App& command, Options& options) {
     addPlanOption(command, options);
 }
 
+void addWindowOptions(CLI::App& command, Options& options) {
+    command.add_option("FILE", options.file, "A model graph");
+    addSetupOptions(command, options);
+    command.add_option("--plan", options.plan, "Show this plan")->option_text("PLAN");
+    command.add_option("--budget", options.budget, "Without --plan, show the best plan for it")->option_text("BUDGET");
+    addTraceOption(command, options);
+    command.add_option("--theme", options.theme)->transform(CLI::IsMember({"light", "dark"}, CLI::ignore_case));
+}
+
 int runCommandLine(int argc, char** argv) {
     CLI::App app("Tidemark: where a model's training memory goes, and what to recompute.", "tidemark");
     app.set_version_flag("--version", TIDEMARK_VERSION);
@@ -135,12 +145,23 @@ int runCommandLine(int argc, char** argv) {
     addScheduleOptions(*addCommand("schedule", "Spread the step's kernels over several devices", runSchedule), options);
     addAllocateOptions(*addCommand("allocate", "Give every buffer an offset in one arena", runAllocate), options);
 
+    CLI::App* render = app.add_subcommand("render", "Draw a view as PNG, SVG or PDF, without a display");
+    addWindowOptions(*render, options);
+    render->get_option("FILE")->required();
+    render->add_option("--view", options.view, "Default: window")
+        ->transform(CLI::IsMember({"window", "graph", "timeline", "frontier", "critical-path"}, CLI::ignore_case));
+    render->add_option("-o,--output", options.output, "Write the picture here")->required()->option_text("OUT");
+    render->callback([&] { status = runRender(options); });
+
+    addWindowOptions(app, options);
+    app.footer("Without a subcommand, the window opens.");
+
     try {
         app.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
         return app.exit(error) == 0 ? exitDone : exitBadInput;
     }
-    return status;
+    return app.get_subcommands().empty() ? runWindow(options) : status;
 }
 
 }  // namespace

@@ -21,6 +21,8 @@ struct Options {
     std::string size;
     std::string output;
     std::string trace;
+    std::string view;
+    std::string theme;
     std::string snippet;
     std::optional<double> timeLimit;
     bool regionsOnly = false;

@@ -32,16 +32,20 @@ std::vector<Point> smoothed(const std::vector<Point>& route, const Mouth& from, 
                     return s * s * s * (route[i].*axis) + 3 * s * s * t * (route[i + 1].*axis) +
                            3 * s * t * t * (route[i + 2].*axis) + t * t * t * (route[i + 3].*axis);
                 };
-                if (along(&Point::y) >= y) return Point{along(&Point::x), y};
+                if (along(&Point::y) >= y) return along(&Point::x);
             }
         }
-        return Point{to.middle.x, y};
+        return to.middle.x;
     };
     std::vector<Point> stops;
-    const double top = from.middle.y + gap + 6, bottom = to.middle.y - gap - 6;
+    const double top = from.middle.y + gap + 4, bottom = to.middle.y - gap;
     if (to.middle.y - from.middle.y > neighbouring + gap) {
         const int count = std::clamp(static_cast<int>((bottom - top) / 40) + 1, 1, 64);
-        for (int i = 0; i <= count; ++i) stops.push_back(crossing(top + (bottom - top) * i / count));
+        for (int i = 0; i <= count; ++i) {
+            // Read a little away from the ends, where the route has finished its turn.
+            const double y = top + (bottom - top) * i / count;
+            stops.push_back({crossing(std::min(std::max(y, top + 14), bottom - 10)), y});
+        }
     }
     const Point end = to.towards(stops.empty() ? from.towards((from.middle.x + to.middle.x) / 2).x : stops.back().x);
     stops.insert(stops.begin(), from.towards(stops.empty() ? end.x : stops.front().x));
@@ -58,7 +62,8 @@ std::vector<Point> smoothed(const std::vector<Point>& route, const Mouth& from, 
     for (std::size_t i = 1; i < stops.size(); ++i) {
         const Point a = stops[i - 1], b = stops[i];
         const double reach = (b.y - a.y) * (i == 1 || i + 1 == stops.size() ? 0.6 : 1.0 / 3);
-        points.insert(points.end(), {{a.x + slopeAt(i - 1) * reach, a.y + reach}, {b.x - slopeAt(i) * reach, b.y - reach}, b});
+        points.insert(points.end(),
+                      {{a.x + slopeAt(i - 1) * reach, a.y + reach}, {b.x - slopeAt(i) * reach, b.y - reach}, b});
     }
     return points;
 }

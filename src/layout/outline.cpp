@@ -118,7 +118,7 @@ private:
 
     bool areTwins(NodeId a, NodeId b) {
         return !at(a).children.empty() && at(a).detail == at(b).detail &&
-               at(a).part.ops.size() == at(b).part.ops.size();
+               at(a).part.ops.size() == at(b).part.ops.size() && at(a).cost.parameterBytes == at(b).cost.parameterBytes;
     }
 
     Nodes folded(const Nodes& members) {
@@ -202,7 +202,7 @@ NodeId Outline::find(const Part& part) const {
 }
 
 std::vector<NodeId> Outline::overview() const {
-    constexpr std::size_t screenful = 16, bare = 5;
+    constexpr std::size_t screenful = 22, bare = 5;
     Nodes opened;
     Nodes shown = nodes[root].children;
     while (!shown.empty()) {

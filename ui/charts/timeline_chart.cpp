@@ -48,6 +48,7 @@ TimelineChart::TimelineChart(Document& document) : BudgetPlot(document, "Memory"
         attach(bands_[band]);
         bands_[band]->setPen(Qt::NoPen);
     }
+    plain_ = addLine();
     measured_ = addLine();
     connect(&document, &Document::selectionChanged, this, &TimelineChart::invalidate);
     connect(&document, &Document::opened, this, [this] { zoom_ = {}; });
@@ -74,6 +75,7 @@ void TimelineChart::refresh() {
             legend.push_back({literal(labelOf(static_cast<Category>(band))), theme().bands[band], LegendEntry::Patch,
                               bytesText(live[band])});
     }
+    plain_->setPen(QPen(theme().faint, 1));
     measured_->setPen(QPen(theme().text, 1.2));
     if (result.measured) legend.push_back({"Measured", theme().text, LegendEntry::Line});
     const double seconds = evaluation.endSeconds.back();
@@ -100,7 +102,14 @@ int TimelineChart::tallestOf(Range runs) const {
 void TimelineChart::fillSeries() {
     const Result& result = document_.result();
     std::array<QList<QPointF>, categoryCount> curves;
-    QList<QPointF> measured;
+    QList<QPointF> plain, measured;
+    // The step without checkpoints, on this step's clock: it waits while this one recomputes.
+    const auto& schedule = result.evaluation.schedule.runs;
+    std::vector<Bytes> plainLive(result.plan.empty() ? 0 : schedule.size());
+    for (int run = 0, kernel = 0; run < plainLive.size(); ++run) {
+        if (!schedule[run].repeat) kernel = schedule[run].kernel;
+        plainLive[run] = result.model->plain.totalAt(kernel);
+    }
     // Each column shows its fullest instant, so that no peak is lost.
     const int columns = std::max(1, static_cast<int>(area().width() / 2));
     for (int column = 0; column < columns; ++column) {
@@ -111,12 +120,16 @@ void TimelineChart::fillSeries() {
         const CategoryBytes& live = result.evaluation.live[tallestOf(runs)];
         double level = 0;
         for (int band = 0; band < categoryCount; ++band) appendLevel(curves[band], from, to, level += live[band]);
-        if (!result.measured || runs.begin >= result.measured->live.size()) continue;
-        const auto& seen = result.measured->live;
-        appendLevel(measured, from, to,
-                    *std::max_element(seen.begin() + runs.begin, seen.begin() + std::min<int>(runs.end, seen.size())));
+        const auto appendHighest = [&](QList<QPointF>& curve, const std::vector<Bytes>& byRun) {
+            const auto end = byRun.begin() + std::min<int>(runs.end, byRun.size());
+            if (runs.begin < byRun.size())
+                appendLevel(curve, from, to, *std::max_element(byRun.begin() + runs.begin, end));
+        };
+        appendHighest(plain, plainLive);
+        if (result.measured) appendHighest(measured, result.measured->live);
     }
     for (int band = 0; band < categoryCount; ++band) bands_[band]->upperSeries()->replace(curves[band]);
+    plain_->replace(plain);
     measured_->replace(measured);
 }
 
@@ -190,6 +203,11 @@ void TimelineChart::annotate(QPainter& painter) {
     drawSelection(painter);
     drawPhases(painter);
     drawBudget(painter);
+    if (const auto points = plain_->points(); !points.empty()) {
+        const QPointF top = toPixel(*std::ranges::max_element(points, {}, &QPointF::y));
+        if (pixelOf(evaluation.peakRun).y() - top.y() > 20 && std::abs(budgetLine().y1() - top.y()) > 6)
+            drawTag(painter, top + QPointF(14, -2), Qt::AlignRight, area(), "Without checkpoints", theme().faint);
+    }
 
     if (const QPointF peak = pixelOf(evaluation.peakRun); area().adjusted(-1, -1, 1, 1).contains(peak)) {
         const QColor color = evaluation.peakBytes > document_.state().limit() ? theme().bad : theme().text;

@@ -35,7 +35,7 @@ private:
     void drawInstant(QPainter& painter, int run, const QColor& color, bool named) const;
 
     std::array<QAreaSeries*, categoryCount> bands_{};
-    QLineSeries* measured_;
+    QLineSeries *plain_, *measured_;
     Zoom zoom_;
 };
 

@@ -71,7 +71,7 @@ public:
         const Outline::Node& node = nodeOf(index);
         const double own = measureOf(node.cost, measure), all = measureOf(model->costs.calls[Graph::root], measure);
         const auto& frozen = model->step.setup.freeze;
-        Row row{literal(node.label), literal(node.detail)};
+        Row row{.label = literal(node.label), .detail = literal(node.detail), .detailMayShorten = true};
         if (!frozen.empty() && std::ranges::count(frozen, freezePattern(*model, node))) row.label += " (frozen)";
         if (own <= 0) return row;
         row.value = measure == Measure::Time ? secondsText(own) : bytesText(static_cast<Bytes>(own));

@@ -17,7 +17,8 @@ struct Row {
     QColor barColor, valueColor;
     std::optional<bool> checked;
     bool enabled = true;
-    bool marked = false;  ///< Part of the shared selection.
+    bool detailMayShorten = false;  ///< Otherwise it is whole or absent: half a shape would mislead.
+    bool marked = false;            ///< Part of the shared selection.
 };
 
 /// Rows are made only when they are painted, so a list can change with every frame of a drag.

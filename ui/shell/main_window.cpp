@@ -72,7 +72,7 @@ void MainWindow::openModel(const std::filesystem::path& file) {
     setup.dims.clear();
     setup.inputs.clear();
     setup.freeze.clear();
-setup.lossChunks = 0;
+    setup.lossChunks = 0;
     setup.frozenWeights = FrozenWeights::AsTrained;
     document_.open({file, setup});
 }

@@ -47,10 +47,12 @@ private:
 
 QString summaryOf(const Model& model) {
     const Communication& link = model.step.communication;
-const QString sent = QString(" · each device sends %1 a step in %2, %3 of it not hidden").arg(bytesText(link.bytes), secondsText(link.seconds), secondsText(link.exposedSeconds));
-return QString("%1 · %2 of parameters · %3")
-        .arg(countText(model.step.graph->ops.count(), "operator"), bytesText(model.step.parameterBytes),
-             literal(describe(model.step.setup))) + (link.bytes > 0 ? sent : "");
+    const QString sent = QString(" · each device sends %1 a step in %2, %3 of it not hidden")
+                             .arg(bytesText(link.bytes), secondsText(link.seconds), secondsText(link.exposedSeconds));
+    return QString("%1 · %2 of parameters · %3")
+               .arg(countText(model.step.graph->ops.count(), "operator"), bytesText(model.step.parameterBytes),
+                    literal(describe(model.step.setup))) +
+           (link.bytes > 0 ? sent : "");
 }
 
 }  // namespace

@@ -198,7 +198,7 @@ void SetupBar::addSizeFields() {
     sizesPlace_->addWidget(sizes_ = new QWidget);
     QBoxLayout* row = rowOf({});
     sizes_->setLayout(row);
-sizes_->setSizePolicy(QSizePolicy::Maximum, QSizePolicy::Fixed);
+    sizes_->setSizePolicy(QSizePolicy::Maximum, QSizePolicy::Fixed);
     sizedGraph_ = document_.model().step.graph;
     const Graph& graph = *sizedGraph_;
 
@@ -264,7 +264,8 @@ QWidget* SetupBar::moreRow() {
     addLabelled(row, freeze);
     addLabelled(row, choice("Frozen weights", &Setup::frozenWeights));
     QLineEdit* chunks = setupField(
-        "Loss chunks", 48, [](const Setup& setup) { return setup.lossChunks > 0 ? QString::number(setup.lossChunks) : ""; },
+        "Loss chunks", 48,
+        [](const Setup& setup) { return setup.lossChunks > 0 ? QString::number(setup.lossChunks) : ""; },
         [](Setup& setup, const QString& text) {
             setup.lossChunks = text.isEmpty() || text == "0" ? 0 : parsedCount("Loss chunks", text);
         });

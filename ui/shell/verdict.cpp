@@ -76,7 +76,7 @@ std::vector<Note> notesOf(const Document& document) {
     if (result.unverified)
         notes.push_back({"Unverified plan: the graph was not made by tidemark.capture.", &Theme::warning});
     for (const std::string& assumption : step.assumptions) notes.push_back({literal(assumption)});
-notes.push_back({literal(whatIsLeftOut(step.setup))});
+    notes.push_back({literal(whatIsLeftOut(step.setup))});
     return notes;
 }
 

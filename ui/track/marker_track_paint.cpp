@@ -1,4 +1,5 @@
 #include <QPainter>
+#include <QRegularExpression>
 #include <algorithm>
 
 #include "ui/theme/drawing_tools.h"
@@ -81,6 +82,8 @@ void MarkerTrack::paintStageLabel(QPainter& painter, int stage) const {
     // "model.layers.12" shortens to "layers.12" and then to "12".
     QString label = literal(document_.model().stages[stage].label);
     while (textWidth(label, font) > cell.width() && label.contains('.')) label = label.section('.', 1);
+    static const QRegularExpression beforeNumber(R"(^.*\D(?=\d+$))");
+    if (textWidth(label, font) > cell.width() && document_.model().stages[stage].isBlock) label.remove(beforeNumber);
     if (textWidth(label, font) <= cell.width() || cell.width() > 34)
         drawLabel(painter, cell, label, font, theme().text, Qt::AlignHCenter);
 }

@@ -1,0 +1,153 @@
+#include "tests/ui/desk.h"
+
+#include <QApplication>
+#include <QComboBox>
+#include <QFileDialog>
+#include <QLabel>
+#include <QLineEdit>
+#include <QMenu>
+#include <QMimeData>
+#include <QPushButton>
+#include <QTimer>
+
+#include "ui/export/render.h"
+
+namespace tidemark::test {
+
+std::filesystem::path sampleModel(const std::string& name) {
+    return TIDEMARK_SOURCE_DIR "/resources/samples/" + name + ".pt2";
+}
+
+QByteArray contentOf(const QString& file) {
+    QFile opened(file);
+    return opened.open(QIODevice::ReadOnly) ? opened.readAll() : QByteArray();
+}
+
+Desk::Desk(const std::filesystem::path& model, const SetupOptions& setup) : window(document, parseSetup(setup)) {
+    window.resize(1280, 720);
+    window.show();
+    if (!QTest::qWaitForWindowActive(&window)) qFatal("the window did not become active");
+    if (!model.empty()) window.openModel(model);
+    settle();
+}
+
+void Desk::settle() {
+    waitUntilIdle(document);
+    // As a window manager does when a dialog closes.
+    if (!QApplication::activeModalWidget() && !window.isActiveWindow() && window.isVisible()) window.activateWindow();
+    waitUntilIdle(document);
+}
+
+void Desk::click(QWidget& widget, QPoint point) {
+    QTest::mouseClick(&widget, Qt::LeftButton, {}, point);
+    settle();
+}
+
+void Desk::doubleClick(QWidget& widget, QPoint point) {
+    click(widget, point);
+    QTest::mouseDClick(&widget, Qt::LeftButton, {}, point);
+    release(widget, point);
+}
+
+void Desk::clickRow(const QString& list, int row) {
+    auto& view = find<QAbstractItemView>(list);
+    const QModelIndex index = view.model()->index(row, 0);
+    view.scrollTo(index);
+    click(*view.viewport(), view.visualRect(index).center());
+}
+
+void Desk::press(QWidget& widget, QPoint point) {
+    QTest::mousePress(&widget, Qt::LeftButton, {}, point);
+}
+
+void Desk::dragTo(QWidget& widget, QPoint point) {
+    QTest::mouseMove(&widget, point);
+    settle();
+}
+
+void Desk::release(QWidget& widget, QPoint point) {
+    QTest::mouseRelease(&widget, Qt::LeftButton, {}, point);
+    settle();
+}
+
+void Desk::key(Qt::Key key, Qt::KeyboardModifiers modifiers) {
+    QTest::keyClick(window.focusWidget() ? window.focusWidget() : &window, key, modifiers);
+    settle();
+}
+
+void Desk::type(const QString& field, const QString& text) {
+    auto& edit = find<QLineEdit>(field);
+    edit.setFocus();
+    edit.selectAll();
+    QTest::keyClick(&edit, Qt::Key_Delete);
+    QTest::keyClicks(&edit, text);
+    QTest::keyClick(&edit, Qt::Key_Return);
+    settle();
+}
+
+void Desk::choose(const QString& combo, const QString& item) {
+    auto& box = find<QComboBox>(combo);
+    const int row = box.findText(item, Qt::MatchContains);
+    QVERIFY2(row >= 0, qPrintable(item));
+    box.showPopup();
+    box.view()->setCurrentIndex(box.model()->index(row, 0));
+    QTest::keyClick(box.view(), Qt::Key_Return);
+    settle();
+}
+
+void Desk::trigger(const QString& text) {
+    for (QMenu* menu : window.findChildren<QMenu*>()) {
+        for (QAction* action : menu->actions()) {
+            if (!action->isEnabled() || !action->text().remove('&').startsWith(text, Qt::CaseInsensitive)) continue;
+            action->trigger();
+            if (menu->isVisible()) delete menu;
+            return settle();
+        }
+    }
+    QFAIL(qPrintable("no menu item " + text));
+}
+
+void Desk::rightClick(QWidget& widget, QPoint point) {
+    QContextMenuEvent event(QContextMenuEvent::Mouse, point, widget.mapToGlobal(point));
+    QApplication::sendEvent(&widget, &event);
+}
+
+void Desk::drop(const QString& file) {
+    QMimeData data;
+    data.setUrls({QUrl::fromLocalFile(file)});
+    QDragEnterEvent enter({50, 50}, Qt::CopyAction, &data, Qt::LeftButton, {});
+    QDropEvent dropped({50, 50}, Qt::CopyAction, &data, Qt::LeftButton, {});
+    QApplication::sendEvent(&window, &enter);
+    QVERIFY(enter.isAccepted());
+    QApplication::sendEvent(&window, &dropped);
+    settle();
+}
+
+void Desk::willAnswer(const QStringList& answers) {
+    if (answers.empty()) return;
+    QTimer::singleShot(5, &window, [this, answers] {
+        QWidget* dialog = QApplication::activeModalWidget();
+        if (!dialog) return willAnswer(answers);
+        willAnswer(answers.mid(1));
+        if (qobject_cast<QFileDialog*>(dialog)) {
+            auto* name = dialog->findChild<QLineEdit*>("fileNameEdit");
+            name->setText(answers[0]);
+            return static_cast<QDialog*>(dialog)->accept();
+        }
+        for (QPushButton* button : dialog->findChildren<QPushButton*>())
+            if (button->text().remove('&') == answers[0]) return button->click();
+        qFatal("no button %s", qPrintable(answers[0]));
+    });
+}
+
+int Desk::layer(int n) const {
+    const Stages& stages = document.model().stages;
+    return n + static_cast<int>(std::ranges::find(stages, true, &Stage::isBlock) - stages.begin());
+}
+
+QString Desk::error() {
+    const auto& message = find<QLabel>("error");
+    return message.isVisible() ? message.text() : QString();
+}
+
+}  // namespace tidemark::test

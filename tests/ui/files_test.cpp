@@ -1,0 +1,97 @@
+#include <QApplication>
+#include <QClipboard>
+#include <QTabWidget>
+
+#include "src/io/files.h"
+#include "src/io/plan_file.h"
+#include "tests/ui/desk.h"
+#include "ui/theme/words.h"
+#include "ui/track/marker_track.h"
+
+using namespace tidemark;
+using test::Desk;
+
+namespace {
+
+void editByHand(Desk& desk) {
+    auto& track = desk.find<MarkerTrack>("track");
+    desk.doubleClick(track, track.markerPoint(desk.layer(2)) + QPoint(3, 10));
+}
+
+QString samplePath(const std::string& name) {
+    return QString::fromStdString(test::sampleModel(name).string());
+}
+
+}  // namespace
+
+class FilesTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void modelsOpenFromTheStartPageTheMenuAndADrop() {
+        Desk desk({});
+        desk.click(desk.find("unet.pt2"));
+        QCOMPARE(desk.document.model().file.stem().string(), "unet");
+        desk.willAnswer({samplePath("resnet50")});
+        desk.key(Qt::Key_O, Qt::ControlModifier);
+        QCOMPARE(desk.document.model().file.stem().string(), "resnet50");
+        // The second file arrives while the first is still being read.
+        desk.window.openModel(test::sampleModel("llama3_8b"));
+        desk.drop(samplePath("llama_small"));
+        QVERIFY(desk.window.windowTitle().startsWith("llama_small.pt2"));
+    }
+
+    void badFilesLeaveTheDocumentAsItWas() {
+        Desk desk;
+        editByHand(desk);
+        const State before = desk.document.state();
+        const std::map<QString, QByteArray> files{
+            {"cut.pt2", test::contentOf(samplePath("unet")).left(2000)},
+            {"other.json", R"({"format": "tidemark-plan", "version": 1, "recompute": [{"module": "absent"}]})"},
+            {"trace.json", "[1, 2"}};
+        for (const auto& [name, content] : files) {
+            writeFile(desk.folder.filePath(name).toStdString(), content.toStdString());
+            desk.drop(desk.folder.filePath(name));
+            QVERIFY2(desk.error().contains(name), qPrintable(desk.error()));
+            QVERIFY(desk.document.state().sameAs(before));
+        }
+    }
+
+    void anEditedPlanIsNeverLostSilently() {
+        Desk desk;
+        editByHand(desk);
+        const BoundPlan edited = desk.document.state().marked.plan;
+        desk.willAnswer({"Cancel"});
+        QVERIFY(!desk.window.close());
+        desk.willAnswer({"Cancel"});
+        desk.drop(samplePath("unet"));
+        QVERIFY(desk.document.state().marked.plan == edited);
+
+        desk.willAnswer({"Save", desk.folder.filePath("mine.json")});
+        QVERIFY(desk.window.close());
+        QVERIFY(readPlan(desk.folder.filePath("mine.json").toStdString(), desk.document.model().step) == edited);
+    }
+
+    void usingAPlanSavesItAndGivesTheCode() {
+        Desk desk;
+        desk.trigger(literal(choiceOf(Strategy::EveryBlock).label));
+        const Bytes peak = desk.peak();
+        desk.willAnswer({desk.folder.filePath("blocks.json")});
+        desk.click(desk.find("usePlan"));
+        desk.click(desk.find("copy"));
+        QVERIFY(QApplication::clipboard()->text().contains("tidemark.apply("));
+        QVERIFY(QApplication::clipboard()->text().contains("blocks.json"));
+        desk.find("snippets").findChild<QTabWidget*>()->setCurrentIndex(1);
+        desk.click(desk.find("copy"));
+        QVERIFY(QApplication::clipboard()->text().contains("use_reentrant=False"));
+        desk.click(desk.find("close"));
+
+        desk.trigger("No checkpoints");
+        QVERIFY(desk.peak() > peak);
+        desk.drop(desk.folder.filePath("blocks.json"));
+        QCOMPARE(desk.peak(), peak);
+    }
+};
+
+TIDEMARK_SUITE(FilesTest)
+#include "files_test.moc"
