@@ -29,7 +29,7 @@ class FilesTest : public QObject {
 
 private slots:
     void modelsOpenFromTheStartPageTheMenuAndADrop() {
-        Desk desk({});
+        Desk desk("");
         desk.click(desk.find("unet.pt2"));
         QCOMPARE(desk.document.model().file.stem().string(), "unet");
         desk.willAnswer({samplePath("resnet50")});

@@ -99,7 +99,7 @@ private slots:
     }
 
     void stopEndsTheSearchAndBestPlanResumesIt() {
-        Desk desk({});
+        Desk desk("");
         desk.window.openModel(test::sampleModel("llama3_8b"));
         // The search's results wait in the event queue, so it is certainly unfinished when the model opens.
         connect(&desk.document, &Document::opened, &desk.window, [&] {
