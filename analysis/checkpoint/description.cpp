@@ -29,7 +29,7 @@ std::string kindOfOutput(const Step& step, int index) {
     const std::string& op = step.graph->ops[kernel.op].type;
     const std::string_view module = step.graph->calls[step.callOf(index)].className();
     const auto moduleIs = [&](std::string_view word) { return module.find(word) != std::string_view::npos; };
-    if (op.ends_with("attention")) return "attention";
+    if (op.ends_with("attention")) return kernel.family == "where" ? "mask" : "attention";
     if (kernel.family == "matmul" || kernel.family == "conv") return std::string(kernel.family);
     if (op.ends_with("_norm") || moduleIs("Norm")) return "norm";
     if (activations.contains(kernel.family) || moduleIs("Activation") || moduleIs("GELU")) return "activation";
@@ -40,11 +40,16 @@ std::string kindOfOutput(const Step& step, int index) {
     return op.ends_with("loss") ? "loss" : "element-wise";
 }
 
-std::string outputsPhrase(const Step& step, std::span<const int> kernels) {
-    std::vector<std::string> kinds;
-    for (const int kernel : kernels) addOnce(kinds, kindOfOutput(step, kernel));
-    std::ranges::sort(kinds);
-    return listed(kinds, 5) + " outputs";
+using Kinds = std::set<std::string>;
+
+Kinds kindsOf(const Step& step, std::span<const int> kernels) {
+    Kinds kinds;
+    for (const int kernel : kernels) kinds.insert(kindOfOutput(step, kernel));
+    return kinds;
+}
+
+std::string outputsPhrase(const Kinds& kinds) {
+    return listed({kinds.begin(), kinds.end()}, 7) + " outputs";
 }
 
 /// "layers.0-11" for a run of stages.
@@ -58,32 +63,93 @@ std::string runLabel(const Stages& stages, int first, int last) {
     return sameStem ? from + "-" + to.substr(digits) : from + " to " + to;
 }
 
-/// The words before and after a list of stages.
-using Treatment = std::pair<std::string, std::string>;
+/// Stages that are treated alike, as far as a line can tell.
+struct Clause {
+    std::string whole;  ///< How the stage as a whole is recomputed, if it is.
+    std::string parts;  ///< Or the modules in it that are.
+    Kinds dropped;
+    std::set<int> stages;
+    Bytes weight = 0;   ///< The bytes of the tensors concerned.
+    bool adds = false;  ///< Drops these beyond what the clause before it does.
+};
 
-Treatment treatmentOf(const Step& step, const BoundPlan& plan, const Stage& stage) {
+Clause clauseFor(const Step& step, const BoundPlan& plan, const Stage& stage) {
+    Clause clause;
     std::vector<std::string> parts;
     std::vector<int> kept;
-    bool whole = false, spanned = false, nested = false;
+    int covering = 0;
+    bool spanned = false;
+    const auto weigh = [&](int kernel) {
+        for (const StorageId output : step.kernels[kernel].outputs) clause.weight += step.storages[output].bytes;
+    };
     for (const BoundPlan::Region& region : plan.regions) {
         const Range kernels = kernelsOf(step, region);
         if (!kernels.overlaps(stage.kernels)) continue;
-        nested |= whole;
-        if (kernels.contains(stage.kernels)) {
-            whole = true;
+        for (int kernel = std::max(kernels.begin, stage.kernels.begin);
+             kernel < std::min(kernels.end, stage.kernels.end); ++kernel)
+            weigh(kernel);
+        if (covering > 0 || kernels.contains(stage.kernels)) {
+            ++covering;
             spanned |= kernels != stage.kernels;
         } else {
             for (const CallId member : region.members) addOnce(parts, shortPath(step.graph->calls[member].path));
         }
         kept.insert(kept.end(), region.kept.begin(), region.kept.end());
     }
-    const std::string keeping = kept.empty() ? "" : ", keeping " + outputsPhrase(step, kept);
-    if (whole) return {"", (nested ? " in nested regions" : spanned ? " in spans" : " whole") + keeping};
+    const std::string keeping = kept.empty() ? "" : ", keeping " + outputsPhrase(kindsOf(step, kept));
+    if (covering > 0) clause.whole = (covering > 1 ? "in nested regions" : spanned ? "in spans" : "whole") + keeping;
+    if (covering == 0 && !parts.empty()) clause.parts = listed(parts, 4) + keeping;
     const std::span<const int> dropped(std::ranges::lower_bound(plan.dropped, stage.kernels.begin),
                                        std::ranges::lower_bound(plan.dropped, stage.kernels.end));
-    std::string action = parts.empty() ? "" : " recompute " + listed(parts, 3) + keeping;
-    if (!dropped.empty()) action += (action.empty() ? " drop " : " and drop ") + outputsPhrase(step, dropped);
-    return {action.empty() ? "" : "in ", action};
+    std::ranges::for_each(dropped, weigh);
+    clause.dropped = kindsOf(step, dropped);
+    return clause;
+}
+
+std::vector<Clause> clausesFor(const Step& step, const BoundPlan& plan, const Stages& stages) {
+    std::vector<Clause> clauses;
+    for (int index = 0; index < std::ssize(stages); ++index) {
+        Clause own = clauseFor(step, plan, stages[index]);
+        if (own.whole.empty() && own.parts.empty() && own.dropped.empty()) continue;
+        auto alike = std::ranges::find_if(clauses, [&](const Clause& other) {
+            return std::tie(own.whole, own.parts, own.dropped) == std::tie(other.whole, other.parts, other.dropped);
+        });
+        if (alike == clauses.end()) {
+            alike = clauses.insert(alike, std::move(own));
+        } else {
+            alike->weight += own.weight;
+        }
+        alike->stages.insert(index);
+    }
+    return clauses;
+}
+
+/// Says what two clauses have in common once, if one only adds to the other.
+void factor(Clause& first, Clause& second) {
+    if (first.dropped.empty() || second.dropped.empty() || !first.parts.empty() || !second.parts.empty()) return;
+    if (std::ranges::includes(first.dropped, second.dropped)) std::swap(first, second);
+    if (!std::ranges::includes(second.dropped, first.dropped)) return;
+    std::erase_if(second.dropped, [&](const std::string& kind) { return first.dropped.contains(kind); });
+    first.stages.insert(second.stages.begin(), second.stages.end());
+    second.adds = true;
+}
+
+std::string sentenceFor(const Clause& clause, const Stages& stages) {
+    std::vector<std::string> labels;
+    for (const int first : clause.stages) {
+        if (clause.stages.contains(first - 1)) continue;
+        int last = first;
+        while (clause.stages.contains(last + 1)) ++last;
+        labels.push_back(runLabel(stages, first, last));
+    }
+    const std::string where =
+        labels.size() <= 3 ? listed(labels, 3)
+                           : fmt::format("{} stages from {} to {}", clause.stages.size(),
+                                         stages[*clause.stages.begin()].label, stages[*clause.stages.rbegin()].label);
+    if (!clause.whole.empty()) return where + " " + clause.whole;
+    std::string text = "in " + where;
+    if (!clause.parts.empty()) text += " recompute " + clause.parts + (clause.dropped.empty() ? "" : ", and");
+    return clause.dropped.empty() ? text : text + (clause.adds ? " also " : " drop ") + outputsPhrase(clause.dropped);
 }
 
 }  // namespace
@@ -91,37 +157,20 @@ Treatment treatmentOf(const Step& step, const BoundPlan& plan, const Stage& stag
 std::string describe(const Step& step, const BoundPlan& plan) {
     if (plan.empty()) return "nothing recomputed";
     const Stages stages = findStages(step);
-    struct Clause {
-        Treatment treatment;
-        std::vector<Range> runs;
-        int kernels = 0;
-    };
-    std::vector<Clause> clauses;
-    for (int index = 0; index < std::ssize(stages); ++index) {
-        Treatment treatment = treatmentOf(step, plan, stages[index]);
-        if (treatment.second.empty()) continue;
-        auto clause = std::ranges::find(clauses, treatment, &Clause::treatment);
-        if (clause == clauses.end()) clause = clauses.insert(clause, {std::move(treatment)});
-        if (clause->runs.empty() || clause->runs.back().end != index) clause->runs.push_back({index, index});
-        clause->runs.back().end = index + 1;
-        clause->kernels += stages[index].kernels.size();
-    }
-    // A line has room for the clauses that cover most of the model.
-    constexpr std::size_t mostClauses = 3;
-    int others = 0;
-    while (clauses.size() > mostClauses) {
-        const auto least = std::ranges::min_element(clauses, {}, &Clause::kernels);
-        for (const Range run : least->runs) others += run.size();
+    std::vector<Clause> clauses = clausesFor(step, plan, stages);
+    // A line has room for the two clauses that matter most.
+    std::size_t others = 0;
+    while (clauses.size() > 1) {
+        const auto [least, most] = std::ranges::minmax_element(clauses, {}, &Clause::weight);
+        if (clauses.size() == 2 && (others == 0 || 20 * least->weight > most->weight)) break;
+        others += least->stages.size();
         clauses.erase(least);
     }
+    if (clauses.size() == 2) factor(clauses[0], clauses[1]);
     std::vector<std::string> sentences;
-    for (const Clause& clause : clauses) {
-        std::vector<std::string> labels;
-        for (const Range run : clause.runs) labels.push_back(runLabel(stages, run.begin, run.end - 1));
-        sentences.push_back(clause.treatment.first + listed(labels, 3) + clause.treatment.second);
-    }
-    if (others > 0)
-        sentences.push_back(fmt::format("other choices in {} more stage{}", others, others == 1 ? "" : "s"));
+    sentences.reserve(clauses.size() + 1);
+    for (const Clause& clause : clauses) sentences.push_back(sentenceFor(clause, stages));
+    if (others > 0) sentences.push_back(fmt::format("more in {} other stage{}", others, others == 1 ? "" : "s"));
     return fmt::format("{}", fmt::join(sentences, "; "));
 }
 

@@ -1,0 +1,107 @@
+#include <QProcess>
+#include <QTemporaryDir>
+#include <QTest>
+
+#include "src/io/json.h"
+#include "tests/support/registry.h"
+#include "tests/support/toy_model.h"
+
+namespace tidemark::test {
+
+/// The `tidemark` command as scripts use it.
+class CommandTest : public QObject {
+    Q_OBJECT
+
+    struct Outcome {
+        int status;
+        QString output;
+        QString message;
+
+        Json json() const { return parseJson(output.toStdString()); }
+    };
+
+    static Outcome run(const QString& command, const QStringList& options) {
+        const QString model = QString::fromStdString(sourceFile("resources/samples/unet.pt2").string());
+        QProcess process;
+        process.start(TIDEMARK_BIN_DIR "/tidemark",
+                      QStringList{command, model, "--device", "cpu", "--optimizer=none"} + options);
+        process.waitForFinished(-1);
+        return {process.exitCode(), process.readAllStandardOutput(), process.readAllStandardError()};
+    }
+
+    Outcome underPlan(std::string_view text) const {
+        writeFile(plan_.toStdString(), text);
+        return run("analyze", {"--plan", plan_, "--json"});
+    }
+
+    QTemporaryDir folder_;
+    const QString plan_ = folder_.filePath("plan.json");
+
+private slots:
+    void writtenPlanGivesThePromisedPeak() {
+        const Json plain = run("analyze", {"--json"}).json();
+        const Json planned = run("plan", {"--budget", "60%", "-o", plan_, "--json"}).json();
+        QVERIFY(planned.at("peak_bytes").get<double>() <= 0.6 * plain.at("peak_bytes").get<double>());
+        QVERIFY(planned.at("seconds").at("least_step") <= planned.at("seconds").at("step"));
+        QVERIFY(run("analyze", {"--plan", plan_, "--json"}).json().at("peak_bytes") == planned.at("peak_bytes"));
+        const Json points = run("frontier", {"--json"}).json().at("points");
+        QVERIFY(std::ranges::any_of(
+            points, [&](const Json& point) { return point.at("peak_bytes") == planned.at("peak_bytes"); }));
+        QVERIFY(points.back().at("peak_bytes") == plain.at("peak_bytes"));
+    }
+
+    void impossibleBudgetGivesTheLowestPeak() {
+        writeFile(plan_.toStdString(), "earlier work");
+        const Outcome outcome = run("plan", {"--budget", "1MiB", "-o", plan_});
+        QCOMPARE(outcome.status, 3);
+        QVERIFY2(outcome.message.contains("lowest peak") && outcome.message.contains("weights"),
+                 qPrintable(outcome.message));
+        QCOMPARE(readFile(plan_.toStdString(), 100), "earlier work");
+    }
+
+    void badUsageExitsWithTwo() {
+        for (const QStringList& options : {QStringList{"--budget", "-3GiB"},
+                                           {"--mode", "dream"},
+                                           {"--dim", "batch=2"},
+                                           {"--nonsense"},
+                                           {"--time-limit", "0"}}) {
+            const Outcome outcome = run("plan", options);
+            QCOMPARE(outcome.status, 2);
+            QVERIFY(!outcome.message.isEmpty());
+        }
+    }
+
+    void readsPlansAsEditorsSaveThem() {
+        const Outcome clean =
+            underPlan(R"({"format": "tidemark-plan", "version": 1, "recompute": [{"module": "up.0"}]})");
+        QVERIFY(clean.json().at("seconds").at("recomputed") > 0);
+        const Outcome windows = underPlan(
+            "\xef\xbb\xbf{\"format\": \"tidemark-plan\",\r\n\"version\": 1.0,\r\n\"recompute\": [{\"module\": "
+            "\"up.0\"}]}\r\n");
+        QCOMPARE(windows.output, clean.output);
+    }
+
+    void badPlanNamesTheFileAndTheCause() {
+        const std::string head = R"({"format": "tidemark-plan", )";
+        const std::pair<std::string, QString> cases[]{
+            {head + R"("version": 1, "recompute": [{"module": "nowhere"}]})", "nowhere"},
+            {head + R"("version": 1, "recomput": []})", "unknown field 'recomput'"},
+            {head + R"("version": 2})", "version 2"},
+            {head + R"("version": 1, "model": {"parameters": 5}})", "another model"},
+            {head, "not valid JSON"},
+            {"[]", "not a plan"},
+        };
+        for (const auto& [text, cause] : cases) {
+            const Outcome outcome = underPlan(text);
+            QCOMPARE(outcome.status, 2);
+            QVERIFY2(outcome.message.contains("plan.json") && outcome.message.contains(cause),
+                     qPrintable(outcome.message));
+        }
+    }
+};
+
+TIDEMARK_SUITE(CommandTest)
+
+}  // namespace tidemark::test
+
+#include "command_test.moc"
