@@ -19,6 +19,7 @@ Strategy strategyOf(const Options& options) {
     if (!options.pin.empty() || options.regionsOnly) {
         refuse("--pin and --regions-only are for the default planner, not for a named strategy");
     }
+    if (options.strategy.empty() && isNodeLink(options.file)) return Strategy::Free;
     if (options.strategy.empty()) return options.interval.empty() ? Strategy::Revolve : Strategy::Uniform;
     std::string typed = squeezed(options.strategy);
     std::ranges::replace(typed, '_', '-');
@@ -76,7 +77,8 @@ std::string strategyNames() {
 }
 
 bool namesStrategy(const Options& options, const std::optional<Budget>& budget) {
-    return !options.strategy.empty() || !options.interval.empty() || (budget && budget->unit == Budget::Unit::Slots);
+    return !options.strategy.empty() || !options.interval.empty() || (budget && budget->unit == Budget::Unit::Slots) ||
+           isNodeLink(options.file);
 }
 
 int runStrategyPlan(const Options& options, const std::optional<Budget>& budget) {

@@ -8,7 +8,7 @@ namespace tidemark {
 
 std::string strategyNames();
 
-/// An interval means uniform, and a budget in slots means revolve.
+/// An interval means uniform, a budget in slots means revolve, and a node-link graph means free.
 bool namesStrategy(const Options& options, const std::optional<Budget>& budget);
 
 int runStrategyPlan(const Options& options, const std::optional<Budget>& budget);

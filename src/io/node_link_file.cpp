@@ -52,7 +52,8 @@ private:
 
     static NodeName nameOf(const Json* id, std::string_view what) {
         if (id && id->is_string()) return id->get<std::string>();
-        if (id && id->is_number_integer()) return id->get<std::int64_t>();
+        const auto isWhole = [](double number) { return std::abs(number) < 0x1p63 && number == std::floor(number); };
+        if (id && id->is_number() && isWhole(id->get<double>())) return id->get<std::int64_t>();
         refuse("{} is missing, or is neither a whole number nor text", what);
     }
 
@@ -156,7 +157,8 @@ NodeLinkGraph readNodeLink(const std::filesystem::path& file) {
 bool isNodeLink(const std::filesystem::path& file) {
     const std::string start = namingFile(file, [&] { return readStart(file, 256); });
     const std::size_t first = start.find_first_not_of("\xEF\xBB\xBF \t\r\n");
-    return first != std::string::npos && start[first] == '{' && file.extension() != ".tidemark";
+    if (first == std::string::npos || start.starts_with("PK") || file.extension() == ".tidemark") return false;
+    return start[first] == '{' || file.extension() == ".json";
 }
 
 }  // namespace tidemark

@@ -24,7 +24,7 @@ private Q_SLOTS:
         const auto graph = read(
             "\xEF\xBB\xBF"
             R"({"nodes": [{"id": 7, "cost_cpu": 1.5, "cost_ram": 1},
-            {"id": 5, "cost_cpu": 2, "cost_ram": 10}, {"id": 3, "cost_cpu": 4, "cost_ram": 1e2}],
+            {"id": 5.0, "cost_cpu": 2, "cost_ram": 10}, {"id": 3, "cost_cpu": 4, "cost_ram": 1e2}],
             "links": [{"source": 3, "target": 7}, {"source": 3, "target": 7}]})");
         QVERIFY(graph.names == (Names{3, 5, 7}));
         QCOMPARE(plainSchedule(graph.problem).peak, 110);
