@@ -92,9 +92,14 @@ int runStrategyPlan(const Options& options, const std::optional<Budget>& budget)
     if (budget && !countsSlots) limit = budget->limit(evaluate(step, BoundPlan()).peakBytes);
     if (!proposal.fits) {
         const std::string within = countsSlots
-                                       ? fmt::format("{} slots; it needs {}", budget->slotCount, proposal.markers)
+                                       ? fmt::format("{}slots, as it needs {}", budget->slotCount, proposal.markers)
                                        : formatBytes(limit.value_or(headroomOf(step).usable()));
         return nothingFits(options, within, proposal.evaluation.peakBytes, whatHoldsThePeak(step, proposal.evaluation));
+    }
+    if (proposal.plan) {
+        writeSnippet(options, step, *proposal.plan);
+    } else if (!options.snippet.empty()) {
+        refuse("{}: PyTorch cannot apply this order of kernels, so it has no snippet", options.snippet);
     }
     if (!options.output.empty()) {
         writeFile(options.output,

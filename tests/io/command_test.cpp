@@ -20,8 +20,8 @@ class CommandTest : public QObject {
         Json json() const { return parseJson(output.toStdString()); }
     };
 
-    static Outcome run(const QString& command, const QStringList& options) {
-        const QString model = QString::fromStdString(sourceFile("resources/samples/unet.pt2").string());
+    static Outcome run(const QString& command, const QStringList& options, QString model = {}) {
+        if (model.isEmpty()) model = QString::fromStdString(sourceFile("resources/samples/unet.pt2").string());
         QProcess process;
         process.start(TIDEMARK_BIN_DIR "/tidemark",
                       QStringList{command, model, "--device", "cpu", "--optimizer=none"} + options);
@@ -48,6 +48,29 @@ private slots:
         QVERIFY(std::ranges::any_of(
             points, [&](const Json& point) { return point.at("peak_bytes") == planned.at("peak_bytes"); }));
         QVERIFY(points.back().at("peak_bytes") == plain.at("peak_bytes"));
+    }
+
+    void strategiesWritePlansOrSchedules() {
+        const Json revolve = run("plan", {"--budget", "3slots", "-o", plan_, "--json"}).json();
+        QVERIFY(revolve.at("strategy") == "revolve" && revolve.at("slots") == 3);
+        QVERIFY(run("analyze", {"--plan", plan_, "--json"}).json().at("peak_bytes") == revolve.at("peak_bytes"));
+        QVERIFY(run("plan", {"--strategy", "DTR", "--budget", "60%", "-o", plan_}).output.contains("cannot apply"));
+        QVERIFY(parseJson(readFile(plan_.toStdString(), 1 << 20)).at("format") == "tidemark-schedule");
+        QVERIFY(run("frontier", {"--strategy", "chain", "--json"}).json().at("points").size() > 10);
+        QCOMPARE(run("plan", {"--strategy", "sqrt", "--budget", "1%"}).status, 3);
+        for (const char* option : {"--interval=0", "--interval=-1", "--interval=2x", "--strategy=best"})
+            QCOMPARE(run("plan", {option}).status, 2);
+    }
+
+    void nodeLinkGraphGetsASchedule() {
+        writeFile(plan_.toStdString(), R"({"nodes": [{"id": "a", "cost_cpu": 1, "cost_ram": 8},
+            {"id": "b", "cost_cpu": 5, "cost_ram": 1}, {"id": "c", "cost_cpu": 5, "cost_ram": 8},
+            {"id": "d", "cost_cpu": 5, "cost_ram": 1}, {"id": "e", "cost_cpu": 5, "cost_ram": 1}],
+            "links": [{"source": "a", "target": "b"}, {"source": "b", "target": "c"}, {"source": "c", "target": "d"},
+            {"source": "d", "target": "e"}, {"source": "a", "target": "e"}]})");
+        const Json found = run("plan", {"--strategy", "free", "--budget", "10", "--json"}, plan_).json();
+        QCOMPARE(found.at("schedule").dump(), R"(["a","b","c","d","a","e"])");
+        QCOMPARE(run("plan", {"--strategy", "free", "--budget", "9"}, plan_).status, 3);
     }
 
     void impossibleBudgetGivesTheLowestPeak() {

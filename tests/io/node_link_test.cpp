@@ -3,6 +3,7 @@
 
 #include "src/io/files.h"
 #include "src/io/node_link_file.h"
+#include "tests/support/refusal.h"
 #include "tests/support/registry.h"
 
 namespace tidemark::test {
@@ -63,13 +64,9 @@ private Q_SLOTS:
         QFETCH(QString, nodes);
         QFETCH(QString, links);
         QFETCH(QString, cause);
-        QString message;
-        try {
-            read(QString(R"({"nodes": [%1], "links": [%2]})").arg(nodes, links).toStdString());
-        } catch (const InputError& error) {
-            message = error.what();
-        }
-        QVERIFY2(message.contains("graph.json") && message.contains(cause), qPrintable(message));
+        const std::string text = QString(R"({"nodes": [%1], "links": [%2]})").arg(nodes, links).toStdString();
+        VERIFY_REFUSED(read(text), cause);
+        VERIFY_REFUSED(read(text), "graph.json");
     }
 };
 
