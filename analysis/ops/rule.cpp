@@ -3,18 +3,10 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "analysis/graph/arguments.h"
 #include "analysis/step/sizes.h"
 
 namespace tidemark {
-namespace {
-
-template <class T>
-const T* argumentAs(const Op& op, std::string_view name) {
-    const auto found = std::ranges::find(op.arguments, name, &Argument::name);
-    return found == op.arguments.end() ? nullptr : std::get_if<T>(&found->value);
-}
-
-}  // namespace
 
 Value Invocation::tensor(std::string_view name) const {
     const auto* id = argumentAs<TensorId>(op, name);
@@ -88,8 +80,9 @@ Layout Invocation::exportedLayout(int output) const {
 const RuleTable& RuleTable::instance() {
     static const RuleTable table = [] {
         RuleTable all;
-        for (const auto add : {addViewRules, addPointwiseRules, addReductionRules, addMovementRules, addMatrixRules,
-                               addImageRules, addNormRules, addAttentionRules, addLossRules}) {
+        for (const auto add :
+             {addViewRules, addPointwiseRules, addReductionRules, addMovementRules, addMatrixRules, addImageRules,
+              addNormRules, addAttentionRules, addLossRules, addStatedLayerRule, addOnnxRules}) {
             add(all);
         }
         return all;

@@ -72,6 +72,8 @@ void addImageRules(RuleTable& table);
 void addNormRules(RuleTable& table);
 void addAttentionRules(RuleTable& table);
 void addLossRules(RuleTable& table);
+void addStatedLayerRule(RuleTable& table);
+void addOnnxRules(RuleTable& table);
 
 /// For an operator without a rule: it saves every input and output, and makes a gradient for each input.
 Values lowerUnknown(Invocation& call);

@@ -46,8 +46,9 @@ CriticalPath criticalPath(const Graph& graph, const Costs& costs) {
     Table<OpId, OpId> before(graph.ops.size());
     OpId last;
     for (const OpId id : graph.ops.ids()) {
-        for (const TensorId input : graph.ops[id].inputs) {
-            const OpId producer = graph.tensors[input].producer;
+        std::vector<OpId> producers = graph.ops[id].after;
+        for (const TensorId input : graph.ops[id].inputs) producers.push_back(graph.tensors[input].producer);
+        for (const OpId producer : producers) {
             if (producer && (!before[id] || finish[producer] > finish[before[id]])) before[id] = producer;
         }
         finish[id] =

@@ -21,6 +21,24 @@ void bindLabel(Bindings& bindings, const std::string& label, std::int64_t value)
     if (!fresh && entry->second != value) refuse("the size {} is given as both {} and {}", label, entry->second, value);
 }
 
+const Symbol* findSymbol(const Graph& graph, const std::string& name) {
+    const auto exact = std::ranges::find(graph.symbols, name, &Symbol::name);
+    const auto found = exact != graph.symbols.end()
+                           ? exact
+                           : std::ranges::find(graph.symbols, squeezed(name),
+                                               [](const Symbol& symbol) { return squeezed(symbol.label); });
+    return found == graph.symbols.end() ? nullptr : &*found;
+}
+
+/// An ONNX file holds no example sizes to fall back on.
+void requireAllBound(const Graph& graph, const Bindings& bindings) {
+    std::vector<std::string> unbound;
+    for (const Symbol& symbol : graph.symbols) {
+        if (!bindings.contains(symbol.label)) unbound.push_back(symbol.label);
+    }
+    if (!unbound.empty()) throw UnboundSizes(std::move(unbound), "the file leaves its inputs' sizes open");
+}
+
 const Tensor& inputNamed(const Graph& graph, const std::string& name) {
     std::vector<std::string> names;
     for (const TensorId input : graph.inputs) {
@@ -51,7 +69,7 @@ std::int64_t valueFor(const Symbol& symbol, const Bindings& bindings, Step& step
     }
     if (!symbol.dependsOnData) return symbol.exported;
     if (symbol.max == INT64_MAX)
-        refuse("the size {0} depends on data and has no bound; give it as --dim {0}=N", symbol.label);
+        throw UnboundSizes({symbol.label}, fmt::format("the size {} depends on data and has no bound", symbol.label));
     step.assumptions.push_back(
         fmt::format("The size {} depends on data; its upper bound, {}, is used.", symbol.label, symbol.max));
     return symbol.max;
@@ -59,12 +77,13 @@ std::int64_t valueFor(const Symbol& symbol, const Bindings& bindings, Step& step
 
 }  // namespace
 
+UnboundSizes::UnboundSizes(std::vector<std::string> names, std::string_view cause)
+    : InputError(fmt::format("{}; give --dim {}=N", cause, fmt::join(names, "=N --dim "))), names(std::move(names)) {}
+
 const Symbol& symbolNamed(const Graph& graph, const std::string& name) {
+    if (const Symbol* symbol = findSymbol(graph, name)) return *symbol;
     std::set<std::string> labels;
-    for (const Symbol& symbol : graph.symbols) {
-        if (squeezed(symbol.label) == squeezed(name) || symbol.name == name) return symbol;
-        labels.insert(symbol.label);
-    }
+    for (const Symbol& symbol : graph.symbols) labels.insert(symbol.label);
     if (labels.empty()) refuse("cannot set {}: the graph was exported at fixed sizes; {}", name, captureAdvice);
     refuse("the graph has no size named '{}'; it has {}", name, fmt::join(labels, ", "));
 }
@@ -86,11 +105,16 @@ Shape valuesOf(const std::vector<Size>& sizes, const Step& step) {
     return values;
 }
 
-void bindSizes(Step& step) {
+void bindSymbols(Step& step) {
     const Graph& graph = *step.graph;
     Bindings bindings;
-    for (const auto& [name, value] : step.setup.dims) bindLabel(bindings, symbolNamed(graph, name).label, value);
+    for (const auto& [name, value] : step.setup.dims) {
+        // Shape rules may yet ask for a size that is no symbol.
+        if (!graph.infersShapes || findSymbol(graph, name) != nullptr)
+            bindLabel(bindings, symbolNamed(graph, name).label, value);
+    }
     for (const auto& [name, shape] : step.setup.inputs) bindInput(graph, inputNamed(graph, name), shape, bindings);
+    if (graph.infersShapes) requireAllBound(graph, bindings);
     for (const Symbol& symbol : graph.symbols) step.symbols.push_back(valueFor(symbol, bindings, step));
     for (const auto& [name, shape] : step.setup.inputs) {
         const Shape bound = valuesOf(inputNamed(graph, name).shape, step);
@@ -99,6 +123,11 @@ void bindSizes(Step& step) {
                    captureAdvice);
         }
     }
+}
+
+void bindSizes(Step& step) {
+    bindSymbols(step);
+    const Graph& graph = *step.graph;
     step.shapes.reserve(graph.tensors.size());
     for (const Tensor& tensor : graph.tensors) {
         step.shapes.add(valuesOf(tensor.shape, step));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/step/step.h"
+#include "analysis/support/error.h"
 
 namespace tidemark {
 
@@ -16,6 +17,17 @@ const Symbol& symbolNamed(const Graph& graph, const std::string& name);
 inline std::int64_t leastValueOf(const Symbol& symbol) {
     return symbol.min <= 2 ? 1 : symbol.min;
 }
+
+/// Sizes that nothing but the user can give. Each name is a key for Setup::dims.
+class UnboundSizes : public InputError {
+public:
+    UnboundSizes(std::vector<std::string> names, std::string_view cause);
+
+    std::vector<std::string> names;
+};
+
+/// Fills in `step.symbols`. Throws InputError.
+void bindSymbols(Step& step);
 
 /// Fills in `step.symbols` and `step.shapes` from the graph and the setup. Throws InputError.
 void bindSizes(Step& step);

@@ -6,6 +6,8 @@
 #include "analysis/parallel/sharding.h"
 #include "analysis/step/forward.h"
 #include "analysis/step/sizes.h"
+#include "analysis/step/stated_times.h"
+#include "analysis/step/translation.h"
 #include "analysis/step/update.h"
 #include "analysis/step/weights.h"
 #include "analysis/support/error.h"
@@ -83,6 +85,7 @@ Step buildStep(std::shared_ptr<const Graph> graph, const Setup& setup) {
     if (setup.accumulate < 1) refuse("the number of micro-batches must be at least 1");
     if (setup.lossChunks > mostLossChunks) refuse("the loss can have at most {} chunks", mostLossChunks);
     checkSharding(setup);
+    if (graph->infersShapes) return buildTranslatedStep(std::move(graph), setup);
     Step step;
     step.graph = std::move(graph);
     step.setup = setup;
@@ -106,6 +109,7 @@ Step buildStep(std::shared_ptr<const Graph> graph, const Setup& setup) {
     }
     if (losses.empty()) runUpdate(step, tracer, {});
     step.update = {step.backward.end, tracer.now()};
+    applyStatedTimes(step);
     settleLifetimes(step);
     for (const TensorId id : step.graph->tensors.ids()) {
         step.storageOf.add(values[id] != nullptr ? values[id]->storage : StorageId());

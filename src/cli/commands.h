@@ -14,6 +14,7 @@ int runAdvise(const Options& options);
 int runProfile(const Options& options);
 int runSchedule(const Options& options);
 int runAllocate(const Options& options);
+int runExport(const Options& options);
 
 /// Says so, and gives the exit status. `cause` is what holds the lowest peak, if that is known.
 int nothingFits(const Options& options, const std::string& budget, Bytes lowest, const std::string& cause = {});

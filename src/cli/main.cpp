@@ -156,6 +156,11 @@ int runCommandLine(int argc, char** argv) {
     addWindowOptions(app, options);
     app.footer("Without a subcommand, the window opens.");
 
+    addCommand("export", "Write the graph, at these sizes, as JSON or DOT", runExport)
+        ->add_option("-o,--output", options.output, "A .json or .dot file")
+        ->option_text("OUT")
+        ->required();
+
     try {
         app.parse(argc, argv);
     } catch (const CLI::ParseError& error) {

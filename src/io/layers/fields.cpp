@@ -1,0 +1,128 @@
+#include "src/io/layers/fields.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "analysis/support/text.h"
+
+namespace tidemark::layers {
+namespace {
+
+std::string shown(const Json& value) {
+    return fmt::format("{:.60}", value.dump(-1, ' ', false, Json::error_handler_t::replace));
+}
+
+std::int64_t asCount(const Json& value) {
+    const auto number = value.is_number() ? std::optional(value.get<double>())
+                                          : parseNumber<double>(value.is_string() ? squeezed(asText(value)) : "");
+    if (!number || !(*number >= 0) || *number != std::floor(*number))
+        refuse("{} is not a whole number from 0 up", shown(value));
+    if (*number > 0x1p52) refuse("{} is too large", shown(value));
+    return static_cast<std::int64_t>(*number);
+}
+
+}  // namespace
+
+std::string asText(const Json& value) {
+    if (value.is_number_integer()) return value.dump();
+    if (!value.is_string()) refuse("{} is not text", shown(value));
+    return value.get<std::string>();
+}
+
+std::vector<std::string> asNames(const Json& value) {
+    if (!value.is_array()) return {asText(value)};
+    std::vector<std::string> names;
+    std::ranges::transform(value, std::back_inserter(names), asText);
+    return names;
+}
+
+std::size_t asChoice(const Json& value, std::span<const std::string_view> choices) {
+    const auto found = std::ranges::find(choices, squeezed(asText(value)));
+    if (found == choices.end()) refuse("{} is not one of {}", shown(value), fmt::join(choices, ", "));
+    return found - choices.begin();
+}
+
+bool asFlag(const Json& value) {
+    static constexpr std::string_view words[]{"false", "true"};
+    return value.is_boolean() ? value.get<bool>() : asChoice(value, words) == 1;
+}
+
+Bytes asBytes(const Json& value) {
+    if (!value.is_string()) return asCount(value);
+    const std::string text = squeezed(asText(value));
+    if (!text.empty() && std::isdigit(static_cast<unsigned char>(text.back())) != 0 &&
+        text.find(',') == std::string::npos)
+        return asCount(value);
+    const bool zero = text.starts_with('0') && text.find_first_of("123456789") == std::string::npos;
+    return zero ? 0 : parseBytes(asText(value));
+}
+
+Cost asCost(const Json& value) {
+    static constexpr std::pair<std::string_view, Cost> units[]{{"", {1}},
+                                                               {"s", {1}},
+                                                               {"ms", {1e-3}},
+                                                               {"us", {1e-6}},
+                                                               {"µs", {1e-6}},
+                                                               {"μs", {1e-6}},
+                                                               {"ns", {1e-9}},
+                                                               {"flop", {1, false}},
+                                                               {"kflop", {1e3, false}},
+                                                               {"mflop", {1e6, false}},
+                                                               {"gflop", {1e9, false}},
+                                                               {"tflop", {1e12, false}},
+                                                               {"pflop", {1e15, false}}};
+    std::string text = squeezed(value.is_string() ? asText(value) : value.dump());
+    if (text.ends_with("flops")) text.pop_back();
+    const std::size_t unitStart = text.find_last_of("0123456789.") + 1;
+    const auto* unit = std::ranges::find(units, text.substr(unitStart), [](const auto& entry) { return entry.first; });
+    const auto number = parseNumber<double>(std::string_view(text).substr(0, unitStart));
+    if (!number || unit == std::end(units) || !(*number >= 0))
+        refuse("{} is not a cost such as \"2.5 ms\", \"40 GFLOP\" or 0.0025 (seconds)", shown(value));
+    const Cost cost{*number * unit->second.amount, unit->second.isTime};
+    if (cost.amount > 1e24) refuse("{} is too large", shown(value));
+    return cost;
+}
+
+Shape asShape(const Json& value) {
+    constexpr std::size_t highestRank = 64;
+    Shape shape;
+    if (value.is_array()) {
+        std::ranges::transform(value, std::back_inserter(shape), asCount);
+    } else {
+        const std::string text = squeezed(asText(value));
+        for (std::size_t from = 0; from <= text.size();) {
+            const std::string size = text.substr(from, text.find('x', from) - from);
+            shape.push_back(asCount(size));
+            from += size.size() + 1;
+        }
+    }
+    if (shape.size() > highestRank) refuse("it has more than {} dimensions", highestRank);
+    return shape;
+}
+
+DType asDType(const Json& value) {
+    using enum DType;
+    static constexpr std::pair<std::string_view, DType> aliases[]{
+        {"fp32", Float32}, {"float", Float32}, {"fp16", Float16},   {"half", Float16}, {"bf16", BFloat16},
+        {"fp8", Float8},   {"fp64", Float64},  {"double", Float64}, {"long", Int64}};
+    std::string name = squeezed(asText(value));
+    if (name.starts_with("torch.")) name.erase(0, name.find('.') + 1);
+    for (const auto& [alias, dtype] : aliases) {
+        if (name == alias) return dtype;
+    }
+    std::vector<std::string_view> names;
+    for (int code = 0; code <= static_cast<int>(Complex128); ++code) names.push_back(nameOf(static_cast<DType>(code)));
+    return static_cast<DType>(asChoice(name, names));
+}
+
+std::string frameName(std::string_view path, int ordinal) {
+    return ordinal == 0 && pathOfFrame(path) == path ? std::string(path) : fmt::format("{}@{}", path, ordinal);
+}
+
+std::string_view pathOfFrame(std::string_view frame) {
+    const std::size_t mark = frame.rfind('@');
+    return mark != std::string_view::npos && parseNumber<int>(frame.substr(mark + 1)) ? frame.substr(0, mark) : frame;
+}
+
+}  // namespace tidemark::layers

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "analysis/graph/graph.h"
+#include "src/io/json.h"
+
+// The values of a hand-written graph. Each may also be text, as everything is in DOT. Failures are InputErrors.
+namespace tidemark::layers {
+
+inline constexpr std::string_view formatName = "tidemark-graph";
+inline constexpr std::array<std::string_view, 5> roleNames{"layer", "parameter", "buffer", "constant", "input"};
+
+/// A time or an amount of matrix arithmetic.
+struct Cost {
+    double amount = 0;
+    bool isTime = true;
+};
+
+std::string asText(const Json& value);
+std::vector<std::string> asNames(const Json& value);  ///< A list, or one name.
+bool asFlag(const Json& value);
+Bytes asBytes(const Json& value);
+Cost asCost(const Json& value);
+Shape asShape(const Json& value);  ///< A list, or "8x1024".
+DType asDType(const Json& value);
+/// The position of a word among `choices`, in any letter case.
+std::size_t asChoice(const Json& value, std::span<const std::string_view> choices);
+
+/// Reads a field if it is there, putting its name before any error.
+template <class Read>
+auto field(const Json& object, const char* key, Read read) -> std::optional<decltype(read(object))> {
+    const auto found = object.find(key);
+    if (found == object.end() || found->is_null()) return std::nullopt;
+    try {
+        return readingJson([&] { return read(*found); });
+    } catch (const InputError& error) {
+        refuse("{}: {}", key, error.what());
+    }
+}
+
+/// How a list of module calls names one: "layer1.relu", and "layer1.relu@1" for the second call.
+std::string frameName(std::string_view path, int ordinal);
+std::string_view pathOfFrame(std::string_view frame);
+
+}  // namespace tidemark::layers

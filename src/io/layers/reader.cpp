@@ -1,0 +1,317 @@
+#include "src/io/layers/reader.h"
+
+#include <unordered_map>
+
+#include "analysis/graph/arguments.h"
+#include "analysis/graph/order.h"
+#include "analysis/graph/repeats.h"
+#include "analysis/graph/scopes.h"
+#include "analysis/ops/layout.h"
+#include "analysis/support/text.h"
+#include "src/io/layers/fields.h"
+
+namespace tidemark::layers {
+namespace {
+
+constexpr std::size_t mostLayers = 1'000'000;
+constexpr std::size_t mostEdges = 10'000'000;
+
+Tensor describedTensor(const Json& entry, std::string name) {
+    const auto shape = field(entry, "shape", asShape);
+    const auto bytes = field(entry, "activation", asBytes);
+    if (!shape && !bytes) refuse("it needs an activation size, or a shape");
+    const auto dtype = field(entry, "dtype", asDType);
+    const Layout dense =
+        shape ? contiguousLayout(*shape, dtype.value_or(DType::Float32))
+              : contiguousLayout({*bytes / byteWidth(dtype.value_or(DType::Opaque))}, dtype.value_or(DType::Opaque));
+    if (const Bytes size = packedBytes(dense.dtype, dense.elements()); bytes && *bytes != size)
+        refuse("its activation is {} bytes, but its shape and dtype come to {}", *bytes, size);
+    const Shape strides = field(entry, "strides", asShape).value_or(dense.strides);
+    if (strides.size() != dense.shape.size()) refuse("it needs one stride for each dimension");
+    for (std::size_t dim = 0; dim < strides.size(); ++dim) elementsOf({strides[dim], dense.shape[dim]});
+    return {.name = std::move(name),
+            .dtype = dense.dtype,
+            .shape = fixedSizes(dense.shape),
+            .strides = fixedSizes(strides)};
+}
+
+/// The fields of a layer without an operator become the arguments of the rule for stated layers.
+void stateCosts(const Json& entry, Op& op) {
+    static constexpr std::string_view savable[]{"output", "input", "both", "nothing"};
+    const auto forward = field(entry, "forward", asCost);
+    auto backward = field(entry, "backward", asCost);
+    if (forward && !backward) backward = Cost{2 * forward->amount, forward->isTime};
+    if (forward && forward->isTime) op.forwardSeconds = forward->amount;
+    if (backward && backward->isTime) op.backwardSeconds = backward->amount;
+    const auto state = [&](const char* key, Argument::Value value) {
+        if (op.type != "layer") refuse("only a layer without an op can state {}; {} has its own rule", key, op.type);
+        op.arguments.push_back({key, std::move(value)});
+    };
+    if (forward && !forward->isTime) state("flops", forward->amount);
+    if (backward && !backward->isTime) state("backward_flops", backward->amount);
+    if (const auto saves = field(entry, "saves", [](const Json& value) { return asChoice(value, savable); }))
+        state("saves", std::string(savable[*saves]));
+    for (const char* key : {"extra", "gradient"}) {
+        if (const auto bytes = field(entry, key, asBytes)) state(key, Size{*bytes});
+    }
+    if (!entry.contains("op") && field(entry, "trainable", asFlag).value_or(true)) state("trains", Size{1});
+}
+
+class LayersReader {
+public:
+    LayersReader(const Json& header, const Json& list, const std::stop_token& stop)
+        : header_(header), list_(list), stop_(stop) {}
+
+    Graph read() {
+        if (!list_.is_array() || list_.empty()) refuse("layers must be a list with at least one layer");
+        if (list_.size() > mostLayers) refuse("the graph has more than {} layers", mostLayers);
+        // Everything is declared before anything is connected, so the order of the list is free.
+        forEachLayer(&LayersReader::declare);
+        forEachLayer(&LayersReader::connect);
+        chooseOutputs();
+        orderOperators(graph_);
+        const bool unnamed = std::ranges::none_of(list_, [](const Json& entry) { return entry.contains("module"); }) &&
+                             std::ranges::count(graph_.ops, "layer", &Op::type) == 0;
+        unnamed ? buildCallsFromRepeats(graph_) : scopes_.buildCalls(graph_);
+        field(header_, "modules", [&](const Json& modules) { return describeCalls(modules); });
+        graph_.captured = field(header_, "captured", asFlag).value_or(false);
+        std::ranges::copy(field(header_, "assumptions", asNames).value_or(std::vector<std::string>()),
+                          std::back_inserter(graph_.assumptions));
+        return std::move(graph_);
+    }
+
+private:
+    void forEachLayer(void (LayersReader::*visit)(const Json&, const std::string&)) {
+        for (std::size_t index = 0; index < list_.size(); ++index) {
+            throwIfStopped(stop_);
+            std::string name;
+            try {
+                if (!list_[index].is_object()) refuse("it must be a JSON object");
+                name = field(list_[index], "name", asText).value_or("");
+                if (name.empty()) refuse("it has no name");
+                (this->*visit)(list_[index], name);
+            } catch (const InputError& error) {
+                refuse("layer {}: {}", name.empty() ? std::to_string(index + 1) : fmt::format("'{:.200}'", name),
+                       error.what());
+            }
+        }
+    }
+
+    TensorId addTensor(Tensor tensor) {
+        if (!tensors_.emplace(tensor.name, TensorId{graph_.tensors.count()}).second)
+            refuse("the name '{:.200}' is used twice", tensor.name);
+        return graph_.tensors.add(std::move(tensor));
+    }
+
+    TensorId tensorNamed(const std::string& name) const {
+        const auto found = tensors_.find(name);
+        if (found == tensors_.end()) refuse("nothing is named '{:.200}'", name);
+        return found->second;
+    }
+
+    /// A layer's name stands for all its outputs.
+    void appendNamed(const std::string& name, std::vector<TensorId>& list) {
+        const auto op = tensors_.contains(name) ? ops_.end() : ops_.find(name);
+        op == ops_.end() ? append({tensorNamed(name)}, list) : append(graph_.ops[op->second].outputs, list);
+    }
+
+    void append(const std::vector<TensorId>& more, std::vector<TensorId>& list) {
+        if ((edges_ += more.size()) > mostEdges) refuse("the graph has more than {} edges", mostEdges);
+        list.insert(list.end(), more.begin(), more.end());
+    }
+
+    static TensorRole roleOf(const Json& entry) {
+        return static_cast<TensorRole>(
+            field(entry, "role", [](const Json& value) { return asChoice(value, roleNames); }).value_or(0));
+    }
+
+    void declareResident(const Json& entry, const std::string& name) {
+        allowOnlyKeys(
+            entry, {"name", "role", "activation", "shape", "dtype", "strides", "path", "trainable", "tied_to"}, "it");
+        Tensor tensor = describedTensor(entry, name);
+        tensor.role = roleOf(entry);
+        tensor.path = field(entry, "path", asText).value_or(tensor.role == TensorRole::Input ? "" : name);
+        tensor.requiresGrad = field(entry, "trainable", asFlag).value_or(tensor.role == TensorRole::Parameter);
+        const TensorId id = addTensor(std::move(tensor));
+        if (roleOf(entry) == TensorRole::Input) graph_.inputs.push_back(id);
+    }
+
+    void declare(const Json& entry, const std::string& name) {
+        if (roleOf(entry) != TensorRole::Intermediate) return declareResident(entry, name);
+        allowOnlyKeys(entry, {"name",  "activation", "forward",    "backward",  "inputs", "after", "module",  "saves",
+                              "extra", "gradient",   "parameters", "trainable", "shape",  "dtype", "strides", "outputs",
+                              "op",    "arguments",  "no_grad",    "autocast",  "source", "role"},
+                      "it");
+        if (!ops_.emplace(name, OpId{graph_.ops.count()}).second) refuse("its name is used twice");
+        Op op{.name = name,
+              .type = field(entry, "op", asText).value_or("layer"),
+              .source = field(entry, "source", asText).value_or("")};
+        const auto addOutputs = [&](const Json& outputs) {
+            if (!outputs.is_array() || outputs.empty()) refuse("it must be a list of tensors");
+            for (const Json& output : outputs) {
+                allowOnlyKeys(output, {"name", "activation", "shape", "dtype", "strides"}, "an output");
+                op.outputs.push_back(addTensor(describedTensor(output, asText(output.at("name")))));
+            }
+            return true;
+        };
+        if (!field(entry, "outputs", addOutputs)) op.outputs = {addTensor(describedTensor(entry, name))};
+        stateCosts(entry, op);
+        op.gradEnabled = !field(entry, "no_grad", asFlag).value_or(false);
+        field(entry, "autocast", [&](const Json& value) {
+            op.autocast = value != false && value != "false";
+            return op.autocastType = op.autocast == true ? asDType(value) : op.autocastType;
+        });
+        op.call = scopeOf(entry, name);
+        graph_.ops.add(std::move(op));
+    }
+
+    /// A list names each call around the layer. A path stands for each of its prefixes. A layer without an operator
+    /// is a module in itself, so that a marker can stand on either side of it.
+    CallId scopeOf(const Json& entry, const std::string& name) {
+        constexpr std::size_t longestPath = 2000;
+        CallId scope = Graph::root;
+        const std::vector<std::string> given = field(entry, "module", asNames).value_or(std::vector<std::string>());
+        if (entry.contains("module") && entry.at("module").is_array()) {
+            for (const std::string& frame : given) scope = scopes_.within(scope, frame, pathOfFrame(frame));
+            return scope;
+        }
+        std::string path = given.empty() ? "" : given.front();
+        if (path.size() > longestPath) refuse("its module's path is longer than {} bytes", longestPath);
+        for (std::size_t end = 0; end < path.size();) {
+            end = path.find('.', end + 1);
+            scope = scopes_.within(scope, path.substr(0, end), path.substr(0, end));
+        }
+        if (entry.contains("op") && !given.empty()) return scope;
+        path = path.empty() || name.starts_with(path + '.') ? name : path + '.' + name;
+        return scopes_.within(scope, path, path);
+    }
+
+    void tie(TensorId id, TensorId twin) {
+        Tensor& tensor = graph_.tensors[id];
+        const Tensor& other = graph_.tensors[twin];
+        const bool alike = other.role == tensor.role &&
+                           std::ranges::equal(other.shape, tensor.shape, {}, &Size::exported, &Size::exported);
+        if (!alike || id == twin || other.tiedTo || tiedTo_.contains(id.value))
+            refuse("it can be tied only to an untied tensor of its role and shape");
+        tensor.tiedTo = tiedTo_[twin.value] = twin;
+    }
+
+    void connect(const Json& entry, const std::string& name) {
+        if (const TensorRole role = roleOf(entry); role != TensorRole::Intermediate) {
+            if (const auto twin = field(entry, "tied_to", asText)) tie(tensorNamed(name), tensorNamed(*twin));
+            if (role == TensorRole::Input) previous_.push_back(tensorNamed(name));
+            return;
+        }
+        Op& op = graph_.ops[ops_.at(name)];
+        const auto readInputs = [&](const Json& names) {
+            for (const std::string& input : asNames(names)) appendNamed(input, op.inputs);
+            return true;
+        };
+        if (!field(entry, "inputs", readInputs)) append(previous_, op.inputs);
+        previous_ = op.outputs;
+        if (const auto bytes = field(entry, "parameters", asBytes); bytes > 0) {
+            const std::string path = name + ".weight";
+            op.inputs.push_back(addTensor({path,
+                                           path,
+                                           TensorRole::Parameter,
+                                           DType::Float32,
+                                           {{(*bytes + 3) / 4}},
+                                           {{1}},
+                                           field(entry, "trainable", asFlag).value_or(true)}));
+        }
+        for (const std::string& before : field(entry, "after", asNames).value_or(std::vector<std::string>())) {
+            if (!ops_.contains(before)) refuse("after: no layer is named '{:.200}'", before);
+            op.after.push_back(ops_.at(before));
+        }
+        field(entry, "arguments", [&](const Json& arguments) {
+            if (!arguments.is_object()) refuse("it must be a JSON object");
+            for (const auto& item : arguments.items())
+                op.arguments.push_back({item.key(), argumentOf(item.value(), op)});
+            return true;
+        });
+    }
+
+    Argument::Value argumentOf(const Json& value, const Op& op) const {
+        const auto input = [&](const Json& name) {
+            const TensorId id = name.is_null() ? TensorId() : tensorNamed(asText(name));
+            if (id && std::ranges::find(op.inputs, id) == op.inputs.end())
+                refuse("'{:.200}' is not among the layer's inputs", asText(name));
+            return id;
+        };
+        if (value.is_null()) return {};
+        if (value.is_string()) return asText(value);
+        if (value.is_number_float()) return value.get<double>();
+        if (value.is_primitive())
+            return Size{value.is_boolean() ? static_cast<int>(value.get<bool>()) : value.get<std::int64_t>()};
+        if (value.is_array() && std::ranges::all_of(value, &Json::is_number_integer))
+            return fixedSizes(value.get<Shape>());
+        if (value.is_array()) return value.get<std::vector<double>>();
+        if (value.contains("number")) return parseNumber<double>(asText(value.at("number"))).value_or(0);
+        if (value.contains("tensor")) return input(asText(value.at("tensor")));
+        std::vector<TensorId> ids;
+        std::ranges::transform(value.at("tensors"), std::back_inserter(ids), input);
+        return ids;
+    }
+
+    /// Unless the file says otherwise, whatever no layer reads.
+    void chooseOutputs() {
+        const auto readStated = [&](const Json& names) {
+            for (const std::string& name : asNames(names)) appendNamed(name, graph_.outputs);
+            return true;
+        };
+        if (field(header_, "outputs", readStated)) return;
+        Table<TensorId, char> read(graph_.tensors.size(), 0);
+        for (const Op& op : graph_.ops) {
+            for (const TensorId input : op.inputs) read[input] = 1;
+        }
+        for (const Op& op : graph_.ops)
+            std::ranges::copy_if(op.outputs, std::back_inserter(graph_.outputs),
+                                 [&](TensorId id) { return read[id] == 0; });
+    }
+
+    bool describeCalls(const Json& modules) {
+        for (ModuleCall& call : graph_.calls) {
+            for (const int ordinal : {0, call.ordinal}) {
+                const auto entry = modules.find(frameName(call.path, ordinal));
+                if (entry == modules.end()) continue;
+                allowOnlyKeys(*entry, {"class", "cannot_recompute", "code_before"}, "a module");
+                call.type = field(*entry, "class", asText).value_or(call.type);
+                if (ordinal != call.ordinal) continue;
+                call.cannotRecompute = field(*entry, "cannot_recompute", asText).value_or("");
+                call.codeBefore = field(*entry, "code_before", asFlag).value_or(false);
+            }
+        }
+        return true;
+    }
+
+    const Json& header_;
+    const Json& list_;
+    const std::stop_token& stop_;
+    Graph graph_;
+    Scopes scopes_;
+    std::unordered_map<std::string, TensorId> tensors_;
+    std::unordered_map<std::string, OpId> ops_;
+    std::unordered_map<int, TensorId> tiedTo_;
+    std::vector<TensorId> previous_;  ///< What a layer reads if it does not say.
+    std::size_t edges_ = 0;
+};
+
+}  // namespace
+}  // namespace tidemark::layers
+
+namespace tidemark {
+
+Graph readLayers(const Json& document, const std::stop_token& stop) {
+    using namespace layers;
+    if (document.is_array()) return LayersReader(Json::object(), document, stop).read();
+    allowOnlyKeys(document, {"format", "version", "layers", "outputs", "modules", "assumptions", "captured", "$schema"},
+                  "the graph");
+    if (const auto format = field(document, "format", asText); format && *format != formatName)
+        refuse("its format is '{:.60}', not '{}'", *format, formatName);
+    if (const auto version = field(document, "version", asBytes); version && *version != 1)
+        refuse("it is of version {}, and this Tidemark reads version 1", *version);
+    if (!document.contains("layers")) refuse("the graph has no layers");
+    return LayersReader(document, document.at("layers"), stop).read();
+}
+
+}  // namespace tidemark
