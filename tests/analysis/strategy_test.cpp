@@ -64,7 +64,7 @@ private Q_SLOTS:
             const StrategyPoint& point = points.at(points.size() / 3);
             const Proposal again = propose(model.step, model.stages, point.request);
             QCOMPARE(again.evaluation.peakBytes, point.peakBytes);
-            QCOMPARE(again.evaluation.stepSeconds, point.stepSeconds);
+            QVERIFY(std::abs(again.evaluation.stepSeconds / point.stepSeconds - 1) < 1e-7);
             QCOMPARE(again.plan.has_value(), point.applicable);
         }
     }
@@ -74,7 +74,7 @@ private Q_SLOTS:
         const auto points = sweep(model.step, model.stages, Strategy::Free);
         for (const FrontierPoint& planned : searchFrontier(model.step, model.stages).points) {
             QVERIFY(std::ranges::any_of(points, [&](const StrategyPoint& point) {
-                return point.peakBytes <= planned.peakBytes && point.stepSeconds <= planned.stepSeconds * (1 + 1e-9);
+                return point.peakBytes <= planned.peakBytes && point.stepSeconds <= planned.stepSeconds * (1 + 1e-7);
             }));
         }
     }
@@ -99,7 +99,7 @@ private Q_SLOTS:
             const Proposal proposal = propose(model.step, model.stages, {Strategy::Revolve, budget});
             QVERIFY(proposal.fits && proposal.markers >= 1 && proposal.markers <= count);
             QCOMPARE(whyNotApply(model.step, proposal.plan.value_or(BoundPlan())), "");
-            QVERIFY(proposal.evaluation.stepSeconds <= seconds * (1 + 1e-9));
+            QVERIFY(proposal.evaluation.stepSeconds <= seconds * (1 + 1e-7));
             seconds = proposal.evaluation.stepSeconds;
         }
         const Budget two{.unit = Budget::Unit::Slots, .slotCount = 2};

@@ -1,7 +1,6 @@
 #include "analysis/checkpoint/strategies/order_moves.h"
 
 #include <algorithm>
-#include <ranges>
 
 namespace tidemark {
 namespace {
@@ -48,9 +47,9 @@ bool OrderMoves::removeRepeat() {
             toSkip -= use.writes() && !use.reads();
             if (toSkip == -1 && use.writes()) doomed_.push_back(use.place);
         }
-        for (const int place : std::views::reverse(doomed_)) {
-            if (!isSpare(place)) return false;
-            eraseRun(place);
+        for (; !doomed_.empty(); doomed_.pop_back()) {
+            if (!isSpare(doomed_.back())) return false;
+            eraseRun(doomed_.back());
         }
         eraseIdleSuspects();
         return true;

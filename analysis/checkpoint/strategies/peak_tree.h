@@ -25,8 +25,8 @@ public:
 
     Bytes peak() {
         // A queue: each level is done before the one above it, so every span is summed once.
-        for (std::size_t next = 0; next < stale_.size(); ++next) {
-            const int index = stale_[next];
+        for (std::size_t next = 0; next < stale_.size();) {
+            const int index = stale_[next++];
             spans_[index] =
                 index >= leaves_ ? sumBlock(index - leaves_) : join(spans_[2 * index], spans_[2 * index + 1]);
             if (index > 1) markStale(index / 2);

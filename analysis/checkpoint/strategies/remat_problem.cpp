@@ -60,16 +60,17 @@ RematSchedule measureOrder(const RematProblem& problem, std::vector<int> order) 
     RematSchedule schedule{std::move(order), problem.resident};
     std::vector<bool> wanted(problem.buffers.size());
     Bytes live = problem.resident;
-    for (auto run = schedule.order.rbegin(); run != schedule.order.rend(); ++run) {
+    for (auto run = std::ssize(schedule.order) - 1; run >= 0; --run) {
+        const int node = schedule.order[run];
         Bytes allocated = 0;
-        for (const auto& access : problem.nodes[*run].accesses) {
+        for (const auto& access : problem.nodes[node].accesses) {
             const Bytes bytes = problem.buffers[access.buffer].bytes;
             if (!wanted[access.buffer]) live += bytes;
             if (!access.reads()) allocated += bytes;
             wanted[access.buffer] = access.reads();
         }
         schedule.peak = std::max(schedule.peak, live);
-        schedule.cost += problem.nodes[*run].cost;
+        schedule.cost += problem.nodes[node].cost;
         live -= allocated;
     }
     return schedule;
@@ -80,12 +81,13 @@ std::vector<int> withoutIdleRepeats(const RematProblem& problem, std::span<const
     for (const int node : order) ++runsLeft[node];
     std::vector<bool> wanted(problem.buffers.size());
     std::vector<int> useful;
-    for (auto run = order.rbegin(); run != order.rend(); ++run) {
-        const auto& accesses = problem.nodes[*run].accesses;
+    for (auto run = std::ssize(order) - 1; run >= 0; --run) {
+        const int node = order[run];
+        const auto& accesses = problem.nodes[node].accesses;
         const auto isRead = [&](const auto& access) { return access.writes() && wanted[access.buffer]; };
-        if (--runsLeft[*run] > 0 && std::ranges::none_of(accesses, isRead)) continue;
+        if (--runsLeft[node] > 0 && std::ranges::none_of(accesses, isRead)) continue;
         for (const auto& access : accesses) wanted[access.buffer] = access.reads();
-        useful.push_back(*run);
+        useful.push_back(node);
     }
     std::ranges::reverse(useful);
     return useful;

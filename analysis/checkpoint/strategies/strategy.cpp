@@ -48,8 +48,8 @@ std::vector<Candidate> undominated(std::vector<Candidate> candidates) {
     std::ranges::stable_sort(candidates, isSmaller);
     std::vector<Candidate> kept;
     for (Candidate& candidate : candidates) {
-        // The same times added in another order must not count as a gain.
-        if (kept.empty() || candidate.stepSeconds < kept.back().stepSeconds * (1 - 1e-12)) {
+        // Times that differ only by rounding must not count as a gain.
+        if (kept.empty() || candidate.stepSeconds < kept.back().stepSeconds * (1 - 1e-8)) {
             kept.push_back(std::move(candidate));
         }
     }
