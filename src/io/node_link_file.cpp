@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fstream>
 #include <map>
 #include <queue>
 
@@ -155,10 +156,24 @@ NodeLinkGraph readNodeLink(const std::filesystem::path& file) {
 }
 
 bool isNodeLink(const std::filesystem::path& file) {
-    const std::string start = namingFile(file, [&] { return readStart(file, 256); });
-    const std::size_t first = start.find_first_not_of("\xEF\xBB\xBF \t\r\n");
-    if (first == std::string::npos || start.starts_with("PK") || file.extension() == ".tidemark") return false;
-    return start[first] == '{' || file.extension() == ".json";
+    if (std::error_code unreadable; !std::filesystem::is_regular_file(file, unreadable)) return false;
+    // Other graphs are JSON too, and may be large: read only as far as the first key that tells them apart.
+    struct Verdict : std::exception {
+        explicit Verdict(bool found) : nodeLink(found) {}
+        bool nodeLink;
+    };
+    const auto watchKeys = [](int depth, Json::parse_event_t event, const Json& key) {
+        if (depth > deepestJson) throw Verdict(false);
+        if (depth != 1 || event != Json::parse_event_t::key) return depth == 0;
+        if (key == "nodes" || key == "links" || key == "layers") throw Verdict(key != "layers");
+        return false;
+    };
+    try {
+        std::ignore = Json::parse(std::ifstream(file, std::ios::binary), watchKeys, false);
+    } catch (const Verdict& verdict) {
+        return verdict.nodeLink;
+    }
+    return false;
 }
 
 }  // namespace tidemark

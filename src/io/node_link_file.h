@@ -17,7 +17,7 @@ struct NodeLinkGraph {
     std::vector<NodeName> names;  ///< The file's id of each of the problem's nodes.
 };
 
-/// Whether the file is JSON, and so no model.
+/// Whether the file is JSON with nodes or links. For any other file, the model reader can say what is wrong.
 bool isNodeLink(const std::filesystem::path& file);
 
 /// An InputError names the file and the cause.

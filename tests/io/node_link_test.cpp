@@ -40,6 +40,17 @@ private Q_SLOTS:
         QCOMPARE(plainSchedule(graph.problem).peak, 101);
     }
 
+    void isToldFromOtherJson() {
+        const QTemporaryDir folder;
+        const auto accepts = [file = folder.filePath("graph.json").toStdString()](std::string_view text) {
+            writeFile(file, text);
+            return isNodeLink(file);
+        };
+        QVERIFY(accepts("\xEF\xBB\xBF {\"graph\": {\"layers\": [{}]}, \"nodes\": ["));
+        for (const char* other : {R"({"modules": [{"nodes": 1}], "layers": []})", "{}", "[]", "PK", ""})
+            QVERIFY2(!accepts(other), other);
+    }
+
     void refuses_data() {
         QTest::addColumn<QString>("nodes");
         QTest::addColumn<QString>("links");
