@@ -19,8 +19,8 @@ struct Assignment {
 
 class ListPolicy {
 public:
-    ListPolicy(const TaskGraph& tasks, const std::vector<Slot>& slots)
-        : tasks_(tasks), slots_(slots), priorities_(secondsToOutput(tasks)) {}
+    ListPolicy(const TaskGraph& tasks, const std::vector<Placement>& placements)
+        : tasks_(tasks), placements_(placements), priorities_(secondsToOutput(tasks)) {}
 
     void ready(int task, int /*worker*/) { ready_.emplace(priorities_[task], -task); }
 
@@ -30,16 +30,16 @@ public:
         ready_.pop();
         Bytes largest = 0;
         for (const Dependency& edge : tasks_.before(chosen.task)) {
-            if (edge.bytes <= largest || !idle.contains(slots_[edge.from].worker)) continue;
+            if (edge.bytes <= largest || !idle.contains(placements_[edge.from].worker)) continue;
             largest = edge.bytes;
-            chosen.worker = slots_[edge.from].worker;
+            chosen.worker = placements_[edge.from].worker;
         }
         return chosen;
     }
 
 private:
     const TaskGraph& tasks_;
-    const std::vector<Slot>& slots_;
+    const std::vector<Placement>& placements_;
     std::vector<double> priorities_;
     std::priority_queue<std::pair<double, int>> ready_;
 };
@@ -73,7 +73,7 @@ private:
 
 /// Goes from one task's end to the next. No worker waits while a task is ready.
 template <class Policy>
-void simulateWorkers(const TaskGraph& tasks, int workers, Policy policy, std::vector<Slot>& slots) {
+void simulateWorkers(const TaskGraph& tasks, int workers, Policy policy, std::vector<Placement>& placements) {
     std::set<int> idle;
     for (int worker = 0; worker < workers; ++worker) idle.insert(worker);
     std::vector<int> waitingFor(tasks.size());
@@ -93,14 +93,14 @@ void simulateWorkers(const TaskGraph& tasks, int workers, Policy policy, std::ve
         for (; readyCount > 0 && !idle.empty(); --readyCount) {
             const auto [task, worker, stolen] = policy.next(idle);
             idle.erase(worker);
-            slots[task] = {worker, now, now + tasks.seconds(task), stolen};
-            running.emplace(slots[task].end, task);
+            placements[task] = {worker, now, now + tasks.seconds(task), stolen};
+            running.emplace(placements[task].end, task);
         }
         for (now = running.top().first; !running.empty() && running.top().first == now; running.pop()) {
             const int task = running.top().second;
-            idle.insert(slots[task].worker);
+            idle.insert(placements[task].worker);
             for (auto next = tasks.after(task).rbegin(); next != tasks.after(task).rend(); ++next) {
-                if (--waitingFor[*next] == 0) release(*next, slots[task].worker);
+                if (--waitingFor[*next] == 0) release(*next, placements[task].worker);
             }
         }
     }
@@ -113,23 +113,24 @@ std::string_view labelOf(Scheduler scheduler) {
 }
 
 WorkerSchedule scheduleWorkers(const TaskGraph& tasks, int workers, Scheduler scheduler) {
-    WorkerSchedule result{std::vector<Slot>(tasks.size()), std::vector<Lane>(workers)};
+    WorkerSchedule result{std::vector<Placement>(tasks.size()), std::vector<Lane>(workers)};
     if (scheduler == Scheduler::List) {
-        simulateWorkers(tasks, workers, ListPolicy(tasks, result.slots), result.slots);
+        simulateWorkers(tasks, workers, ListPolicy(tasks, result.placements), result.placements);
     } else {
-        simulateWorkers(tasks, workers, StealingPolicy(workers), result.slots);
+        simulateWorkers(tasks, workers, StealingPolicy(workers), result.placements);
     }
     for (int task = 0; task < tasks.size(); ++task) {
-        const Slot& slot = result.slots[task];
-        Lane& lane = result.lanes[slot.worker];
+        const Placement& placed = result.placements[task];
+        Lane& lane = result.lanes[placed.worker];
         ++lane.tasks;
-        lane.steals += slot.stolen ? 1 : 0;
+        lane.steals += placed.stolen ? 1 : 0;
         lane.busySeconds += tasks.seconds(task);
-        result.steals += slot.stolen ? 1 : 0;
-        result.makespan = std::max(result.makespan, slot.end);
+        result.steals += placed.stolen ? 1 : 0;
+        result.makespan = std::max(result.makespan, placed.end);
     }
     for (const Dependency& edge : tasks.dependencies()) {
-        if (result.slots[edge.from].worker != result.slots[edge.to].worker) result.crossingBytes += edge.bytes;
+        if (result.placements[edge.from].worker != result.placements[edge.to].worker)
+            result.crossingBytes += edge.bytes;
     }
     if (result.makespan > 0) {
         result.speedUp = tasks.work() / result.makespan;
@@ -149,12 +150,12 @@ Bytes parallelPeak(const Uses& uses, const WorkerSchedule& schedule) {
             alive += lifetime.bytes;
             continue;
         }
-        changes.emplace_back(std::min(schedule.slots[maker].start, schedule.slots[lifetime.first].start),
+        changes.emplace_back(std::min(schedule.placements[maker].start, schedule.placements[lifetime.first].start),
                              lifetime.bytes);
         if (lifetime.last + 1 == uses.runs()) continue;
-        double end = std::max(schedule.slots[maker].end, schedule.slots[lifetime.last].end);
+        double end = std::max(schedule.placements[maker].end, schedule.placements[lifetime.last].end);
         for (const int reader : uses.readers(index)) {
-            if (reader <= lifetime.last) end = std::max(end, schedule.slots[reader].end);
+            if (reader <= lifetime.last) end = std::max(end, schedule.placements[reader].end);
         }
         changes.emplace_back(end, -lifetime.bytes);
     }

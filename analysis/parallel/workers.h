@@ -13,7 +13,7 @@ enum class Scheduler : std::uint8_t {
 
 std::string_view labelOf(Scheduler scheduler);
 
-struct Slot {
+struct Placement {
     int worker = 0;
     double start = 0;
     double end = 0;
@@ -28,8 +28,8 @@ struct Lane {
 
 /// The tasks on identical workers. Moving data between workers is counted but takes no time.
 struct WorkerSchedule {
-    std::vector<Slot> slots;  ///< By task.
-    std::vector<Lane> lanes;  ///< By worker.
+    std::vector<Placement> placements;  ///< By task.
+    std::vector<Lane> lanes;            ///< By worker.
     double makespan = 0;
     double speedUp = 1;  ///< Over one worker.
     double idleSeconds = 0;

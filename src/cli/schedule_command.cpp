@@ -55,16 +55,16 @@ OrderedJson tasksJson(const Uses& uses, const TaskGraph& tasks, const WorkerSche
     for (int task = 0; task < tasks.size(); ++task) {
         std::vector<int> after;
         for (const Dependency& edge : tasks.before(task)) after.push_back(edge.from);
-        const Slot& slot = schedule.slots[task];
+        const Placement& placed = schedule.placements[task];
         rows.push_back({{"id", task},
-                        {"worker", slot.worker},
-                        {"start", slot.start},
-                        {"end", slot.end},
+                        {"worker", placed.worker},
+                        {"start", placed.start},
+                        {"end", placed.end},
                         {"after", after},
                         {"name", uses.label(task)},
                         {"phase", uses.phaseLabel(task)},
                         {"priority_seconds", priorities[task]},
-                        {"stolen", slot.stolen}});
+                        {"stolen", placed.stolen}});
     }
     return rows;
 }

@@ -20,19 +20,19 @@ std::string workerTraceText(const Uses& uses, const TaskGraph& tasks, const Work
     for (int worker = 0; worker < std::ssize(schedule.lanes); ++worker)
         add("M", "thread_name", worker, 0, {{"args", {{"name", fmt::format("Worker {}", worker)}}}});
     for (int task = 0; task < tasks.size(); ++task) {
-        const Slot& slot = schedule.slots[task];
-        add("X", uses.kernel(task).name, slot.worker, nanoseconds(slot.start),
-            {{"dur", (nanoseconds(slot.end) - nanoseconds(slot.start)) / 1e3},
+        const Placement& placed = schedule.placements[task];
+        add("X", uses.kernel(task).name, placed.worker, nanoseconds(placed.start),
+            {{"dur", (nanoseconds(placed.end) - nanoseconds(placed.start)) / 1e3},
              {"cat", uses.phaseLabel(task)},
-             {"args", {{"task", task}, {"kernel", uses.label(task)}, {"stolen", slot.stolen}}}});
+             {"args", {{"task", task}, {"kernel", uses.label(task)}, {"stolen", placed.stolen}}}});
     }
     for (const Dependency& edge : tasks.dependencies()) {
-        if (edge.bytes == 0 || schedule.slots[edge.from].worker == schedule.slots[edge.to].worker) continue;
+        if (edge.bytes == 0 || schedule.placements[edge.from].worker == schedule.placements[edge.to].worker) continue;
         const OrderedJson flow{{"cat", "data"}, {"id", events.size()}, {"bp", "e"}};
         for (const int task : {edge.from, edge.to}) {
-            const Slot& slot = schedule.slots[task];
-            add(task == edge.from ? "s" : "f", formatBytes(edge.bytes), slot.worker,
-                nanoseconds((slot.start + slot.end) / 2), flow);
+            const Placement& placed = schedule.placements[task];
+            add(task == edge.from ? "s" : "f", formatBytes(edge.bytes), placed.worker,
+                nanoseconds((placed.start + placed.end) / 2), flow);
         }
     }
     return fmt::format("{{\"traceEvents\": [\n{}\n]}}\n", fmt::join(events, ",\n"));

@@ -15,7 +15,9 @@ namespace tidemark::test {
 class ArenaTest : public QObject {
     Q_OBJECT
 
-    static bool meet(const Buffer& a, const Buffer& b) { return std::max(a.lower, b.lower) < std::min(a.upper, b.upper); }
+    static bool meet(const Buffer& a, const Buffer& b) {
+        return std::max(a.lower, b.lower) < std::min(a.upper, b.upper);
+    }
 
     static bool isValid(const std::vector<Buffer>& buffers, const Arena& arena, Bytes alignment = 1) {
         for (std::size_t i = 0; i < buffers.size(); ++i) {
@@ -30,20 +32,18 @@ class ArenaTest : public QObject {
         return true;
     }
 
-    /// Whether some order of dropping the buffers on each other stays within the capacity.
-    static bool anyOrderFits(std::vector<Buffer> left, const std::vector<Bytes>& tops, Bytes capacity, Bytes level = 0) {
-        for (std::size_t i = 0; i < left.size(); ++i) {
-            std::vector<Bytes> raised = tops;
-            const auto under = std::span(raised).subspan(left[i].lower, left[i].upper - left[i].lower);
-            const Bytes offset = std::ranges::max(under);
-            if (offset + left[i].size > capacity) return false;
-            if (offset < level) continue;
-            std::ranges::fill(under, offset + left[i].size);
-            std::vector<Buffer> rest = left;
-            rest.erase(rest.begin() + static_cast<int>(i));
-            if (anyOrderFits(std::move(rest), raised, capacity, offset)) return true;
+    /// Tries every offset for every buffer. `taken` has a bit for each byte at each instant.
+    static bool anyOffsetsFit(std::span<const Buffer> left, const std::array<unsigned, 7>& taken, Bytes capacity) {
+        if (left.empty()) return true;
+        const Buffer& buffer = left.front();
+        for (Bytes offset = 0; offset + buffer.size <= capacity; ++offset) {
+            const unsigned bytes = ((1U << buffer.size) - 1) << offset;
+            if ((taken[buffer.lower] & bytes) != 0) continue;  // They come in order of their beginnings.
+            auto next = taken;
+            for (auto now = buffer.lower; now < buffer.upper; ++now) next[now] |= bytes;
+            if (anyOffsetsFit(left.subspan(1), next, capacity)) return true;
         }
-        return left.empty();
+        return false;
     }
 
     /// The same bytes are alive at every instant, so nothing may be wasted.
@@ -86,7 +86,7 @@ private Q_SLOTS:
             QCOMPARE(arena.mostAlive, 7 + trial % 5);
             QCOMPARE(arena.leastHeight, arena.height);
             if (arena.height > arena.mostAlive) {
-                QVERIFY(!anyOrderFits(buffers, std::vector<Bytes>(7), arena.height - 1));
+                QVERIFY(!anyOffsetsFit(buffers, {}, arena.height - 1) && anyOffsetsFit(buffers, {}, arena.height));
                 ++aboveTheBound;
             }
             betterThanGreedy += arena.height < arena.greedyHeight;
@@ -130,7 +130,8 @@ private Q_SLOTS:
 
     void modelsComeWithinOnePercentOfTheirPeak() {
         for (const std::string name : {"resnet50", "unet", "gpt2_small"}) {
-            const EvaluatedStep model(buildStep(readModel(sourceFile("resources/samples/" + name + ".pt2")), defaultSetup()));
+            const EvaluatedStep model(
+                buildStep(readModel(sourceFile("resources/samples/" + name + ".pt2")), defaultSetup()));
             const std::vector<Buffer> buffers = buffersOf(model.evaluation.schedule);
             const Arena arena = placeArena(buffers, {.alignment = 512, .seconds = 600, .tolerance = 0.01});
             QVERIFY(isValid(buffers, arena, 512));

@@ -33,7 +33,9 @@ class PoolTest : public QObject {
                 if (serves && (best == blocks.end() || block->size < best->size)) best = block;
             }
             if (best == blocks.end()) {
-                const Bytes segment = small ? 2 * MiB : size < 10 * MiB ? 20 * MiB : ((size - 1) / (2 * MiB) + 1) * 2 * MiB;
+                const Bytes segment = small             ? 2 * MiB
+                                      : size < 10 * MiB ? 20 * MiB
+                                                        : ((size - 1) / (2 * MiB) + 1) * 2 * MiB;
                 if (reserved() + segment > limit) {
                     const std::list<Block> all = blocks;
                     blocks.remove_if([&](const Block& block) {
@@ -135,9 +137,11 @@ private Q_SLOTS:
                 const PoolReport report = simulatePool(model.step, model.evaluation.schedule, kind);
                 QVERIFY(report.allocatedBytes >= model.evaluation.peakBytes);
                 QVERIFY(report.fits && report.reservedBytes >= report.allocatedBytes);
-                for (int run = 0; run < model.uses.runs(); ++run) QVERIFY(report.reserved[run] >= model.evaluation.totalAt(run));
+                for (int run = 0; run < model.uses.runs(); ++run)
+                    QVERIFY(report.reserved[run] >= model.evaluation.totalAt(run));
                 QVERIFY(kind != PoolKind::ClassesForSpeed || report.hitRate == 1);
-                QVERIFY(!simulatePool(model.step, model.evaluation.schedule, kind, model.evaluation.peakBytes - 1).fits);
+                QVERIFY(
+                    !simulatePool(model.step, model.evaluation.schedule, kind, model.evaluation.peakBytes - 1).fits);
             }
         }
     }

@@ -48,7 +48,8 @@ private Q_SLOTS:
             const Bottlenecks bottlenecks = bottlenecksOf(model.uses, slackOf(buildTaskGraph(model.uses)));
             for (const Grouping grouping : {Grouping::Operator, Grouping::Type}) {
                 double seconds = 0;
-                for (const Bottleneck& row : rankBottlenecks(*model.step.graph, bottlenecks, grouping)) seconds += row.load.seconds;
+                for (const Bottleneck& row : rankBottlenecks(*model.step.graph, bottlenecks, grouping))
+                    seconds += row.load.seconds;
                 QCOMPARE(seconds, model.evaluation.stepSeconds);
             }
         }
@@ -65,7 +66,8 @@ private Q_SLOTS:
                 for (const int lifetime : model.uses.reads(run)) {
                     const auto previous = std::find(touched.rbegin(), touched.rend(), lifetime);
                     Bytes distance = model.uses.storage(lifetime).bytes;
-                    for (const int other : std::set(touched.rbegin(), previous)) distance += model.uses.storage(other).bytes;
+                    for (const int other : std::set(touched.rbegin(), previous))
+                        distance += model.uses.storage(other).bytes;
                     const auto bytes = static_cast<double>(model.uses.bytesRead(run, lifetime));
                     read += bytes;
                     if (previous != touched.rend() && distance <= cache) hit += bytes;
@@ -96,7 +98,8 @@ private Q_SLOTS:
         TensorId x = toy.input(16);
         for (const std::string block : {"a", "b", "c", "d"}) {
             std::vector<TensorId> heads;
-            for (const char* head : {".q", ".k", ".v"}) heads.push_back(toy.apply(block, "relu", {toy.linear(block + head, x, 4)}));
+            for (const char* head : {".q", ".k", ".v"})
+                heads.push_back(toy.apply(block, "relu", {toy.linear(block + head, x, 4)}));
             x = toy.linear(block + ".out", toy.apply(block, "cat", heads), 16);
         }
         const EvaluatedStep model = onRoundDevice(toy, x);
@@ -140,7 +143,8 @@ private Q_SLOTS:
                 if (std::popcount(cuts) + 1 == parts) all.insert(judge(cuts));
             }
             unsigned chosen = 0;
-            for (const int end : balancedCuts(seconds, traffic, parts, tolerance)) chosen |= end < count ? 1U << (end - 1) : 0;
+            for (const int end : balancedCuts(seconds, traffic, parts, tolerance))
+                chosen |= end < count ? 1U << (end - 1) : 0;
             const double limit = all.begin()->first * (1 + tolerance);
             QVERIFY(std::popcount(chosen) + 1 == parts && judge(chosen).first <= limit);
             for (const auto& [longest, crossing] : all) QVERIFY(longest > limit || crossing >= judge(chosen).second);

@@ -37,13 +37,14 @@ class WorkersTest : public QObject {
 
     static double longestPath(const TaskGraph& tasks, int delayed = -1, double delay = 0) {
         double longest = 0;
-        for (int task = 0; task < tasks.size(); ++task) longest = std::max(longest, longestFrom(tasks, task, delayed, delay));
+        for (int task = 0; task < tasks.size(); ++task)
+            longest = std::max(longest, longestFrom(tasks, task, delayed, delay));
         return longest;
     }
 
-    static double readyTime(const TaskGraph& tasks, const std::vector<Slot>& slots, int task) {
+    static double readyTime(const TaskGraph& tasks, const std::vector<Placement>& placements, int task) {
         double ready = 0;
-        for (const Dependency& edge : tasks.before(task)) ready = std::max(ready, slots[edge.from].end);
+        for (const Dependency& edge : tasks.before(task)) ready = std::max(ready, placements[edge.from].end);
         return ready;
     }
 
@@ -53,11 +54,11 @@ class WorkersTest : public QObject {
         std::iota(order.begin(), order.end(), 0);
         double best = tasks.work();
         do {
-            std::vector<Slot> slots(tasks.size(), {.end = 1e9});
+            std::vector<Placement> placements(tasks.size(), {.end = 1e9});
             std::vector<double> freeAt(workers, 0);
             for (const int task : order) {
                 double& end = *std::ranges::min_element(freeAt);
-                slots[task].end = end = std::max(end, readyTime(tasks, slots, task)) + tasks.seconds(task);
+                placements[task].end = end = std::max(end, readyTime(tasks, placements, task)) + tasks.seconds(task);
             }
             best = std::min(best, std::ranges::max(freeAt));
         } while (std::ranges::next_permutation(order).found);
@@ -75,7 +76,8 @@ class WorkersTest : public QObject {
             if (kernel.random) seen[run] += ++draws;
             for (const StorageId output : kernel.outputs) marks[output] = run + 1;
             if (kernel.writes) marks[kernel.writes] = run + 1;
-            for (const StorageId read : kernel.reads) marks[read] += kernel.name.starts_with("_foreach") && kernel.outputs.empty();
+            for (const StorageId read : kernel.reads)
+                marks[read] += kernel.name.starts_with("_foreach") && kernel.outputs.empty();
         }
         return seen;
     }
@@ -94,7 +96,8 @@ private Q_SLOTS:
             for (int trial = 0; trial < 10; ++trial) {
                 std::vector<double> time(tasks.size(), 0);
                 for (int task = 0; task < tasks.size(); ++task) {
-                    for (const Dependency& edge : tasks.before(task)) time[task] = std::max(time[task], time[edge.from]);
+                    for (const Dependency& edge : tasks.before(task))
+                        time[task] = std::max(time[task], time[edge.from]);
                     time[task] += dice.chance(0.1) ? 100 : dice.fraction();
                 }
                 std::ranges::sort(order, {}, [&](int task) { return time[task]; });
@@ -110,7 +113,8 @@ private Q_SLOTS:
             const TaskGraph tasks = randomTasks(dice, 1 + trial % 9);
             const Slack slack = slackOf(tasks);
             QCOMPARE(slack.span, longestPath(tasks));
-            for (int task = 0; task < tasks.size(); ++task) QCOMPARE(longestPath(tasks, task, slack.slack[task] + 1), slack.span + 1);
+            for (int task = 0; task < tasks.size(); ++task)
+                QCOMPARE(longestPath(tasks, task, slack.slack[task] + 1), slack.span + 1);
             double onPath = 0;
             for (const int task : slack.path) onPath += tasks.seconds(task);
             QCOMPARE(onPath, slack.span);
@@ -123,7 +127,8 @@ private Q_SLOTS:
         for (int trial = 0; trial < 300; ++trial) {
             const TaskGraph tasks = randomTasks(dice, 1 + trial % 10);
             std::vector<unsigned> ancestors(tasks.size());
-            for (const Dependency& edge : tasks.dependencies()) ancestors[edge.to] |= ancestors[edge.from] | 1U << edge.from;
+            for (const Dependency& edge : tasks.dependencies())
+                ancestors[edge.to] |= ancestors[edge.from] | 1U << edge.from;
             const Concurrency shape = concurrencyOf(tasks);
             std::vector<int> barriers, component(tasks.size());
             std::iota(component.begin(), component.end(), 0);
@@ -149,15 +154,17 @@ private Q_SLOTS:
             const TaskGraph tasks = randomTasks(dice, 1 + trial % 25);
             const int workers = dice.between(1, 5);
             const Scheduler scheduler = trial % 2 == 0 ? Scheduler::List : Scheduler::WorkStealing;
-            const std::vector<Slot> slots = scheduleWorkers(tasks, workers, scheduler).slots;
+            const std::vector<Placement> placements = scheduleWorkers(tasks, workers, scheduler).placements;
             for (int task = 0; task < tasks.size(); ++task) {
-                const Slot& slot = slots[task];
-                QVERIFY(slot.worker < workers && slot.end == slot.start + tasks.seconds(task));
-                QVERIFY(slot.start >= readyTime(tasks, slots, task));
-                for (const Slot& other : std::span(slots).first(task))
-                    QVERIFY(other.worker != slot.worker || other.end <= slot.start || slot.end <= other.start);
-                for (int now = static_cast<int>(readyTime(tasks, slots, task)); now < slot.start; ++now)
-                    QCOMPARE(std::ranges::count_if(slots, [&](Slot s) { return s.start <= now && now < s.end; }), workers);
+                const Placement& placed = placements[task];
+                QVERIFY(placed.worker < workers && placed.end == placed.start + tasks.seconds(task));
+                QVERIFY(placed.start >= readyTime(tasks, placements, task));
+                for (const Placement& other : std::span(placements).first(task))
+                    QVERIFY(other.worker != placed.worker || other.end <= placed.start || placed.end <= other.start);
+                for (int now = static_cast<int>(readyTime(tasks, placements, task)); now < placed.start; ++now)
+                    QCOMPARE(
+                        std::ranges::count_if(placements, [&](Placement s) { return s.start <= now && now < s.end; }),
+                        workers);
             }
         }
     }
@@ -181,8 +188,9 @@ private Q_SLOTS:
     void aThiefTakesTheOldestTask() {
         const TaskGraph fork({1, 5, 1, 1}, {{0, 1, {}, 10}, {0, 2, {}, 20}, {0, 3, {}, 40}});
         const WorkerSchedule schedule = scheduleWorkers(fork, 2, Scheduler::WorkStealing);
-        QVERIFY(schedule.slots[1].worker == 0 && !schedule.slots[1].stolen);
-        QVERIFY(schedule.slots[3].stolen && schedule.slots[3].start == 1 && schedule.slots[2].start == 2);
+        QVERIFY(schedule.placements[1].worker == 0 && !schedule.placements[1].stolen);
+        QVERIFY(schedule.placements[3].stolen && schedule.placements[3].start == 1 &&
+                schedule.placements[2].start == 2);
         QCOMPARE(schedule.steals, 2);
         QCOMPARE(schedule.crossingBytes, 60);
         QCOMPARE(schedule.idleSeconds, 4.0);
@@ -193,7 +201,7 @@ private Q_SLOTS:
         for (int seed = 0; seed < 100; ++seed) {
             const EvaluatedStep model = randomStep(seed, 20);
             WorkerSchedule serial;
-            for (int run = 0; run < model.uses.runs(); ++run) serial.slots.push_back({0, 1.0 * run, run + 1.0});
+            for (int run = 0; run < model.uses.runs(); ++run) serial.placements.push_back({0, 1.0 * run, run + 1.0});
             QCOMPARE(parallelPeak(model.uses, serial), model.evaluation.peakBytes);
         }
     }

@@ -51,17 +51,16 @@ void timeAnalyses(std::shared_ptr<const Graph> graph) {
     timed("in-place reuse", [&] { return findInPlaceReuse(uses); });
     timed("views and copies", [&] { return viewsAndCopies(uses); });
     timed("caching allocator", [&] { return simulatePool(step, evaluation.schedule); });
-    const Arena arena = timed("arena", [&] {
-        return placeArena(buffersOf(evaluation.schedule), defaultArenaOptions(step.setup.device));
-    });
+    const Arena arena = timed(
+        "arena", [&] { return placeArena(buffersOf(evaluation.schedule), defaultArenaOptions(step.setup.device)); });
     fmt::print("  the arena is {:.3f}% above its lower bound\n", 100 * arena.gap());
 }
 
 void timeFitting(const std::filesystem::path& file) {
     constexpr Bytes capacity = 1 << 20;
     const BufferList list = readBufferCsv(file);
-    const Arena arena =
-        timed(file.filename().string(), [&] { return placeArena(list.buffers, {.capacity = capacity, .seconds = 60}); });
+    const Arena arena = timed(file.filename().string(),
+                              [&] { return placeArena(list.buffers, {.capacity = capacity, .seconds = 60}); });
     if (arena.height > capacity) fmt::print("  it does not fit\n");
 }
 

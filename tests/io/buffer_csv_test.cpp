@@ -33,7 +33,8 @@ private Q_SLOTS:
     }
 
     void idsStayText() {
-        QCOMPARE(placed("id,lower,upper,size\n\"=1+\"\"a\"\",b\",0,1,1"), "id,lower,upper,size,offset\n\"'=1+\"\"a\"\",b\",0,1,1,0\n");
+        QCOMPARE(placed("id,lower,upper,size\n\"=1+\"\"a\"\",b\",0,1,1"),
+                 "id,lower,upper,size,offset\n\"'=1+\"\"a\"\",b\",0,1,1,0\n");
     }
 
     void faultsAreNamed() {

@@ -166,7 +166,7 @@ def test_attention_and_a_forced_copy_are_found(exported, command):
     best, scores = profile["time"]["suggestions"][0], 2 * 256 * 256 * 4
     assert best["text"].startswith("Use fused attention")
     assert best["held_bytes"] == scores
-    # Three score tensors each way, each written once and read once; two of them are read twice more in all.
+    # Six matrices are written and read once. Backward reads the softmax twice more, and the last gradient once more.
     assert best["traffic_bytes"] == 15 * scores
     assert [copy["remedy"] for copy in profile["buffers"]["layout"]["copies"]] == ["forced by m_t_1"]
 
