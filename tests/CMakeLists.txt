@@ -36,3 +36,7 @@ foreach(name chain planner setups strategies)
 endforeach()
 add_executable(bench_profile bench/bench_profile.cpp)
 target_link_libraries(bench_profile PRIVATE tidemark_test_support)
+
+set(TIDEMARK_PYTHON python3 CACHE STRING "The Python that runs the PyTorch tests")
+add_test(NAME pytorch COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/run.sh ${TIDEMARK_PYTHON})
+set_tests_properties(pytorch PROPERTIES SKIP_RETURN_CODE 77 COST 1000 ENVIRONMENT TIDEMARK=$<TARGET_FILE:tidemark>)

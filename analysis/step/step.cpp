@@ -1,6 +1,7 @@
 #include "analysis/step/step.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/ops/primitives.h"
 #include "analysis/parallel/sharding.h"
@@ -117,6 +118,7 @@ Step buildStep(std::shared_ptr<const Graph> graph, const Setup& setup) {
         step.dtypes.add(values[id] != nullptr ? values[id]->dtype : step.graph->tensors[id].dtype);
     }
     shardStep(step);
+    for (Kernel& kernel : step.kernels) kernel.seconds = std::round(kernel.seconds / tickSeconds) * tickSeconds;
     return step;
 }
 

@@ -11,6 +11,9 @@ namespace tidemark {
 
 using StorageId = Id<struct StorageTag>;
 
+/// Kernel times are whole multiples of this, about a picosecond, so that they add up the same in any order.
+inline constexpr double tickSeconds = 0x1p-40;
+
 enum class Phase : std::uint8_t { Forward, Backward, Update };
 
 enum class StorageRole : std::uint8_t {

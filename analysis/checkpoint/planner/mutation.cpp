@@ -17,7 +17,7 @@ BoundPlan Mutator::mutate(BoundPlan plan) {
         const int move = space_.regionsOnly ? 7 + below(5) : below(12);
         if (move < 4) drop(plan, someKernel(), below(4));
         if (move == 4 || move == 5) hold(plan);
-        if (move == 6) toggleKept(plan);
+        if (move == 6) toggleKept(plan, someKernel());
         if (move == 7 || move == 8) wrap(plan);
         if (move == 9) unwrap(plan);
         if (move > 9) splice(plan);
@@ -65,7 +65,13 @@ void Mutator::wrap(BoundPlan& plan) {
     while (first != siblings.begin() && below(2) == 0) --first;
     while (end != siblings.end() && below(2) == 0) ++end;
     const BoundPlan::Region region{{first, end}};
-    if (space_.canRecompute(region.members)) addRegion(step_, plan, region, below(3) > 0);
+    if (!space_.canRecompute(region.members)) return;
+    addRegion(step_, plan, region, below(3) > 0);
+    if (space_.regionsOnly || below(2) == 0) return;
+    const Range kernels = kernelsOf(step_, region);
+    for (int kernel = kernels.begin; kernel < kernels.end; ++kernel) {
+        if (step_.kernels[kernel].matrixFlops > 0 && below(4) > 0) toggleKept(plan, kernel);
+    }
 }
 
 void Mutator::unwrap(BoundPlan& plan) {
@@ -74,8 +80,7 @@ void Mutator::unwrap(BoundPlan& plan) {
     if (!space_.isLocked(kernelsOf(step_, *region))) plan.regions.erase(region);
 }
 
-void Mutator::toggleKept(BoundPlan& plan) {
-    const int kernel = someKernel();
+void Mutator::toggleKept(BoundPlan& plan, int kernel) {
     const auto holdsKernel = [&](const BoundPlan::Region& region) { return kernelsOf(step_, region).contains(kernel); };
     if (std::ranges::count_if(plan.regions, holdsKernel) != 1 || space_.isLocked({kernel, kernel + 1})) return;
     std::vector<int>& kept = std::ranges::find_if(plan.regions, holdsKernel)->kept;

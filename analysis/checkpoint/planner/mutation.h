@@ -20,7 +20,7 @@ private:
     void hold(BoundPlan& plan);
     void wrap(BoundPlan& plan);
     void unwrap(BoundPlan& plan);
-    void toggleKept(BoundPlan& plan);
+    void toggleKept(BoundPlan& plan, int kernel);
     void splice(BoundPlan& plan);
 
     const SearchSpace& space_;

@@ -139,8 +139,11 @@ private:
                 for (int child = 1; child < children; ++child) {
                     Scored mutant = scorer.score(mutator->mutate(current.plan));
                     const bool better = !best || (mutant.peak <= best->peak && mutant.ticks <= best->ticks);
-                    if (!better || !archive_.improves(mutant, margin, peakMargin)) continue;
-                    best = current = std::move(mutant);
+                    const bool found = better && archive_.improves(mutant, margin, peakMargin);
+                    // Some walks go on through worse plans, for gains that take two changes.
+                    if (!found && (best || index % 4 != 0 || child % 4 != 0)) continue;
+                    current = std::move(mutant);
+                    if (found) best = current;
                     mutator.emplace(space_, archive_, scorer.aliveAtPeak(), seed + child);
                 }
                 return best;
@@ -151,7 +154,7 @@ private:
     Frontier frontier() const {
         Frontier result;
         for (const Scored& scored : archive_.plans()) {
-            const double recomputed = static_cast<double>(scored.ticks) * 1e-12 * step_.setup.accumulate;
+            const double recomputed = static_cast<double>(scored.ticks) * tickSeconds * step_.setup.accumulate;
             result.points.push_back({scored.plan, scored.peak, plainSeconds_ + recomputed, recomputed});
         }
         return result;

@@ -75,7 +75,8 @@ SearchSpace::SearchSpace(const Step& step, const Stages& stages, const SearchOpt
     }
     placeSavesAndBackward(step, units);
     for (int kernel = 0; kernel < step.forward.end; ++kernel) {
-        ticks.push_back(std::llround(std::min(step.kernels[kernel].seconds * 1e12, 1e18 / 64 / step.forward.end)));
+        ticks.push_back(
+            std::llround(std::min(step.kernels[kernel].seconds / tickSeconds, 1e18 / 64 / step.forward.end)));
         droppable_.push_back(static_cast<char>(!regionsOnly && !step.kernels[kernel].outputs.empty() &&
                                                !isLocked({kernel, kernel + 1}) && whyNotDrop(step, kernel).empty()));
     }

@@ -5,7 +5,7 @@
 
 namespace tidemark {
 
-/// Time in whole picoseconds, so that the same kernels cost the same in any order.
+/// Time in units of `tickSeconds`.
 using Ticks = std::int64_t;
 
 /// What one search may change, and the facts about the step that it consults again and again. Immutable.

@@ -1,0 +1,32 @@
+# Sourced by the scripts beside it, and by CI.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# Installs those of the Debian packages named that are missing.
+install_packages() {
+    local missing=() package
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+    echo "Installing ${missing[*]}"
+    local as_root=()
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" apt-get update -q
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends "${missing[@]}"
+}
+
+# Builds into build/. Arguments go to CMake.
+build() {
+    local packages
+    mapfile -t packages <"$root/packaging/debian-packages.txt"
+    if command -v apt-get >/dev/null; then
+        install_packages "${packages[@]}"
+    else
+        echo "Without apt, install your system's equivalents of: ${packages[*]}" >&2
+    fi
+    # Compiling files in batches reads Qt's and the JSON headers far fewer times.
+    [[ -f $root/build/CMakeCache.txt ]] || set -- -G Ninja -DCMAKE_UNITY_BUILD=ON "$@"
+    cmake -S "$root" -B "$root/build" --log-level=WARNING "$@"
+    cmake --build "$root/build" --parallel "$(nproc)"
+}
