@@ -15,6 +15,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_UNITY_BUILD)
+    # GCC 12 raises these inside the standard containers on impossible paths, depending on which files share a batch.
+    add_compile_options(-Wno-array-bounds -Wno-restrict -Wno-stringop-overflow)
+endif()
 
 # Every .cpp under the current folder, so that adding a file needs no edit here.
 macro(tidemark_sources variable)
