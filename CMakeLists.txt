@@ -18,6 +18,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-comp
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_UNITY_BUILD)
     # GCC 12 raises these inside the standard containers on impossible paths, depending on which files share a batch.
     add_compile_options(-Wno-array-bounds -Wno-restrict -Wno-stringop-overflow)
+    # It takes a batched source file for a header.
+    add_compile_options(-Wno-subobject-linkage)
 endif()
 
 # Every .cpp under the current folder, so that adding a file needs no edit here.
