@@ -2,6 +2,7 @@
 
 #include <QUndoStack>
 
+#include "analysis/advice/trial.h"
 #include "src/document/search.h"
 
 namespace tidemark {
@@ -41,6 +42,8 @@ public:
     void importTrace(const std::filesystem::path& file);
     /// Also drops a measured trace, which holds for one setup only.
     void changeSetup(const Setup& setup, const QString& title = "Change setup");
+    /// Takes a simulated setup and plan as one undo step.
+    void apply(const Trial& trial, const QString& title);
     /// For pictures that show no frontier.
     void searchOnlyForBudgets() { alwaysSearch_ = false; }
 
@@ -82,7 +85,9 @@ private:
     void evaluateState();
     void followFrontier();
     State withBestPlan(const State& state) const;
-    void rebuild(const QString& title, std::function<ModelPtr(const Job&)> build);
+    /// Without a plan, the present one is carried over.
+    void rebuild(const QString& title, std::function<ModelPtr(const Job&)> build, const std::optional<Plan>& plan = {});
+    void useSetup(const Setup& setup, const QString& title, const std::optional<Plan>& plan);
 
     State state_;
     std::shared_ptr<const Result> result_;

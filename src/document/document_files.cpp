@@ -67,14 +67,25 @@ void Document::importPlan(const std::filesystem::path& file) {
     });
 }
 
-void Document::rebuild(const QString& title, std::function<ModelPtr(const Job&)> build) {
-    setupLane_.replace("Simulating the step", [this, title, build = std::move(build)](const Job& job) {
+void Document::rebuild(const QString& title, std::function<ModelPtr(const Job&)> build,
+                       const std::optional<Plan>& plan) {
+    setupLane_.replace("Simulating the step", [this, title, plan, build = std::move(build)](const Job& job) {
         const ModelPtr built = build(job);
         throwIfStopped(job.stop);
-        job.deliver([this, title, built] {
+        job.deliver([this, title, plan, built] {
             wantedSetup_.reset();
+            State next = state_.carriedTo(built);
+            if (plan) {
+                // A share of another step's peak would not be the budget that the trial was held to.
+                if (next.budget && next.budget->unit == Budget::Unit::Share && built != state_.model)
+                    next.budget = Budget{.bytes = state_.limit()};
+                // The user was promised this plan's figures, so it must not go on following the budget.
+                BoundPlan bound = bindWhatFits(built->step, *plan);
+                if (bound != next.marked.plan || next.origin == Origin::Best || next.origin == Origin::Strategy)
+                    next = next.withPlan(built->editor().mark(std::move(bound)), Origin::Frontier);
+            }
             const Gesture gesture = beginGesture();
-            change(title, state_.carriedTo(built), gesture);
+            change(title, std::move(next), gesture);
             if (state_.origin == Origin::Strategy) adoptStrategy(state_.request, gesture);
         });
     });
@@ -86,11 +97,21 @@ void Document::importTrace(const std::filesystem::path& file) {
     });
 }
 
-void Document::changeSetup(const Setup& setup, const QString& title) {
+void Document::useSetup(const Setup& setup, const QString& title, const std::optional<Plan>& plan) {
     wantedSetup_ = setup;
-    rebuild(title, [setup, model = state_.model](const Job&) {
+    const auto build = [setup, model = state_.model](const Job&) {
+        if (setup == model->step.setup) return model;
         return std::make_shared<const Model>(model->file, buildStep(model->step.graph, setup));
-    });
+    };
+    rebuild(title, build, plan);
+}
+
+void Document::changeSetup(const Setup& setup, const QString& title) {
+    useSetup(setup, title, {});
+}
+
+void Document::apply(const Trial& trial, const QString& title) {
+    useSetup(trial.setup, title, trial.plan);
 }
 
 bool Document::hasUnsavedPlan() const {

@@ -7,6 +7,7 @@
 #include <QElapsedTimer>
 #include <QtTest/QTest>
 #include <algorithm>
+#include <ctime>
 
 #include "src/io/setup_options.h"
 #include "ui/export/render.h"
@@ -29,6 +30,7 @@ struct PaintCounter : QObject {
 
 void timeFrames(const char* name, int frames, const std::function<void(int)>& frame) {
     std::vector<double> times;
+    const std::clock_t start = std::clock();
     for (int i = 0; i < frames; ++i) {
         QElapsedTimer timer;
         timer.start();
@@ -36,8 +38,9 @@ void timeFrames(const char* name, int frames, const std::function<void(int)>& fr
         times.push_back(static_cast<double>(timer.nsecsElapsed()) / 1e6);
     }
     std::ranges::sort(times);
-    fmt::print("{:<16} median {:6.2f} ms   99th percentile {:6.2f} ms   ({} frames)\n", name, times[frames / 2],
-               times[frames * 99 / 100], frames);
+    fmt::print("{:<16} median {:6.2f} ms   99th percentile {:6.2f} ms   mean processor time {:6.2f} ms\n", name,
+               times[frames / 2], times[frames * 99 / 100],
+               1e3 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC / frames);
 }
 
 }  // namespace
@@ -59,7 +62,7 @@ int main(int argc, char** argv) {
     window.openModel(argv[1]);
     waitUntilIdle(document);
     const auto& points = document.search().frontier().points;
-    document.adopt(points[points.size() / 2]);
+    document.adopt(points[points.size() / 4]);
     waitUntilIdle(document);
 
     auto* track = dynamic_cast<MarkerTrack*>(window.findChild<QWidget*>("track"));
@@ -79,7 +82,7 @@ int main(int argc, char** argv) {
     fmt::print("{} operators, {} stages, {} markers\n", document.model().step.graph->ops.size(), stages,
                markers.size());
     QTest::mousePress(track, Qt::LeftButton, {}, track->markerPoint(from));
-    timeFrames("marker move", frames, [&](int i) { moveTo(track, track->markerPoint((from + 1 + i) % stages)); });
+    timeFrames("marker move", frames, [&](int i) { moveTo(track, track->markerPoint((from + 1 + i % 12) % stages)); });
     QTest::mouseRelease(track, Qt::LeftButton);
     if (paints.count < frames) qFatal("only %d of the moves were painted", paints.count);
 

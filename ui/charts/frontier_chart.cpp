@@ -88,8 +88,8 @@ void FrontierChart::refresh() {
     setFrame(frame, std::move(legend));
     curve_->setPen(QPen(search.current() ? theme().accent : theme().border, 1.8));
     bound_->setPen(QPen(theme().muted, 1, Qt::DotLine));
-    curve_->replace(curve);
-    bound_->replace(bound);
+    setPoints(*curve_, curve);
+    setPoints(*bound_, bound);
 }
 
 FrontierChart::Target FrontierChart::targetAt(QPointF pixel) const {

@@ -47,6 +47,10 @@ QLineSeries* Plot::addLine() {
     return line;
 }
 
+void Plot::setPoints(QLineSeries& line, const QList<QPointF>& points) {
+    if (line.points() != points) line.replace(points);
+}
+
 void Plot::setFrame(const QRectF& values, std::vector<LegendEntry> legend) {
     legend_ = std::move(legend);
     const double afterTitle = plotInset + textWidth(title_, textFont(12, QFont::DemiBold)) + 20;

@@ -26,9 +26,12 @@ protected:
     /// Literal lines for a tool tip.
     virtual QStringList explain(QPointF /*pixel*/) const { return {}; }
 
+    void setTitle(const QString& title) { setAccessibleName(title_ = title); }
     void invalidate();
     void attach(QAbstractSeries* series);
     QLineSeries* addLine();
+    /// Skips the work of an unchanged series.
+    static void setPoints(QLineSeries& line, const QList<QPointF>& points);
     /// `values` has the least x and y at its top left.
     void setFrame(const QRectF& values, std::vector<LegendEntry> legend);
     const QRectF& area() const { return area_; }

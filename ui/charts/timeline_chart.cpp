@@ -11,12 +11,14 @@
 namespace tidemark {
 namespace {
 
-/// Extends a step curve, with two points for each change of level.
+/// Extends a curve by one column. A level that lasts longer gets a step; others get one point each, since QtCharts
+/// pays for every corner.
 void appendLevel(QList<QPointF>& curve, double from, double to, double level) {
-    if (!curve.empty() && curve.back().y() == level)
+    const qsizetype count = curve.size();
+    if (count > 1 && curve[count - 1].y() == level && curve[count - 2].y() == level)
         curve.back().setX(to);
     else
-        curve << QPointF(from, level) << QPointF(to, level);
+        curve << QPointF(count == 0 || curve.back().y() != level ? from : to, level);
 }
 
 double startSeconds(const Evaluation& evaluation, int run) {
@@ -48,7 +50,6 @@ TimelineChart::TimelineChart(Document& document) : BudgetPlot(document, "Memory"
         attach(bands_[band]);
         bands_[band]->setPen(Qt::NoPen);
     }
-    plain_ = addLine();
     measured_ = addLine();
     connect(&document, &Document::selectionChanged, this, &TimelineChart::invalidate);
     connect(&document, &Document::opened, this, [this] { zoom_ = {}; });
@@ -75,7 +76,6 @@ void TimelineChart::refresh() {
             legend.push_back({literal(labelOf(static_cast<Category>(band))), theme().bands[band], LegendEntry::Patch,
                               bytesText(live[band])});
     }
-    plain_->setPen(QPen(theme().faint, 1));
     measured_->setPen(QPen(theme().text, 1.2));
     if (result.measured) legend.push_back({"Measured", theme().text, LegendEntry::Line});
     const double seconds = evaluation.endSeconds.back();
@@ -128,9 +128,13 @@ void TimelineChart::fillSeries() {
         appendHighest(plain, plainLive);
         if (result.measured) appendHighest(measured, result.measured->live);
     }
-    for (int band = 0; band < categoryCount; ++band) bands_[band]->upperSeries()->replace(curves[band]);
-    plain_->replace(plain);
-    measured_->replace(measured);
+    for (int band = 0; band < categoryCount; ++band) {
+        curves[band] << QPointF(values().right(), curves[band].back().y());
+        setPoints(*bands_[band]->upperSeries(), curves[band]);
+    }
+    plain_.clear();
+    for (const QPointF& value : plain) plain_ << toPixel(value);
+    setPoints(*measured_, measured);
 }
 
 QRectF TimelineChart::bandOf(Range runs) const {
@@ -203,8 +207,9 @@ void TimelineChart::annotate(QPainter& painter) {
     drawSelection(painter);
     drawPhases(painter);
     drawBudget(painter);
-    if (const auto points = plain_->points(); !points.empty()) {
-        const QPointF top = toPixel(*std::ranges::max_element(points, {}, &QPointF::y));
+    if (!plain_.empty()) {
+        drawStroke(painter, plain_, theme().faint);
+        const QPointF top = std::ranges::min(plain_, {}, &QPointF::y);
         if (pixelOf(evaluation.peakRun).y() - top.y() > 20 && std::abs(budgetLine().y1() - top.y()) > 6)
             drawTag(painter, top + QPointF(14, -2), Qt::AlignRight, area(), "Without checkpoints", theme().faint);
     }

@@ -35,7 +35,8 @@ private:
     void drawInstant(QPainter& painter, int run, const QColor& color, bool named) const;
 
     std::array<QAreaSeries*, categoryCount> bands_{};
-    QLineSeries *plain_, *measured_;
+    QLineSeries* measured_;
+    QPolygonF plain_;  ///< The step without checkpoints, in pixels.
     Zoom zoom_;
 };
 

@@ -16,7 +16,7 @@ QFont nameFont() {
 }
 
 double wordWidth(const std::string& word, const QFont& font) {
-    return std::min(longestWord, std::ceil(textWidth(literal(word), font)));
+    return std::min(longestWord, std::ceil(QFontMetricsF(font).horizontalAdvance(literal(word))));
 }
 
 void paintCurve(QPainter& painter, const layout::Drawing::Curve& curve, const QRectF& visible) {

@@ -34,12 +34,18 @@ public:
             option.widget->style()->drawPrimitive(QStyle::PE_IndicatorCheckBox, &box, painter, option.widget);
             line.adjust(21, 0, 0, 0);
         }
+        if (!row.badge.isEmpty()) {
+            const QRectF badge(line.left(), line.center().y() - 8, 38, 16);
+            drawRounded(*painter, badge, 8, t.tint(row.badgeColor, 0.15));
+            drawLabel(*painter, badge, row.badge, textFont(11, QFont::DemiBold), row.badgeColor, Qt::AlignHCenter);
+            line.adjust(46, 0, 0, 0);
+        }
         if (row.swatch.isValid()) {
             drawRounded(*painter, {line.left(), line.center().y() - 4.5, 9, 9}, 2, row.swatch);
             line.adjust(15, 0, 0, 0);
         }
-        const double valueWidth = drawLabel(*painter, line, row.value, textFont(),
-                                            row.valueColor.isValid() ? row.valueColor : t.text, Qt::AlignRight);
+        const double valueWidth =
+            drawLabel(*painter, line, row.value, textFont(), row.enabled ? t.text : t.muted, Qt::AlignRight);
         line.adjust(0, 0, -std::max(valueWidth + 8, 60.0), 0);
         if (row.bar) {
             QRectF bar(line.right() - 36, line.center().y() - 3, 36, 6);

@@ -14,7 +14,9 @@ struct Row {
     QColor swatch;              ///< Before the label, if valid.
     std::optional<double> bar;  ///< From 0 to 1, before the value.
     double barRecomputed = 0;   ///< The share of the bar that is drawn as recomputed.
-    QColor barColor, valueColor;
+    QColor barColor;
+    QString badge;  ///< Before the label.
+    QColor badgeColor;
     std::optional<bool> checked;
     bool enabled = true;
     bool detailMayShorten = false;  ///< Otherwise it is whole or absent: half a shape would mislead.

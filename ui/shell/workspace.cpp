@@ -5,6 +5,8 @@
 #include <QTabBar>
 #include <QTabWidget>
 
+#include "ui/advice/advice_panel.h"
+#include "ui/advice/size_panel.h"
 #include "ui/charts/frontier_chart.h"
 #include "ui/charts/timeline_chart.h"
 #include "ui/graph/critical_path_view.h"
@@ -57,7 +59,10 @@ Workspace::Workspace(Document& document, QAction* bestPlan, QAction* usePlan, QM
               {timeline, View::Timeline},
               {track, View::Timeline}};
 
-    middle_ = tabsOf("views", {{graph, "Graph"}, {path, "Critical path"}});
+    middle_ = tabsOf("views", {{graph, "Graph"},
+                               {path, "Critical path"},
+                               {new AdvicePanel(document), "Advice"},
+                               {new SizePanel(document), "Largest size"}});
     QTabWidget* lists =
         tabsOf("lists", {{new AlivePanel(document), "Alive"}, {new TensorPanel(document), "Keep or drop"}});
     QSplitter* upper = splitterOf(Qt::Horizontal, {{new ModuleTree(document), 31}, {middle_, 69}});

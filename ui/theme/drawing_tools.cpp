@@ -1,31 +1,58 @@
 #include "ui/theme/drawing_tools.h"
 
+#include <QCache>
 #include <QFontMetricsF>
+#include <QPaintEngine>
 #include <QPainter>
+#include <QStaticText>
+#include <cmath>
 
 namespace tidemark {
 
+namespace {
+
+struct ShapedText {
+    double width = 0, ascent = 0, capHeight = 0;
+    QStaticText glyphs;
+};
+
+/// Shaping costs more than drawing, and a drag repaints the same few hundred labels every frame.
+ShapedText shaped(const QString& text, const QFont& font) {
+    // Never destroyed, since its fonts must not outlive the application.
+    static auto& cache = *new QCache<std::pair<QString, int>, ShapedText>(4096);
+    const std::pair key(text, font.pixelSize() * 1000 + font.weight());
+    if (const ShapedText* known = cache.object(key)) return *known;
+    const QFontMetricsF metrics(font);
+    ShapedText made{metrics.horizontalAdvance(text), metrics.ascent(), metrics.capHeight()};
+    made.glyphs.setTextFormat(Qt::PlainText);
+    made.glyphs.setText(text);
+    cache.insert(key, new ShapedText(made));
+    return made;
+}
+
+}  // namespace
+
 double textWidth(const QString& text, const QFont& font) {
-    return QFontMetricsF(font).horizontalAdvance(text);
+    return shaped(text, font).width;
 }
 
 double drawLabel(QPainter& painter, const QRectF& box, const QString& text, const QFont& font, const QColor& color,
                  Qt::Alignment alignment, Qt::TextElideMode elide) {
     if (text.isEmpty() || box.width() <= 0) return 0;
-    const QFontMetricsF metrics(font);
-    QString shown = text;
-    double width = metrics.horizontalAdvance(shown);
-    if (width > box.width() + 0.5) {
-        shown = metrics.elidedText(text, elide, box.width());
-        width = metrics.horizontalAdvance(shown);
-    }
+    ShapedText shown = shaped(text, font);
+    if (shown.width > box.width() + 0.5) shown = shaped(QFontMetricsF(font).elidedText(text, elide, box.width()), font);
     double x = box.left();
-    if (alignment & Qt::AlignRight) x = box.right() - width;
-    if (alignment & Qt::AlignHCenter) x = box.center().x() - width / 2;
+    if (alignment & Qt::AlignRight) x = box.right() - shown.width;
+    if (alignment & Qt::AlignHCenter) x = box.center().x() - shown.width / 2;
+    const double baseline = std::round(box.center().y() + shown.capHeight / 2);
     painter.setFont(font);
     painter.setPen(color);
-    painter.drawText(QPointF(x, qRound(box.center().y() + metrics.capHeight() / 2)), shown);
-    return width;
+    // Cached glyphs hold for one scale, and only the raster engine draws them as they are.
+    if (painter.paintEngine()->type() == QPaintEngine::Raster && !painter.worldTransform().isScaling())
+        painter.drawStaticText(QPointF(x, baseline - shown.ascent), shown.glyphs);
+    else
+        painter.drawText(QPointF(x, baseline), shown.glyphs.text());
+    return shown.width;
 }
 
 void drawRounded(QPainter& painter, const QRectF& box, double radius, const QColor& fill, const QColor& outline,

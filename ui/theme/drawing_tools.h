@@ -10,6 +10,7 @@ class QPainter;
 
 namespace tidemark {
 
+/// For the GUI thread only, and for fonts from `textFont`.
 double textWidth(const QString& text, const QFont& font);
 
 /// One line of literal text, centred vertically and shortened to fit. Returns its width.

@@ -3,6 +3,7 @@
 #include <QApplication>
 #include <QPalette>
 #include <QToolTip>
+#include <map>
 
 #include "ui/theme/flat_style.h"
 
@@ -91,7 +92,11 @@ void applyTheme(bool dark) {
 }
 
 QFont textFont(int pixels, QFont::Weight weight) {
-    QFont font("Inter");
+    // A font that is made anew looks up its face anew.
+    thread_local std::map<std::pair<int, int>, QFont> fonts;
+    const auto [entry, isNew] = fonts.try_emplace({pixels, weight}, "Inter");
+    QFont& font = entry->second;
+    if (!isNew) return font;
     font.setStyleHint(QFont::SansSerif);
     font.setPixelSize(pixels);
     font.setWeight(weight);

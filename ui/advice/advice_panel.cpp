@@ -1,0 +1,65 @@
+#include "ui/advice/advice_panel.h"
+
+#include <QBoxLayout>
+
+#include "ui/panels/parts.h"
+#include "ui/panels/rows.h"
+#include "ui/theme/words.h"
+
+namespace tidemark {
+namespace {
+
+QString effectOf(const Advice& advice) {
+    const auto sign = [](double change) { return QString(change < 0 ? "−" : "+"); };
+    return sign(static_cast<double>(advice.peakChange)) + bytesText(std::abs(advice.peakChange)) + ", " +
+           (std::abs(advice.timeChange) < 0.0005 ? "same"
+                                                 : sign(advice.timeChange) + percentText(std::abs(advice.timeChange))) +
+           " time";
+}
+
+}  // namespace
+
+AdvicePanel::AdvicePanel(Document& document) : WhatIfPanel(document), list_(new RowList) {
+    setObjectName("advicePanel");
+    list_->setObjectName("advice");
+    list_->setAccessibleName("Advice");
+    list_->viewport()->setCursor(Qt::PointingHandCursor);
+    list_->rowAt = [this](int index) {
+        const Advice& advice = advice_[index];
+        return Row{.label = literal(advice.title),
+                   .detail = advice.caveat.empty() ? "training stays the same" : literal(advice.caveat),
+                   .value = effectOf(advice),
+                   .badge = advice.fits() ? "Fits" : "Over",
+                   .badgeColor = advice.fits() ? theme().good : theme().muted,
+                   .enabled = current(),
+                   .detailMayShorten = true};
+    };
+    list_->explain = [this](int index) -> QStringList {
+        const Advice& advice = advice_[index];
+        return {literal(advice.title), sentenceCase(literal(advice.caveat)),
+                "Peak " + bytesText(advice.peakBytes) + " of " + bytesText(advice.limitBytes),
+                literal(describe(advice.setup))};
+    };
+    list_->onChosen = [this](int index) {
+        if (current()) document_.apply(advice_[index], literal(advice_[index].title));
+    };
+    auto* column = columnIn(this);
+    column->addLayout(rowOf({new Caption("Each line is a simulation of one change. Click it to apply it."), nullptr},
+                            {12, 6, 12, 4}));
+    column->addWidget(list_);
+}
+
+void AdvicePanel::simulate() {
+    list_->emptyText.clear();
+    list_->viewport()->update();
+    lane_.replace("Trying changes", [this, state = document_.state(), budget = budget()](const Job& job) {
+        job.deliver([this, advice = advise(state.model->step, state.marked.plan, {budget, job.stop})] {
+            advice_ = advice;
+            markCurrent();
+            list_->emptyText = "None of the changes tried lowers the peak.";
+            list_->setCount(static_cast<int>(advice_.size()));
+        });
+    });
+}
+
+}  // namespace tidemark

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+
+#include "analysis/advice/fit.h"
+#include "ui/charts/plot.h"
+
+namespace tidemark {
+
+/// Peak memory, or throughput, against one size such as the batch, without checkpoints and with them.
+class SizeChart : public Plot {
+public:
+    enum Quantity : std::uint8_t { Peak, Throughput };
+
+    SizeChart(Quantity quantity, std::function<void(const SizedTrial&)> onChosen);
+
+    void setPoints(FreeSize size, std::vector<SizePoint> points);
+
+protected:
+    void refresh() override;
+    void annotate(QPainter& painter) override;
+    QStringList explain(QPointF pixel) const override;
+    void mouseReleaseEvent(QMouseEvent* event) override;
+
+private:
+    QPointF valueOf(const SizedTrial& trial) const;
+    /// Throughput is shown only for what fits.
+    std::vector<const SizedTrial*> shownTrials(bool checkpointed) const;
+    const SizedTrial* trialAt(QPointF pixel) const;
+
+    Quantity quantity_;
+    std::function<void(const SizedTrial&)> onChosen_;
+    FreeSize size_;
+    std::vector<SizePoint> points_;
+    QLineSeries *limit_, *checkpointed_, *plain_;
+};
+
+}  // namespace tidemark

@@ -1,0 +1,84 @@
+#include "ui/advice/size_panel.h"
+
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QLabel>
+#include <QPushButton>
+
+#include "ui/advice/size_chart.h"
+#include "ui/panels/parts.h"
+#include "ui/theme/words.h"
+
+namespace tidemark {
+
+SizePanel::SizePanel(Document& document)
+    : WhatIfPanel(document),
+      fixed_(new QLabel("This graph was exported at fixed sizes. To find the largest batch or sequence, capture the "
+                        "model with tidemark.capture, which makes them symbolic.")),
+      content_(new QWidget),
+      size_(new QComboBox),
+      plain_(buttonOf("", "largestPlain")),
+      checkpointed_(buttonOf("", "largestCheckpointed")) {
+    fixed_->setWordWrap(true);
+    fixed_->setAlignment(Qt::AlignTop);
+    fixed_->setForegroundRole(QPalette::PlaceholderText);
+    fixed_->setContentsMargins(12, 10, 12, 10);
+    size_->setObjectName("grownSize");
+    size_->setAccessibleName("Size to grow");
+    size_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    for (auto quantity : {SizeChart::Peak, SizeChart::Throughput})
+        charts_[quantity] = new SizeChart(quantity, [this](const SizedTrial& trial) { apply(trial); });
+
+    QBoxLayout* column = columnIn(content_);
+    column->addLayout(rowOf({new Caption("Largest"), size_, new Caption("that fits"), plain_, checkpointed_, nullptr},
+                            {12, 6, 12, 0}));
+    column->addLayout(rowOf({charts_[0], charts_[1]}, {}, 0), 1);
+    setLayout(rowOf({fixed_, content_}));
+    showLargest();
+    connect(size_, &QComboBox::activated, this, &SizePanel::invalidate);
+    for (const auto& answer : {std::pair{plain_, &largest_.plain}, {checkpointed_, &largest_.checkpointed}})
+        connect(answer.first, &QPushButton::clicked, this, [this, &trial = *answer.second] {
+            if (trial) apply(*trial);
+        });
+}
+
+void SizePanel::apply(const SizedTrial& trial) {
+    if (current()) document_.apply(trial, "Change " + literal(largest_.size.label));
+}
+
+void SizePanel::showLargest() {
+    const auto describe = [this](QPushButton* button, const std::optional<SizedTrial>& trial, const QString& how) {
+        button->setText((trial ? QString::number(trial->size) : current() ? "None" : "…") + how);
+        button->setToolTip(trial ? "Peak " + bytesText(trial->peakBytes) + ". Click to apply" : "");
+        button->setEnabled(trial && current());
+    };
+    describe(plain_, largest_.plain, " plain");
+    describe(checkpointed_, largest_.checkpointed, " with checkpoints");
+}
+
+void SizePanel::simulate() {
+    const std::vector<FreeSize> sizes = freeSizesOf(document_.model().step);
+    fixed_->setVisible(sizes.empty());
+    content_->setVisible(!sizes.empty());
+    if (sizes.empty()) return;
+    const int chosen = std::clamp<int>(size_->currentIndex(), 0, sizes.size() - 1);
+    size_->clear();
+    for (const FreeSize& size : sizes) size_->addItem(literal(size.label));
+    size_->setCurrentIndex(chosen);
+    showLargest();
+
+    const FitRequest request{sizes[chosen].label, budget()};
+    lane_.replace("Finding the largest " + size_->currentText(),
+                  [this, request, model = document_.state().model](const Job& job) {
+                      const FitRequest stoppable{request.label, request.budget, job.stop};
+                      const Largest largest = largestThatFits(model->step, stoppable);
+                      job.deliver([this, largest, points = sweepSize(model->step, largest, stoppable)] {
+                          largest_ = largest;
+                          markCurrent();
+                          showLargest();
+                          for (SizeChart* chart : charts_) chart->setPoints(largest.size, points);
+                      });
+                  });
+}
+
+}  // namespace tidemark

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+
+#include "analysis/advice/fit.h"
+#include "ui/advice/what_if_panel.h"
+
+class QComboBox;
+class QLabel;
+class QPushButton;
+
+namespace tidemark {
+
+class SizeChart;
+
+/// The largest batch or sequence that fits, and how peak and throughput grow on the way there.
+class SizePanel : public WhatIfPanel {
+public:
+    explicit SizePanel(Document& document);
+
+protected:
+    void simulate() override;
+
+private:
+    void showLargest();
+    void apply(const SizedTrial& trial);
+
+    Largest largest_;
+    QLabel* fixed_;
+    QWidget* content_;
+    QComboBox* size_;
+    QPushButton *plain_, *checkpointed_;
+    std::array<SizeChart*, 2> charts_{};
+};
+
+}  // namespace tidemark

@@ -1,0 +1,26 @@
+#include "ui/advice/what_if_panel.h"
+
+namespace tidemark {
+
+WhatIfPanel::WhatIfPanel(Document& document) : document_(document), lane_(document.jobs()) {
+    connect(&document, &Document::stateChanged, this, [this, seen = document.state()]() mutable {
+        if (!std::exchange(seen, document_.state()).sameAs(document_.state())) invalidate();
+    });
+}
+
+void WhatIfPanel::invalidate() {
+    current_ = false;
+    lane_.cancel();
+    if (isVisible()) simulate();
+}
+
+void WhatIfPanel::showEvent(QShowEvent* /*event*/) {
+    if (!current_) simulate();
+}
+
+std::optional<Bytes> WhatIfPanel::budget() const {
+    const State& state = document_.state();
+    return state.budget && state.budget->unit != Budget::Unit::Slots ? std::optional(state.limit()) : std::nullopt;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,137 @@
+#include <QAbstractItemView>
+#include <QComboBox>
+#include <QLineEdit>
+#include <algorithm>
+
+#include "src/io/devices.h"
+#include "ui/shell/dialogs.h"
+#include "ui/shell/setup_bar.h"
+#include "ui/shell/verdict.h"
+#include "ui/theme/words.h"
+
+namespace tidemark {
+namespace {
+
+constexpr int usualRanks = 8;
+
+QComboBox* namedCombo(const QString& name) {
+    auto* combo = new QComboBox;
+    combo->setObjectName(name);
+    combo->setAccessibleName(name);
+    combo->setFocusPolicy(Qt::TabFocus);
+    combo->setMaxVisibleItems(20);
+    return combo;
+}
+
+/// The list is as wide as its longest item, and the box only as wide as a usual one.
+void fitList(QComboBox* combo) {
+    combo->view()->setMinimumWidth(combo->view()->sizeHintForColumn(0) + 24);
+    combo->setMaximumWidth(150);
+    combo->setMinimumWidth(84);
+}
+
+QString budgetText(const Budget& budget) {
+    if (budget.unit == Budget::Unit::Share) return QString::number(100 * budget.share) + '%';
+    return budget.unit == Budget::Unit::Slots ? QString("%1 slots").arg(budget.slotCount) : bytesText(budget.bytes);
+}
+
+}  // namespace
+
+void SetupBar::reportFailure(const std::function<void()>& work) {
+    if (!document_.jobs().attempt(work)) followSetup();
+}
+
+void SetupBar::change(const std::function<void(Setup&)>& edit) {
+    reportFailure([&] {
+        Setup setup = document_.setup();
+        edit(setup);
+        // The two controls imply each other, so neither has to be set first.
+        if (setup.sharding != document_.setup().sharding && (setup.ranks == 1 || setup.sharding == Sharding::None))
+            setup.ranks = setup.sharding == Sharding::None ? 1 : usualRanks;
+        else if (setup.ranks != document_.setup().ranks && (setup.ranks == 1 || setup.sharding == Sharding::None))
+            setup.sharding = setup.ranks == 1 ? Sharding::None : Sharding::Ddp;
+        if (setup != document_.setup())
+            document_.changeSetup(setup);
+        else
+            followSetup();
+    });
+}
+
+QLineEdit* SetupBar::field(const QString& name, int width, std::function<void(const QString&)> commit) {
+    auto* edit = new QLineEdit;
+    edit->setObjectName(name);
+    edit->setAccessibleName(name);
+    edit->setFixedWidth(width);
+    edit->setTextMargins(3, 0, 3, 0);
+    connect(edit, &QLineEdit::editingFinished, this, [this, edit, commit = std::move(commit)] {
+        if (!edit->isModified()) return;
+        edit->setModified(false);
+        reportFailure([&] { commit(edit->text().trimmed()); });
+    });
+    // So that Undo goes to the document again.
+    connect(edit, &QLineEdit::returnPressed, edit, &QWidget::clearFocus);
+    return edit;
+}
+
+QLineEdit* SetupBar::setupField(const QString& name, int width, std::function<QString(const Setup&)> show,
+                                std::function<void(Setup&, const QString&)> apply) {
+    QLineEdit* edit = field(name, width, [this, apply = std::move(apply)](const QString& text) {
+        change([&](Setup& setup) { apply(setup, text); });
+    });
+    followers_[edit] = [this, edit, show = std::move(show)] {
+        if (!edit->isModified()) edit->setText(show(document_.setup()));
+    };
+    return edit;
+}
+
+QComboBox* SetupBar::choice(const QString& name, const QStringList& labels,
+                            const std::function<int(const Setup&)>& show,
+                            const std::function<void(Setup&, int)>& apply) {
+    QComboBox* combo = namedCombo(name);
+    combo->addItems(labels);
+    fitList(combo);
+    connect(combo, &QComboBox::activated, this,
+            [=, this](int index) { change([&](Setup& setup) { apply(setup, index); }); });
+    followers_[combo] = [=, this] { combo->setCurrentIndex(show(document_.setup())); };
+    return combo;
+}
+
+QComboBox* SetupBar::deviceChoice() {
+    QComboBox* combo = namedCombo("Device");
+    for (const Device& device : devices_) combo->addItem(literal(device.label));
+    combo->addItem("Device file…");
+    fitList(combo);
+    connect(combo, &QComboBox::activated, this, [this](int index) {
+        const bool listed = index < devices_.size();
+        const auto file = listed ? std::filesystem::path() : askFileToOpen(this, "Device file", "Devices (*.json)");
+        change([&](Setup& setup) {
+            if (listed || !file.empty()) setup.device = listed ? devices_[index] : findDevice(file.string());
+        });
+    });
+    followers_[combo] = [this, combo] {
+        const Device& device = document_.setup().device;
+        const auto index = static_cast<int>(std::ranges::find(devices_, device) - devices_.begin());
+        if (index == devices_.size()) combo->insertItem(index, literal(devices_.emplace_back(device).label));
+        combo->setCurrentIndex(index);
+        combo->setToolTip(toolTipOf({literal(device.label), literal(device.source)}));
+    };
+    return combo;
+}
+
+QLineEdit* SetupBar::budgetField() {
+    QLineEdit* edit = field("Budget", 84, [this](const QString& text) {
+        document_.setBudget(text.isEmpty() ? std::nullopt : std::optional(parseBudget(text.toStdString())));
+    });
+    followers_[edit] = [this, edit] {
+        const State& state = document_.state();
+        if (!edit->isModified()) edit->setText(state.budget ? budgetText(*state.budget) : "");
+        edit->setPlaceholderText(bytesText(state.model->headroom.usable()));
+        edit->setToolTip(
+            toolTipOf({"A size (24 GiB), a share of the peak without checkpoints (60%), or slots (8 slots)",
+                       "Empty: " + headroomText(state.model->headroom)}));
+    };
+    connect(&document_, &Document::stateChanged, edit, followers_[edit]);
+    return edit;
+}
+
+}  // namespace tidemark
