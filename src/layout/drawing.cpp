@@ -9,7 +9,7 @@ namespace {
 
 // Around an open node's content. Its ports add the height of a rank above and below.
 constexpr double sideMargin = 12, topMargin = 10, bottomMargin = 0;
-constexpr double portlessMargin = 16;
+constexpr double portlessMargin = 16, mostShift = 20;
 constexpr int criticalWeight = 8;
 
 /// Where an edge may meet a box: within `slack` of a point on its upper or lower side.
@@ -116,13 +116,14 @@ private:
         interior.reply = &dot_.layOut(request, stop_);
         const Point content = interior.size = interior.reply->size;
         if (id != outline_.root) {
-            // Edges from outside meet the border at its middle, so the ports are put there as well.
+            // Edges from outside meet the border at its middle, so the ports move towards it, at a little width.
             const int port = entry >= 0 ? entry : exit;
             const double axis = port >= 0 ? interior.reply->centres[port].x : content.x / 2;
-            const double half =
-                std::max({axis + sideMargin, content.x - axis + sideMargin, widthOf_(node, true) / 2.0});
-            interior.offset = {std::ceil(half) - axis, topMargin + (entry < 0 ? portlessMargin : 0)};
-            interior.size = {2 * std::ceil(half),
+            const double shift = std::min(std::abs(axis - content.x / 2), mostShift);
+            const double half = std::ceil(std::max(content.x / 2 + sideMargin + shift, widthOf_(node, true) / 2.0));
+            interior.offset = {std::min(std::max(half - axis, sideMargin), 2 * half - sideMargin - content.x),
+                               topMargin + (entry < 0 ? portlessMargin : 0)};
+            interior.size = {2 * half,
                              std::ceil(interior.offset.y + content.y + bottomMargin + (exit < 0 ? portlessMargin : 0))};
         }
         return (interiors_[id] = std::move(interior)).size;

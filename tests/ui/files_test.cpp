@@ -1,5 +1,10 @@
 #include <QApplication>
+#include <QChartView>
 #include <QClipboard>
+#include <QJsonArray>
+#include <QJsonDocument>
+#include <QJsonObject>
+#include <QLineSeries>
 #include <QTabWidget>
 
 #include "src/io/files.h"
@@ -16,6 +21,28 @@ namespace {
 void editByHand(Desk& desk) {
     auto& track = desk.find<MarkerTrack>("track");
     desk.doubleClick(track, track.markerPoint(desk.layer(2)) + QPoint(3, 10));
+}
+
+/// A profiler trace of the predicted step, with each kernel three times as slow.
+std::string slowTraceOf(const Model& model) {
+    QJsonArray events;
+    double clock = 0;
+    Bytes live = model.plain.totalAt(0) - 1;
+    for (int run = 0; run < model.step.kernels.size(); ++run) {
+        const Kernel& kernel = model.step.kernels[run];
+        const double length = 3e6 * kernel.seconds + 1;
+        const auto span = [&](const QString& name, double margin) {
+            events << QJsonObject{
+                {"ph", "X"}, {"cat", "cpu_op"}, {"name", name}, {"ts", clock - margin}, {"dur", length + 2 * margin}};
+        };
+        if (kernel.phase == Phase::Backward) span("autograd::engine::evaluate_function: Backward0", 1);
+        span("aten::" + literal(kernel.name), 0);
+        const qint64 total = model.plain.totalAt(run), change = total - std::exchange(live, total);
+        const QJsonObject memory{{"Bytes", change}, {"Total Allocated", total}, {"Device Type", 0}, {"Device Id", -1}};
+        events << QJsonObject{{"ph", "i"}, {"name", "[memory]"}, {"ts", clock + length / 2}, {"args", memory}};
+        clock += length + 4;
+    }
+    return QJsonDocument(QJsonObject{{"traceEvents", events}}).toJson().toStdString();
 }
 
 QString samplePath(const std::string& name) {
@@ -55,6 +82,21 @@ private slots:
             QVERIFY2(desk.error().contains(name), qPrintable(desk.error()));
             QVERIFY(desk.document.state().sameAs(before));
         }
+    }
+
+    void aMeasuredTraceIsDrawnOverThePrediction() {
+        Desk desk(test::sampleModel("unet"), {{"device", "cpu"}, {"optimizer", "none"}});
+        const double estimated = desk.document.result().evaluation.stepSeconds;
+        writeFile(desk.folder.filePath("step.json").toStdString(), slowTraceOf(desk.document.model()));
+        desk.drop(desk.folder.filePath("step.json"));
+        QCOMPARE(desk.error(), "");
+        QVERIFY(desk.headline().contains("Measured step") && desk.headline().contains("Measured peak"));
+        QVERIFY(desk.document.result().evaluation.stepSeconds > 2 * estimated);
+        const auto* measured = qobject_cast<QLineSeries*>(desk.find<QChartView>("timeline").chart()->series().back());
+        QCOMPARE(std::ranges::max(measured->points(), {}, &QPointF::y).y(), desk.document.result().measured->peakBytes);
+
+        desk.undo();
+        QVERIFY(desk.headline().contains("Estimated step") && measured->count() == 0);
     }
 
     void anEditedPlanIsNeverLostSilently() {

@@ -10,7 +10,7 @@ using test::Desk;
 
 namespace {
 
-const QString awkwardModel = TIDEMARK_SOURCE_DIR "/tests/fixtures/awkward_names.pt2";
+const QString awkwardModel = TIDEMARK_SOURCE_DIR "/tests/fixtures/cpu/awkward_names.pt2";
 const QString awkwardName = R"(<b>bold & "quoted")";
 
 /// The text elements of an SVG, one a line; nothing if it is malformed or holds a bitmap.

@@ -51,8 +51,9 @@ void SizeChart::refresh() {
             limit << QPointF(static_cast<double>(trial.size), static_cast<double>(trial.limitBytes));
 
     const double right = points_.empty() ? 1 : static_cast<double>(points_.back().plain.size);
-    std::vector<LegendEntry> legend{{"Plain", theme().kept, LegendEntry::Line},
-                                    {"Checkpointed", theme().recomputed, LegendEntry::Line}};
+    std::vector<LegendEntry> legend{{"Without", theme().kept, LegendEntry::Line},
+                                    {"With checkpoints", theme().recomputed, LegendEntry::Line}};
+    if (quantity_ == Throughput) legend.clear();
     setFrame({0, 0, 1.04 * right, 1.12 * QPolygonF(plain + checkpointed + limit).boundingRect().bottom()},
              std::move(legend));
     plain_->setPen(QPen(theme().kept, 1.8));

@@ -52,8 +52,8 @@ void SizePanel::showLargest() {
         button->setToolTip(trial ? "Peak " + bytesText(trial->peakBytes) + ". Click to apply" : "");
         button->setEnabled(trial && current());
     };
-    describe(plain_, largest_.plain, " plain");
-    describe(checkpointed_, largest_.checkpointed, " with checkpoints");
+    describe(plain_, largest_.plain, " without checkpoints");
+    describe(checkpointed_, largest_.checkpointed, " with them");
 }
 
 void SizePanel::simulate() {

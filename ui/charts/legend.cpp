@@ -36,14 +36,14 @@ void drawMark(QPainter& painter, QPointF centre, LegendEntry::Mark mark, const Q
 }
 
 QSizeF drawLegend(QPainter* painter, QPointF corner, double width, const std::vector<LegendEntry>& entries) {
-    constexpr double markWidth = 15, gap = 14;
+    constexpr double markWidth = 15, gap = 10;
     const QFont plain = textFont(11), strong = textFont(11, QFont::DemiBold);
     QPointF next;
     QSizeF size(0, 0);
     for (const LegendEntry& entry : entries) {
         const double labelWidth = textWidth(entry.label, plain);
         // Values get a fixed width, so that the entries stand still while the figures change.
-        const double valueWidth = entry.value.isEmpty() ? 0 : 56;
+        const double valueWidth = entry.value.isEmpty() ? 0 : 54;
         const double whole = markWidth + labelWidth + valueWidth;
         if (next.x() > 0 && next.x() + whole > width) next = {0, next.y() + legendRowHeight};
         if (painter) {

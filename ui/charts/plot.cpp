@@ -12,7 +12,7 @@
 namespace tidemark {
 namespace {
 
-constexpr double plotInset = 12, plotRightMargin = 16, plotBottomMargin = 24;
+constexpr double plotInset = 12, plotRightMargin = 16, plotBottomMargin = 22;
 
 }  // namespace
 
@@ -55,12 +55,16 @@ void Plot::setFrame(const QRectF& values, std::vector<LegendEntry> legend) {
     legend_ = std::move(legend);
     const double afterTitle = plotInset + textWidth(title_, textFont(12, QFont::DemiBold)) + 20;
     const double legendWidth = drawLegend(nullptr, {}, width() - 2 * plotInset, legend_).width();
-    legendCorner_ = afterTitle + legendWidth <= width() - plotInset ? QPointF(afterTitle, 6) : QPointF(plotInset, 26);
+    // A long legend takes the title's place rather than another row; a short one goes below it.
+    titled_ = afterTitle + legendWidth <= width() - plotInset || legendWidth < 3 * afterTitle;
+    legendCorner_ = !titled_                                          ? QPointF(plotInset, 6)
+                    : afterTitle + legendWidth <= width() - plotInset ? QPointF(afterTitle, 6)
+                                                                      : QPointF(plotInset, 26);
     const double legendHeight = drawLegend(nullptr, {}, width() - plotInset - legendCorner_.x(), legend_).height();
     const double top = std::max(24.0, legendCorner_.y() + legendHeight) + 8;
-    const double left = up_ == Scale::Share ? 46 : 64;
+    const double left = up_ == Scale::Memory ? 64 : 46;
     const QRectF area(left, top, std::max(1.0, width() - left - plotRightMargin),
-                      std::max(1.0, height() - top - plotBottomMargin));
+                      std::max(1.0, height() - top - ribbon().height() - plotBottomMargin));
     if (std::exchange(area_, area) != area) chart()->setPlotArea(area);
 
     values_ = values;
@@ -114,7 +118,8 @@ void Plot::drawBackground(QPainter* painter, const QRectF& /*exposed*/) {
     const Theme& t = theme();
     const QFont font = textFont(11);
     painter->fillRect(rect(), t.surface);
-    drawLabel(*painter, {plotInset, 0, width() - 2 * plotInset, 30}, title_, textFont(12, QFont::DemiBold), t.text);
+    if (titled_)
+        drawLabel(*painter, {plotInset, 0, width() - 2 * plotInset, 30}, title_, textFont(12, QFont::DemiBold), t.text);
     drawLegend(painter, legendCorner_, width() - plotInset - legendCorner_.x(), legend_);
     for (const Tick& tick : ticksOf(up_, values_.top(), values_.bottom(), static_cast<int>(area_.height() / 24))) {
         const double y = std::floor(toPixel({0, tick.value}).y());
@@ -123,9 +128,9 @@ void Plot::drawBackground(QPainter* painter, const QRectF& /*exposed*/) {
     }
     for (const Tick& tick : ticksOf(across_, values_.left(), values_.right(), static_cast<int>(area_.width() / 58))) {
         const double x = std::floor(toPixel({tick.value, 0}).x());
-        painter->fillRect(QRectF(x, area_.bottom(), 1, 4), t.border);
+        painter->fillRect(QRectF(x, ribbon().bottom(), 1, 4), t.border);
         if (x + textWidth(tick.label, font) / 2 < width())
-            drawLabel(*painter, {x - 40, area_.bottom() + 5, 80, 16}, tick.label, font, t.muted, Qt::AlignHCenter);
+            drawLabel(*painter, {x - 40, ribbon().bottom() + 4, 80, 16}, tick.label, font, t.muted, Qt::AlignHCenter);
     }
     painter->fillRect(QRectF(area_.left(), area_.bottom(), area_.width(), 1), t.border);
 }

@@ -20,6 +20,9 @@ public:
 protected:
     Plot(QString title, Scale across, Scale up);
 
+    /// A strip for a subclass between the plot and its time axis; of no height on other axes.
+    QRectF ribbon() const { return {area_.left(), area_.bottom(), area_.width(), across_ == Scale::Time ? 15.0 : 0.0}; }
+
     /// Fills the series, and calls `setFrame`. Runs before the next paint after `invalidate`.
     virtual void refresh() = 0;
     virtual void annotate(QPainter& painter) = 0;
@@ -52,7 +55,7 @@ private:
     QRectF values_{0, 0, 1, 1}, area_{0, 0, 1, 1};
     std::vector<LegendEntry> legend_;
     QPointF legendCorner_;
-    bool stale_ = true;
+    bool titled_ = true, stale_ = true;
 };
 
 }  // namespace tidemark

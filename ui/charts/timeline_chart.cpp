@@ -65,7 +65,7 @@ void TimelineChart::refresh() {
         {result.model->plain.peakBytes, evaluation.peakBytes, result.measured ? result.measured->peakBytes : Bytes{0}});
     if (const auto limit = static_cast<double>(document_.state().limit()); limit < 1.6 * top)
         top = std::max(top, limit);
-    top = draggingBudget() ? values().bottom() : top * (1 + 24.0 / std::max(60, height() - 80));
+    top = draggingBudget() ? values().bottom() : top * (1 + 24.0 / std::max(60, height() - 95));
 
     std::vector<LegendEntry> legend;
     const CategoryBytes& live = evaluation.live[result.runOf(document_.instant())];
@@ -150,16 +150,17 @@ QPointF TimelineChart::pixelOf(int run) const {
 
 void TimelineChart::drawPhases(QPainter& painter) const {
     const Evaluation& evaluation = document_.result().evaluation;
-    const QFont font = textFont(11, QFont::Medium);
+    const QFont font = textFont(10, QFont::Medium);
     for (const auto& [runs, name] :
          {std::pair{evaluation.forward, "Forward"}, {evaluation.backward, "Backward"}, {evaluation.update, "Update"}}) {
         const QRectF band = bandOf(runs) & area();
         if (runs.empty() || band.isEmpty()) continue;
         if (band.left() > area().left())
             painter.fillRect(QRectF(std::floor(band.left()), band.top(), 1, band.height()), QColor(128, 134, 144, 110));
-        if (band.width() > textWidth(name, font) + 12)
-            drawTag(painter, band.bottomLeft() + QPointF(3, -3), Qt::AlignRight | Qt::AlignTop, band, name,
-                    theme().muted);
+        const QRectF strip(std::floor(band.left()) + 1, ribbon().top() + 1, band.width() - 1, ribbon().height() - 1);
+        painter.fillRect(strip, theme().tint(theme().text, 0.06));
+        if (strip.width() > textWidth(name, font) + 2)
+            drawLabel(painter, strip, name, font, theme().muted, Qt::AlignHCenter);
     }
 }
 
@@ -196,22 +197,22 @@ void TimelineChart::drawInstant(QPainter& painter, int run, const QColor& color,
     const QString text =
         bytesText(document_.result().evaluation.totalAt(run)) + " · " + describeRun(document_.result(), run);
     const bool onLeft = at.x() > area().center().x();
-    drawTag(painter, at + QPointF(onLeft ? -6 : 6, 8), (onLeft ? Qt::AlignLeft : Qt::AlignRight) | Qt::AlignBottom,
-            area(), text, theme().text);
+    drawTag(painter, QPointF(at.x() + (onLeft ? -3 : 3), area().top()),
+            (onLeft ? Qt::AlignLeft : Qt::AlignRight) | Qt::AlignBottom, area(), text, theme().text);
 }
 
 void TimelineChart::annotate(QPainter& painter) {
     const Result& result = document_.result();
     const Evaluation& evaluation = result.evaluation;
     if (evaluation.live.empty()) return;
-    drawSelection(painter);
     drawPhases(painter);
+    drawSelection(painter);
     drawBudget(painter);
     if (!plain_.empty()) {
         drawStroke(painter, plain_, theme().faint);
         const QPointF top = std::ranges::min(plain_, {}, &QPointF::y);
-        if (pixelOf(evaluation.peakRun).y() - top.y() > 20 && std::abs(budgetLine().y1() - top.y()) > 6)
-            drawTag(painter, top + QPointF(14, -2), Qt::AlignRight, area(), "Without checkpoints", theme().faint);
+        if (!pointer() && pixelOf(evaluation.peakRun).y() - top.y() > 20 && std::abs(budgetLine().y1() - top.y()) > 6)
+            drawTag(painter, top + QPointF(14, -2), Qt::AlignRight, area(), "Without checkpoints", theme().muted);
     }
 
     if (const QPointF peak = pixelOf(evaluation.peakRun); area().adjusted(-1, -1, 1, 1).contains(peak)) {

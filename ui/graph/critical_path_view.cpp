@@ -51,7 +51,7 @@ QRectF CriticalPathView::rowOf(int index) const {
 /// The path in execution order, each operator as wide as its time, with the selected ones marked.
 void CriticalPathView::paintChain(QPainter& painter, const QRectF& strip) const {
     const Model& model = document_.model();
-    painter.fillRect(strip, theme().bands[1]);
+    painter.fillRect(strip, theme().critical);
     double x = strip.left();
     for (OpId id : model.path.ops) {
         const Cost& cost = model.costs.ops[id];
@@ -59,8 +59,8 @@ void CriticalPathView::paintChain(QPainter& painter, const QRectF& strip) const 
         const QRectF cell(x, strip.top(), span, strip.height());
         if (document_.selection().ops.contains(id.value))
             painter.fillRect(cell.adjusted(0, 0, span < 1 ? 1 : 0, 0), theme().accent);
-        else if (span > 2)
-            painter.fillRect(cell.adjusted(0, 0, -1, 0), theme().bands[0]);
+        else if (span > 4)
+            painter.fillRect(QRectF(std::floor(cell.right()), cell.top(), 1, cell.height()), theme().surface);
         x += span;
     }
 }
@@ -82,7 +82,7 @@ void CriticalPathView::paintEvent(QPaintEvent* /*event*/) {
                   .arg(countText(std::ssize(model.path.ops), "operator"),
                        percentText(model.path.seconds / (whole.forwardSeconds + whole.backwardSeconds))),
               textFont(), t.muted);
-    paintChain(painter, {12, 34, width() - 28.0, 16});
+    paintChain(painter, {12, 38, width() - 28.0, 10});
     const double barsLeft = 12 + (width() - 28) * 0.48, barsWidth = width() - 16 - 126 - barsLeft;
     drawLabel(painter, rowOf(-1), "Slowest operators on the path", textFont(11), t.muted);
     drawLegend(&painter, {barsLeft, rowOf(-1).top() + 2}, 300, {{"Forward", t.bands[0]}, {"Backward", t.bands[1]}});
@@ -96,7 +96,7 @@ void CriticalPathView::paintEvent(QPaintEvent* /*event*/) {
             painter.fillRect(QRectF(0, row.top(), width(), row.height()), palette().highlight());
         QRectF words(row.topLeft(), QPointF(barsLeft - 10, row.bottom()));
         const QString kind = share.type + (share.ops.size() > 1 ? QString(" × %1").arg(share.ops.size()) : "");
-        const double room = std::min(words.width() / 2, textWidth(kind, textFont(11)) + 8);
+        const double room = std::min(words.width() / 3, textWidth(kind, textFont(11)) + 8);
         const double used = drawLabel(painter, words.adjusted(0, 0, -room, 0), share.label, textFont(), t.text,
                                       Qt::AlignLeft, Qt::ElideLeft);
         drawLabel(painter, words.adjusted(used > 0 ? used + 7 : 0, 0, 0, 0), kind, textFont(11), t.muted);

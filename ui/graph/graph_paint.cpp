@@ -33,28 +33,20 @@ void paintCurve(QPainter& painter, const layout::Drawing::Curve& curve, const QR
     painter.drawPolygon(QPolygonF{tip, tip + QPointF(-3, -5), tip + QPointF(3, -5)});
 }
 
-/// Along a closed module's lower edge, where within it kernels run again.
-void paintRepeats(QPainter& painter, const QRectF& box, const Result& result, Range kernels) {
-    const QRectF strip(box.left() + 5, box.bottom() - 4, box.width() - 10, 2.5);
-    const double unit = strip.width() / kernels.size();
-    QRectF run;
-    for (int kernel = kernels.begin; kernel < kernels.end; ++kernel) {
-        if (result.repeats[kernel] == 0) continue;
-        const QRectF cell(strip.left() + (kernel - kernels.begin) * unit, strip.top(), unit, strip.height());
-        if (!run.isNull() && cell.left() - run.right() > 1)
-            painter.fillRect(std::exchange(run, {}), theme().recomputed);
-        run |= cell;
-    }
-    if (!run.isNull()) painter.fillRect(run, theme().recomputed);
-}
-
-void paintWords(QPainter& painter, const QRectF& box, const Outline::Node& node, bool open) {
+void paintWords(QPainter& painter, const QRectF& box, const Outline::Node& node, bool open, const QColor& fill) {
     const Theme& t = theme();
     QRectF line(box.left() + nodePadding, box.top(), box.width() - 2 * nodePadding,
                 layout::nodeHeight - (open ? 4 : 0));
     if (!node.children.empty()) {
         drawChevron(painter, {line.left() + 3, line.center().y()}, open);
         line.adjust(chevronWidth, 0, 0, 0);
+    }
+    // Edges fan out under an open node's heading, so its words get a backing.
+    if (open) {
+        const QRectF band = line.adjusted(0, 5, 0, -4);
+        const double name = wordWidth(node.label, nameFont()), detail = wordWidth(node.detail, textFont(11));
+        painter.fillRect(band.adjusted(0, 0, name - band.width(), 0), fill);
+        painter.fillRect(band.adjusted(band.width() - detail, 0, 0, 0), fill);
     }
     const auto write = [&](const std::string& word, const QFont& font, const QColor& color) {
         const QRectF room(line.topLeft(), QSizeF(longestWord, line.height()));
@@ -88,22 +80,31 @@ void GraphScene::paint(QPainter& painter, const QRectF& visible, double scale) c
     const auto& nodes = drawn_->outline.nodes;
     painter.setRenderHint(QPainter::Antialiasing);
 
+    const auto shareOf = [&](const Outline::Node& node) {
+        return result.model == drawn_ ? result.recomputedShare(drawn_->kernelsOf(node.part.ops)) : 0;
+    };
+    const auto isRecomputed = [&](const Outline::Node& node) {
+        return shareOf(node) > (node.children.empty() ? 0 : 0.8);
+    };
+    const auto fillOf = [&](const layout::Drawing::Box& box) {
+        const Outline::Node& node = nodes[box.node];
+        if (isRecomputed(node)) return t.tint(t.recomputed, box.open ? 0.07 : 0.24);
+        if (node.kind == Outline::Kind::Terminal) return t.tint(t.text, 0.07);
+        return box.open && node.depth % 2 == 1 ? t.tint(t.text, 0.03) : t.surface;
+    };
     const auto paintBox = [&](const layout::Drawing::Box& box) {
         const Outline::Node& node = nodes[box.node];
         const QRectF rect = rectOf(box);
-        const Range kernels = drawn_->kernelsOf(node.part.ops);
-        const double share = result.model == drawn_ ? result.recomputedShare(kernels) : 0;
-        const bool mostly = share > (node.children.empty() ? 0 : 0.8);
-        if (box.open)
-            drawRounded(painter, rect, 8,
-                        mostly ? t.tint(t.recomputed, 0.07) : t.tint(t.text, node.depth % 2 ? 0.03 : 0.0),
-                        mostly ? t.recomputed : t.divider);
-        else if (node.kind == Outline::Kind::Terminal)
-            drawRounded(painter, rect, layout::nodeHeight / 2.0, t.tint(t.text, 0.07));
+        const double share = shareOf(node);
+        const bool mostly = isRecomputed(node);
+        if (node.kind == Outline::Kind::Terminal)
+            drawRounded(painter, rect, layout::nodeHeight / 2.0, fillOf(box));
         else
-            drawRounded(painter, rect, 6, mostly ? t.tint(t.recomputed, 0.24) : t.surface,
-                        mostly ? t.recomputed : t.border);
-        if (!box.open && !mostly && share > 0) paintRepeats(painter, rect, result, kernels);
+            drawRounded(painter, rect, box.open ? 8 : 6, fillOf(box),
+                        mostly ? t.recomputed : (box.open ? t.divider : t.border));
+        if (!box.open && !mostly && share > 0)
+            drawRounded(painter, {rect.left() + 5, rect.bottom() - 4, std::max(3.0, share * (rect.width() - 10)), 3},
+                        1.5, t.recomputed);
         if (node.stubs > 0) {
             const QPointF port(rect.left(), rect.top() + layout::nodeHeight / 2.0);
             drawStroke(painter, {port - QPointF(5, 0), port}, t.faint);
@@ -115,7 +116,7 @@ void GraphScene::paint(QPainter& painter, const QRectF& visible, double scale) c
         if (shown(box)) paintBox(box);
     for (const auto& curve : drawing_.curves) paintCurve(painter, curve, visible);
     for (const auto& box : drawing_.boxes)
-        if (scale > 0.35 && shown(box)) paintWords(painter, rectOf(box), nodes[box.node], box.open);
+        if (scale > 0.35 && shown(box)) paintWords(painter, rectOf(box), nodes[box.node], box.open, fillOf(box));
     if (const auto* selected = boxOf(document_.selection()))
         drawRounded(painter, rectOf(*selected), selected->open ? 8 : 6, Qt::transparent, t.accent, 2);
 }

@@ -109,7 +109,7 @@ void GraphView::paintEvent(QPaintEvent* /*event*/) {
     scene_.paint(painter, {toScene({}), QSizeF(size()) / scale_}, scale_);
     painter.restore();
     const QSizeF legend = drawLegend(nullptr, {}, 100, graphLegend());
-    const QRectF corner(QPointF(12, height() - legend.height() - 8), legend);
+    const QRectF corner(QPointF(width() - legend.width() - 12, height() - legend.height() - 8), legend);
     drawRounded(painter, corner.adjusted(-5, -2, 5, 2), 4, theme().surface);
     drawLegend(&painter, corner.topLeft(), 100, graphLegend());
 }

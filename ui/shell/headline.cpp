@@ -85,7 +85,18 @@ void Headline::paintEvent(QPaintEvent* /*event*/) {
         drawLabel(painter, badge, figure.badge, font, t.*figure.badgeColor, Qt::AlignHCenter);
     }
 
-    const std::size_t shown = std::min(notes_.size(), noteLines);
+    // The last note goes on over any lines that the others leave.
+    std::vector<Note> lines = notes_;
+    while (!lines.empty() && lines.size() < noteLines &&
+           textWidth(lines.back().text, textFont(11)) > notesBox().width()) {
+        const Note whole = lines.back();
+        const auto fitting =
+            QFontMetricsF(textFont(11)).elidedText(whole.text, Qt::ElideRight, notesBox().width()).lastIndexOf(' ');
+        if (fitting <= 0) break;
+        lines.back().text.truncate(fitting);
+        lines.push_back({whole.text.mid(fitting + 1), whole.color});
+    }
+    const std::size_t shown = std::min(lines.size(), noteLines);
     QRectF line(notesBox().left(), notesBox().center().y() - 9.0 * shown, notesBox().width(), 18);
     for (std::size_t i = 0; i < shown; ++i, line.translate(0, 18)) {
         if (i + 1 == shown && notes_.size() > shown) {
@@ -93,7 +104,7 @@ void Headline::paintEvent(QPaintEvent* /*event*/) {
             line.adjust(0, 0,
                         -8 - drawLabel(painter, line, more, textFont(11, QFont::Medium), t.accent, Qt::AlignRight), 0);
         }
-        drawLabel(painter, line, notes_[i].text, textFont(11), t.*notes_[i].color);
+        drawLabel(painter, line, lines[i].text, textFont(11), t.*lines[i].color);
     }
 }
 

@@ -137,8 +137,8 @@ QWidget* SetupBar::moreRow() {
             for (const QString& pattern : text.split(';'))
                 if (!pattern.trimmed().isEmpty()) setup.freeze.push_back(pattern.trimmed().toStdString());
         });
-    freeze->setPlaceholderText("embed; layers\\.[0-7]\\.");
-    freeze->setToolTip("Regular expressions for parameter names, separated by semicolons");
+    freeze->setPlaceholderText("patterns");
+    freeze->setToolTip("Regular expressions for parameter names, separated by semicolons: embed; layers\\.[0-7]\\.");
 
     QBoxLayout* row = rowOf({});
     addLabelled(row, choice("Mode", &Setup::mode));

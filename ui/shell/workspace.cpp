@@ -66,8 +66,8 @@ Workspace::Workspace(Document& document, QAction* bestPlan, QAction* usePlan, QM
     QTabWidget* lists =
         tabsOf("lists", {{new AlivePanel(document), "Alive"}, {new TensorPanel(document), "Keep or drop"}});
     QSplitter* upper = splitterOf(Qt::Horizontal, {{new ModuleTree(document), 31}, {middle_, 69}});
-    QSplitter* left = splitterOf(Qt::Vertical, {{upper, 59}, {timeline, 41}});
-    QSplitter* right = splitterOf(Qt::Vertical, {{frontier, 59}, {lists, 41}});
+    QSplitter* left = splitterOf(Qt::Vertical, {{upper, 56}, {timeline, 44}});
+    QSplitter* right = splitterOf(Qt::Vertical, {{frontier, 56}, {lists, 44}});
 
     auto* divider = new Strip(&Theme::divider);
     divider->setFixedHeight(1);

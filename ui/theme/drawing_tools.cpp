@@ -97,7 +97,7 @@ QRectF drawTag(QPainter& painter, QPointF anchor, Qt::Alignment side, const QRec
     box.moveTo(qMax(bounds.left(), qMin(box.left(), bounds.right() - box.width())),
                qMax(bounds.top(), qMin(box.top(), bounds.bottom() - box.height())));
     QColor patch = theme().surface;
-    patch.setAlphaF(0.88F);
+    patch.setAlphaF(0.94F);
     drawRounded(painter, box, 3, patch);
     drawLabel(painter, box, text, font, color, Qt::AlignHCenter);
     return box;
