@@ -58,7 +58,7 @@ public:
     void pin(Range stages, bool pinned);
     void setRegionsOnly(bool regionsOnly);
 
-    /// Whether closing would lose edits made by hand.
+    /// Whether closing would lose edits made by hand, pinned ones included.
     bool hasUnsavedPlan() const;
     /// Throws InputError.
     void savePlan(const std::filesystem::path& file);

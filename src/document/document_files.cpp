@@ -115,7 +115,7 @@ void Document::apply(const Trial& trial, const QString& title) {
 }
 
 bool Document::hasUnsavedPlan() const {
-    if (state_.origin != Origin::Hand) return false;
+    if (state_.origin != Origin::Hand && state_.pinned.empty()) return false;
     const Plan plan = state_.intended ? *state_.intended : namePlan(model().step, state_.marked.plan);
     return plan != savedPlan_ && plan != Plan{};
 }

@@ -103,6 +103,13 @@ Result::Result(const State& state)
     if (model->trace) measured = alignTrace(model->step, evaluation, *model->trace);
 }
 
+bool Result::recomputesWhole(Range kernels) const {
+    return !kernels.empty() && std::ranges::any_of(plan.regions, [&](const BoundPlan::Region& region) {
+        return kernelsOf(model->step, region).contains(kernels) &&
+               std::ranges::none_of(region.kept, [&](int kernel) { return kernels.contains(kernel); });
+    });
+}
+
 double Result::recomputedShare(Range kernels) const {
     // A byte more each, so that kernels which save nothing still count where none does.
     double all = 0, again = 0;

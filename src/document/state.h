@@ -78,6 +78,8 @@ struct Result {
     /// The run at which a kernel runs, or the peak's if it does not.
     int runOf(const std::optional<Run>& instant) const;
 
+    /// Whether these forward kernels lie in a region that keeps none of them.
+    bool recomputesWhole(Range kernels) const;
     /// How much of what these forward kernels save is made again rather than held, from 0 to 1.
     double recomputedShare(Range kernels) const;
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "src/layout/edge_curve.h"
+
 namespace tidemark::layout {
 namespace {
 
@@ -11,62 +13,6 @@ namespace {
 constexpr double sideMargin = 12, topMargin = 10, bottomMargin = 0;
 constexpr double portlessMargin = 16, mostShift = 20;
 constexpr int criticalWeight = 8;
-
-/// Where an edge may meet a box: within `slack` of a point on its upper or lower side.
-struct Mouth {
-    Point middle;
-    double slack = 0;
-
-    Point towards(double x) const { return {std::clamp(x, middle.x - slack, middle.x + slack), middle.y}; }
-};
-
-/// Between ranks as close as ours, dot's splines overshoot. This keeps the line of its route past the boxes that lie
-/// between the two ends, and joins the ends to it with plain S-curves.
-std::vector<Point> smoothed(const std::vector<Point>& route, const Mouth& from, const Mouth& to) {
-    constexpr double gap = 16, neighbouring = 2 * gap;
-    const auto crossing = [&](double y) {
-        for (std::size_t i = 0; i + 3 < route.size(); i += 3) {
-            for (int sample = 0; sample <= 64; ++sample) {
-                const double t = sample / 64.0, s = 1 - t;
-                const auto along = [&](double Point::*axis) {
-                    return s * s * s * (route[i].*axis) + 3 * s * s * t * (route[i + 1].*axis) +
-                           3 * s * t * t * (route[i + 2].*axis) + t * t * t * (route[i + 3].*axis);
-                };
-                if (along(&Point::y) >= y) return along(&Point::x);
-            }
-        }
-        return to.middle.x;
-    };
-    std::vector<Point> stops;
-    const double top = from.middle.y + gap + 4, bottom = to.middle.y - gap;
-    if (to.middle.y - from.middle.y > neighbouring + gap) {
-        const int count = std::clamp(static_cast<int>((bottom - top) / 40) + 1, 1, 64);
-        for (int i = 0; i <= count; ++i) {
-            // Read a little away from the ends, where the route has finished its turn.
-            const double y = top + (bottom - top) * i / count;
-            stops.push_back({crossing(std::min(std::max(y, top + 14), bottom - 10)), y});
-        }
-    }
-    const Point end = to.towards(stops.empty() ? from.towards((from.middle.x + to.middle.x) / 2).x : stops.back().x);
-    stops.insert(stops.begin(), from.towards(stops.empty() ? end.x : stops.front().x));
-    stops.push_back(end);
-
-    // The slope at a stop is the gentler of its two sides', so the curve never swings wide of its stops.
-    const auto slopeAt = [&](std::size_t i) {
-        if (i == 0 || i + 1 == stops.size()) return 0.0;
-        const double above = (stops[i].x - stops[i - 1].x) / (stops[i].y - stops[i - 1].y);
-        const double below = (stops[i + 1].x - stops[i].x) / (stops[i + 1].y - stops[i].y);
-        return above * below <= 0 ? 0 : (std::abs(above) < std::abs(below) ? above : below);
-    };
-    std::vector<Point> points{stops.front()};
-    for (std::size_t i = 1; i < stops.size(); ++i) {
-        const Point a = stops[i - 1], b = stops[i];
-        const double reach = (b.y - a.y) * (i == 1 || i + 1 == stops.size() ? 0.6 : 1.0 / 3);
-        points.insert(points.end(),
-                      {{a.x + slopeAt(i - 1) * reach, a.y + reach}, {b.x - slopeAt(i) * reach, b.y - reach}, b});
-    }
-    return points;
-}
 
 class Drafter {
 public:
@@ -135,9 +81,11 @@ private:
         const auto absolute = [&](Point point) {
             return Point{corner.x + interior.offset.x + point.x, corner.y + interior.offset.y + point.y};
         };
+        std::vector<Obstacle> obstacles;
         for (std::size_t i = 0; i < node.children.size(); ++i) {
             const Point size = interior.sizes[i], centre = absolute(interior.reply->centres[i]);
             const Point childCorner{centre.x - size.x / 2, centre.y - size.y / 2};
+            obstacles.push_back({centre, size});
             drawing_.boxes.push_back({node.children[i], childCorner, size, isOpen(node.children[i])});
             if (isOpen(node.children[i])) place(node.children[i], childCorner);
         }
@@ -152,7 +100,7 @@ private:
             const Outline::Edge& edge = node.edges[i];
             std::vector<Point> points;
             std::ranges::transform(interior.reply->curves[i], std::back_inserter(points), absolute);
-            points = smoothed(points, mouthOf(edge.from, true), mouthOf(edge.to, false));
+            points = edgeCurve(points, mouthOf(edge.from, true), mouthOf(edge.to, false), obstacles);
             drawing_.curves.push_back({edge, std::move(points), edge.to && !isOpen(edge.to)});
         }
     }

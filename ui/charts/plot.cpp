@@ -121,12 +121,14 @@ void Plot::drawBackground(QPainter* painter, const QRectF& /*exposed*/) {
     if (titled_)
         drawLabel(*painter, {plotInset, 0, width() - 2 * plotInset, 30}, title_, textFont(12, QFont::DemiBold), t.text);
     drawLegend(painter, legendCorner_, width() - plotInset - legendCorner_.x(), legend_);
-    for (const Tick& tick : ticksOf(up_, values_.top(), values_.bottom(), static_cast<int>(area_.height() / 24))) {
+    for (const Tick& tick :
+         ticksOf(up_, values_.top(), values_.bottom(), std::min(9, static_cast<int>(area_.height() / 24)))) {
         const double y = std::floor(toPixel({0, tick.value}).y());
         painter->fillRect(QRectF(area_.left(), y, area_.width(), 1), t.divider);
         drawLabel(*painter, {0, y - 8, area_.left() - 8, 16}, tick.label, font, t.muted, Qt::AlignRight);
     }
-    for (const Tick& tick : ticksOf(across_, values_.left(), values_.right(), static_cast<int>(area_.width() / 58))) {
+    for (const Tick& tick :
+         ticksOf(across_, values_.left(), values_.right(), std::min(12, static_cast<int>(area_.width() / 58)))) {
         const double x = std::floor(toPixel({tick.value, 0}).x());
         painter->fillRect(QRectF(x, ribbon().bottom(), 1, 4), t.border);
         if (x + textWidth(tick.label, font) / 2 < width())

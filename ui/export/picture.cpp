@@ -51,14 +51,16 @@ std::string_view nameOf(View view) {
 }
 
 std::unique_ptr<QWidget> pictureOf(View view, Document& document, const GraphScene* scene) {
+    constexpr std::array<const char*, allViews.size()> subjects{"window", "modules, and what each saves for backward",
+                                                                "memory over one step",
+                                                                "the fastest plan for each peak", "critical path"};
     const Model& model = document.model();
     auto picture = std::make_unique<QWidget>();
     picture->setAutoFillBackground(true);
     QBoxLayout* column = columnIn(picture.get());
     column->setContentsMargins(12, 14, 12, 10);
     auto* title = new Caption({}, &Theme::text, textFont(17, QFont::DemiBold));
-    title->setText(literal(model.file.stem().string()) + ": " +
-                   (view == View::Timeline ? "memory over one step" : literal(nameOf(view)).replace('-', ' ')));
+    title->setText(literal(model.file.stem().string()) + ": " + subjects[static_cast<int>(view)]);
     QString setup = literal(describe(model.step.setup));
     if (const auto& inputs = model.step.graph->inputs; !inputs.empty())
         setup += " · input " + literal(formatShape(model.step.shapes[inputs.front()]));

@@ -84,7 +84,8 @@ void GraphScene::paint(QPainter& painter, const QRectF& visible, double scale) c
         return result.model == drawn_ ? result.recomputedShare(drawn_->kernelsOf(node.part.ops)) : 0;
     };
     const auto isRecomputed = [&](const Outline::Node& node) {
-        return shareOf(node) > (node.children.empty() ? 0 : 0.8);
+        return shareOf(node) > (node.children.empty() ? 0 : 0.99) ||
+               (result.model == drawn_ && result.recomputesWhole(drawn_->kernelsOf(node.part.ops)));
     };
     const auto fillOf = [&](const layout::Drawing::Box& box) {
         const Outline::Node& node = nodes[box.node];

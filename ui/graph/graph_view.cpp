@@ -104,6 +104,7 @@ void GraphView::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
     painter.fillRect(rect(), theme().surface);
     painter.save();
+    painter.setClipRect(rect());  // A PDF has no clip of its own.
     painter.translate(origin_);
     painter.scale(scale_, scale_);
     scene_.paint(painter, {toScene({}), QSizeF(size()) / scale_}, scale_);

@@ -21,6 +21,7 @@ public:
     void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
         const Theme& t = theme();
         const Row row = model_.rowAt(index);
+        painter->setClipRect(option.widget->rect());  // A PDF has no clip of its own.
         if (row.marked || (option.state & QStyle::State_Selected))
             painter->fillRect(option.rect, option.palette.highlight());
         else if (option.state & (QStyle::State_MouseOver | QStyle::State_HasFocus))

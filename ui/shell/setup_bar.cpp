@@ -83,6 +83,9 @@ void SetupBar::followSetup() {
 
 void SetupBar::addSizeFields() {
     std::erase_if(followers_, [&](const auto& entry) { return sizes_ && entry.first->parent() == sizes_; });
+    // A half-typed size belongs to the model that is leaving.
+    if (sizes_)
+        for (QLineEdit* edit : sizes_->findChildren<QLineEdit*>()) edit->setModified(false);
     delete sizes_;
     sizesPlace_->addWidget(sizes_ = new QWidget);
     QBoxLayout* row = rowOf({});

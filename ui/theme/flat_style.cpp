@@ -101,7 +101,7 @@ void FlatStyle::drawControl(ControlElement element, const QStyleOption* option, 
         painter->fillRect(box, selected ? t.divider : t.chrome);
         drawLabel(*painter, box, QString(item->text).remove('&'), textFont(), t.text, Qt::AlignHCenter);
     } else if (element == CE_MenuBarEmptyArea) {
-        painter->fillRect(box, t.chrome);
+        for (const QRect& empty : painter->clipRegion()) painter->fillRect(empty, t.chrome);
     } else if (element == CE_Splitter) {
         painter->fillRect(box, t.divider);
     } else {
