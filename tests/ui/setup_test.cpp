@@ -25,7 +25,7 @@ private slots:
         desk.type("Accumulate", "4");
         desk.choose("Sharding", literal(choiceOf(Sharding::Zero1).label));
         desk.type("Devices", "4");
-        desk.type("Freeze", "embed; norm");
+        desk.type("Freeze", "embed; mlp");
         desk.choose("Frozen weights", literal(choiceOf(FrozenWeights::Int8).label));
         QCOMPARE(desk.error(), "");
 
@@ -38,7 +38,7 @@ private slots:
                                      {"shard", "zero1"},
                                      {"ranks", "4"},
                                      {"freeze", "embed"},
-                                     {"freeze", "norm"}});
+                                     {"freeze", "mlp"}});
         expected.frozenWeights = FrozenWeights::Int8;
         QVERIFY(desk.document.setup() == expected);
         QCOMPARE(desk.peak(), evaluate(buildStep(desk.document.model().step.graph, expected), BoundPlan{}).peakBytes);

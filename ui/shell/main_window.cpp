@@ -2,7 +2,7 @@
 
 #include <QBoxLayout>
 #include <QCloseEvent>
-#include <QFile>
+#include <QFileInfo>
 #include <QMessageBox>
 #include <QMimeData>
 #include <QStackedWidget>
@@ -19,10 +19,10 @@
 namespace tidemark {
 namespace {
 
-/// Plans and traces are both JSON. A plan is small and names its format.
-bool looksLikePlan(const QString& file) {
-    QFile text(file);
-    return text.open(QIODevice::ReadOnly) && text.read(1 << 22).contains("tidemark-plan");
+/// Plans, traces and some models are all JSON, so a dropped file is told by what it holds.
+QByteArray startOf(const QString& file) {
+    QFile opened(file);
+    return QFileInfo(file).isFile() && opened.open(QIODevice::ReadOnly) ? opened.read(1 << 20) : QByteArray();
 }
 
 }  // namespace
@@ -78,7 +78,8 @@ void MainWindow::openModel(const std::filesystem::path& file) {
 }
 
 void MainWindow::askModel() {
-    if (const auto file = askFileToOpen(this, "Open a model", "Models (*.pt2)"); !file.empty()) openModel(file);
+    if (const auto file = askFileToOpen(this, "Open a model", "Models (*.pt2 *.onnx *.json *.dot *.gv)"); !file.empty())
+        openModel(file);
 }
 
 void MainWindow::exportView(View view, const std::filesystem::path& file) {
@@ -128,13 +129,14 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 void MainWindow::dropEvent(QDropEvent* event) {
     const QString name = event->mimeData()->urls().value(0).toLocalFile();
     const std::filesystem::path file = QFile::encodeName(name).toStdString();
-    const bool isJson = name.endsWith(".json", Qt::CaseInsensitive) || name.endsWith(".json.gz", Qt::CaseInsensitive);
-    if (!isJson || !document_.isOpen())
-        openModel(file);
-    else if (looksLikePlan(name))
+    const QByteArray start = document_.isOpen() ? startOf(name) : QByteArray();
+    const bool isZip = start.startsWith("PK"), isGzip = start.startsWith("\x1f\x8b");
+    if (!isZip && start.contains(R"("tidemark-plan")"))
         document_.importPlan(file);
-    else
+    else if (!isZip && (isGzip || start.contains(R"("traceEvents")") || start.contains(R"("ph")")))
         document_.importTrace(file);
+    else
+        openModel(file);
 }
 
 }  // namespace tidemark

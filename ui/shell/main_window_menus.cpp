@@ -19,7 +19,7 @@ namespace {
 
 QFileInfoList bundledSamples() {
     return QDir(QApplication::applicationDirPath() + "/../share/tidemark/samples")
-        .entryInfoList({"*.pt2"}, QDir::Files);
+        .entryInfoList({"*.pt2", "*.onnx", "*.json", "*.dot"}, QDir::Files);
 }
 
 }  // namespace
@@ -47,7 +47,7 @@ QWidget* MainWindow::startPage() {
     column->addSpacing(24);
     column->addLayout(centred(open));
     column->addSpacing(6);
-    column->addLayout(centred(new Caption("or drop a .pt2 file from tidemark.capture or torch.export here")));
+    column->addLayout(centred(new Caption("or drop a .pt2 or ONNX file here")));
     column->addSpacing(40);
     column->addLayout(centred(new Caption("Samples", &Theme::text, textFont(12, QFont::DemiBold))));
     column->addSpacing(6);
