@@ -211,7 +211,7 @@ void TimelineChart::annotate(QPainter& painter) {
     if (!plain_.empty()) {
         drawStroke(painter, plain_, theme().faint);
         const QPointF top = std::ranges::min(plain_, {}, &QPointF::y);
-        if (!pointer() && pixelOf(evaluation.peakRun).y() - top.y() > 20 && std::abs(budgetLine().y1() - top.y()) > 6)
+        if (!pointer() && pixelOf(evaluation.peakRun).y() - top.y() > 30 && std::abs(budgetLine().y1() - top.y()) > 6)
             drawTag(painter, top + QPointF(14, -2), Qt::AlignRight, area(), "Without checkpoints", theme().muted);
     }
 
