@@ -74,7 +74,7 @@ private:
     /// The flat buffer that receives a unit's weights, and the copy from it that its kernels use.
     void addGather(const ShardUnit& unit, Range buffer, Range copy) {
         const Bytes bytes = flatBytes(unit, false);
-        addBuffer(StorageRole::Temporary, bytes, buffer, "all-gather buffer of " + unit.label);
+        addBuffer(StorageRole::Weight, bytes, buffer, "all-gather buffer of " + unit.label);
         addBuffer(StorageRole::Weight, bytes, copy, "gathered weights of " + unit.label);
         copiedEveryBatch_ += bytes;
     }
@@ -125,7 +125,7 @@ private:
         const auto next = std::find_if(backwardOrder_.begin() + std::ptrdiff_t(position) + 1, backwardOrder_.end(),
                                        [&](const ShardUnit* later) { return flatBytes(*later, true) > 0; });
         const int freed = next != backwardOrder_.end() ? (*next)->backward.end : step_.backward.end + 1;
-        addBuffer(StorageRole::Temporary, bytes, {ready, freed}, "reduce-scatter buffer of " + unit.label);
+        addBuffer(StorageRole::Gradient, bytes, {ready, freed}, "reduce-scatter buffer of " + unit.label);
         const bool cuts = setup_.sharding >= Sharding::Zero2;
         (cuts ? everyBatch_ : lastBatch_).send(bytes, ready);
         (cuts ? copiedEveryBatch_ : copiedOnce_) += bytes;
