@@ -7,8 +7,6 @@
 #include <tuple>
 
 #include "analysis/advice/changes.h"
-#include "analysis/checkpoint/frontier.h"
-#include "analysis/checkpoint/quick_plans.h"
 #include "analysis/support/error.h"
 
 namespace tidemark {
@@ -17,7 +15,7 @@ namespace {
 class Adviser {
 public:
     Adviser(const Step& step, const BoundPlan& plan, const AdviceRequest& request)
-        : step_(step), request_(request), present_(tryPlan(step, plan, request.budget)) {}
+        : step_(step), request_(request), trials_(step, request.budget), present_(trials_.run(plan)) {}
 
     std::vector<Advice> run() {
         std::vector<Change> changes = changesFor(step_);
@@ -51,9 +49,9 @@ private:
         for (const Change& change : changes) change.make(setup);
         try {
             const Step step = buildStep(step_.graph, setup);
-            Trial trial = tryPlan(step, bindWhatFits(step, present_.plan), request_.budget);
-            if (trial.fits() || !replans) return trial;
-            return tryPlan(step, quickPlanWithin(step, findStages(step), trial.limitBytes), trial.limitBytes);
+            const Trials trials(step, request_.budget);
+            const Trial trial = trials.run(bindWhatFits(step, present_.plan));
+            return trial.fits() || !replans ? trial : trials.runQuickPlan();
         } catch (const InputError&) {
             return std::nullopt;
         }
@@ -96,14 +94,14 @@ private:
         if (step_.backward.empty()) return;
         const Frontier frontier = searchFrontier(step_, findStages(step_), {.stop = request_.stop});
         throwIfStopped(request_.stop);
-        const FrontierPoint* point = frontier.within(present_.limitBytes);
+        const FrontierPoint* point = trials_.fastestThatFits(frontier);
         if (present_.fits()) {
             point = &*std::find_if(frontier.points.begin(), frontier.points.end() - 1, [&](const FrontierPoint& each) {
                 return each.stepSeconds <= 1.1 * present_.stepSeconds;
             });
         }
         const BoundPlan& plan = (point != nullptr ? *point : frontier.points.front()).plan;
-        offer({{"Checkpoints"}}, tryPlan(step_, plan, present_.limitBytes));
+        offer({{"Checkpoints"}}, trials_.run(plan));
     }
 
     /// Piles up changes, cheapest first, until the step fits, and then takes back each that it can do without.
@@ -125,6 +123,7 @@ private:
             if (auto trial = simulate(fewer, true); trial && trial->fits()) {
                 chosen = std::move(fewer);
                 best = std::move(trial);
+                index = std::ssize(chosen) - 1;  // A later change may have been there only to override this one.
             }
         }
         if (best->plan != present_.plan && !best->plan.recompute.empty()) chosen.push_back({"checkpoints"});
@@ -133,6 +132,7 @@ private:
 
     const Step& step_;
     const AdviceRequest& request_;
+    const Trials trials_;
     const Trial present_;
     std::vector<Line> lines_;
 };

@@ -42,12 +42,11 @@ private:
     SizePoint simulate(std::int64_t size, bool fastest) const {
         throwIfStopped(request_.stop);
         const Step step = buildStep(step_.graph, withSize(step_, label_, size));
-        SizePoint point{sized(tryPlan(step, {}, request_.budget), size)};
+        const Trials trials(step, request_.budget);
+        SizePoint point{sized(trials.run({}), size)};
         if (point.plain.fits() || step.backward.empty()) return point;
-        const Bytes limit = point.plain.limitBytes;
-        const Stages stages = findStages(step);
-        const BoundPlan plan = fastest ? quickPlanWithin(step, stages, limit) : leanQuickPlan(step, stages);
-        point.checkpointed = sized(tryPlan(step, plan, limit), size);
+        point.checkpointed =
+            sized(fastest ? trials.runQuickPlan() : trials.run(leanQuickPlan(step, findStages(step))), size);
         return point;
     }
 

@@ -1,18 +1,35 @@
 #include "analysis/advice/trial.h"
 
-#include "analysis/checkpoint/budget.h"
-#include "analysis/memory/evaluation.h"
+#include "analysis/checkpoint/quick_plans.h"
 
 namespace tidemark {
 
-Bytes limitFor(const Step& step, std::optional<Bytes> budget) {
-    return budget ? *budget : headroomOf(step).usable();
+Trials::Trials(const Step& step, std::optional<Bytes> budget) : step_(step), budget_(budget) {
+    if (!budget) room_ = headroomOf(step);
 }
 
-Trial tryPlan(const Step& step, const BoundPlan& plan, std::optional<Bytes> budget) {
-    const Evaluation evaluation = evaluate(step, plan);
-    return {step.setup, plan.empty() ? Plan() : namePlan(step, plan), evaluation.peakBytes, limitFor(step, budget),
-            evaluation.stepSeconds};
+Trial Trials::run(const BoundPlan& plan) const {
+    const Evaluation evaluation = evaluate(step_, plan);
+    return {step_.setup, plan.empty() ? Plan() : namePlan(step_, plan), evaluation.peakBytes,
+            budget_ ? *budget_ : room_.under(step_, evaluation).usable(), evaluation.stepSeconds};
+}
+
+Trial Trials::runQuickPlan() const {
+    constexpr int attempts = 3;
+    const Stages stages = findStages(step_);
+    Bytes bound = limit();
+    for (int attempt = 0; attempt < attempts; ++attempt) {
+        Trial trial = run(quickPlanWithin(step_, stages, bound));
+        if (trial.fits() || trial.peakBytes > bound) return trial;
+        bound = trial.limitBytes;
+    }
+    return run(leanQuickPlan(step_, stages));
+}
+
+const FrontierPoint* Trials::fastestThatFits(const Frontier& frontier) const {
+    const FrontierPoint* point = frontier.within(limit());
+    while (point != nullptr && !run(point->plan).fits()) point = point == frontier.points.data() ? nullptr : point - 1;
+    return point;
 }
 
 }  // namespace tidemark

@@ -2,7 +2,8 @@
 
 #include <optional>
 
-#include "analysis/checkpoint/plan.h"
+#include "analysis/checkpoint/budget.h"
+#include "analysis/checkpoint/frontier.h"
 
 namespace tidemark {
 
@@ -17,10 +18,24 @@ struct Trial {
     bool fits() const { return peakBytes <= limitBytes; }
 };
 
-/// The budget, or without one what the device leaves for this step.
-Bytes limitFor(const Step& step, std::optional<Bytes> budget);
+/// Simulates one step under plans. Without a budget the device decides what fits.
+class Trials {
+public:
+    Trials(const Step& step, std::optional<Bytes> budget);
 
-/// Simulates a step under a plan.
-Trial tryPlan(const Step& step, const BoundPlan& plan, std::optional<Bytes> budget);
+    /// No plan with a higher peak fits.
+    Bytes limit() const { return budget_.value_or(room_.usable()); }
+
+    Trial run(const BoundPlan& plan) const;
+    /// The fastest quick plan that fits, or else the one with the lowest peak.
+    Trial runQuickPlan() const;
+    /// Null if none does.
+    const FrontierPoint* fastestThatFits(const Frontier& frontier) const;
+
+private:
+    const Step& step_;
+    std::optional<Bytes> budget_;
+    Headroom room_;
+};
 
 }  // namespace tidemark

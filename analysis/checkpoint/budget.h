@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "analysis/step/step.h"
+#include "analysis/memory/evaluation.h"
 
 namespace tidemark {
 
@@ -30,8 +30,11 @@ struct Headroom {
     Bytes workspace = 0;  ///< Scratch inside kernels.
 
     Bytes usable() const { return std::max<Bytes>(0, capacity - runtime - reserve - workspace); }
+    /// With a larger reserve if the allocator would run out under this very schedule.
+    Headroom under(const Step& step, const Evaluation& evaluation) const;
 };
 
+/// One allowance for all of the step's plans.
 Headroom headroomOf(const Step& step);
 
 }  // namespace tidemark

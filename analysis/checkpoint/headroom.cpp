@@ -1,4 +1,4 @@
-// What a device cannot give to tensors. It holds under any plan, so that one budget serves the whole frontier.
+// What a device cannot give to tensors.
 #include <algorithm>
 
 #include "analysis/buffers/pool.h"
@@ -34,21 +34,30 @@ Bytes reservedBeyondPeak(const Step& step, const Evaluation& evaluation, Bytes l
 /// What CUDA's caching allocator holds in blocks that it has split and so cannot give back, with `pool` bytes for it.
 Bytes reserveOf(const Step& step, Bytes pool) {
     const Evaluation plain = evaluate(step, BoundPlan());
-    Bytes reserve = 0;
     if (plain.peakBytes <= pool) {
-        const Bytes unpressed = reservedBeyondPeak(step, plain, unlimitedBytes);
-        if (plain.peakBytes + unpressed <= pool) return unpressed;
-        reserve = reservedBeyondPeak(step, plain, plain.peakBytes);
+        // With room to spare it caches freely; short of room it gives back what it can.
+        for (const Bytes limit : {unlimitedBytes, plain.peakBytes}) {
+            const Bytes reserve = reservedBeyondPeak(step, plain, limit);
+            if (plain.peakBytes + reserve <= pool) return reserve;
+        }
     }
-    // Another plan splits other blocks. A small tensor can pin a whole segment, so allow for the largest.
+    // A plan is needed. Another than the one tried splits other blocks, and can leave one more of the largest stranded.
+    Bytes largest = 0;
     for (const Storage& storage : step.storages) {
-        if (storage.creator >= 0) reserve = std::max(reserve, storage.bytes);
+        if (storage.creator >= 0) largest = std::max(largest, storage.bytes);
     }
-    const Evaluation planned = evaluate(step, quickPlanWithin(step, findStages(step), pool - reserve));
-    return std::max(reserve, reservedBeyondPeak(step, planned, planned.peakBytes));
+    const Evaluation planned = evaluate(step, quickPlanWithin(step, findStages(step), pool - largest));
+    return largest + reservedBeyondPeak(step, planned, planned.peakBytes);
 }
 
 }  // namespace
+
+Headroom Headroom::under(const Step& step, const Evaluation& evaluation) const {
+    if (step.setup.device.backend != Backend::Cuda || evaluation.peakBytes > usable()) return *this;
+    const Bytes pool = usable() + reserve;
+    const Bytes needed = reservedBeyondPeak(step, evaluation, pool);
+    return evaluation.peakBytes + needed <= pool ? *this : Headroom{capacity, runtime, needed, workspace};
+}
 
 Headroom headroomOf(const Step& step) {
     const Device& device = step.setup.device;

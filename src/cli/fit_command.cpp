@@ -121,7 +121,7 @@ int runAdvise(const Options& options) {
     const Step step = loadStep(options);
     const BoundPlan plan = options.plan.empty() ? BoundPlan() : readPlan(options.plan, step);
     const AdviceRequest request{budgetInBytes(options, step)};
-    const Trial present = tryPlan(step, plan, request.budget);
+    const Trial present = Trials(step, request.budget).run(plan);
     const std::vector<Advice> lines = advise(step, plan, request);
     writeTrialPlan(options, step, lines.empty() ? present : lines.front());
     if (!options.json) {

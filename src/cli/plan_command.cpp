@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
-#include "analysis/checkpoint/budget.h"
-#include "analysis/checkpoint/frontier.h"
+#include "analysis/advice/trial.h"
 #include "src/cli/commands.h"
 #include "src/cli/strategy_command.h"
 #include "src/cli/summary.h"
@@ -31,9 +30,11 @@ int runPlan(const Options& options) {
     const auto budget = options.budget.empty() ? std::nullopt : std::optional(parseBudget(options.budget));
     if (namesStrategy(options, budget)) return runStrategyPlan(options, budget);
     const Step step = loadStep(options);
-    const Bytes limit = budget ? budget->limit(evaluate(step, BoundPlan()).peakBytes) : headroomOf(step).usable();
+    const Trials trials(step,
+                        budget ? std::optional(budget->limit(evaluate(step, BoundPlan()).peakBytes)) : std::nullopt);
+    const Bytes limit = trials.limit();
     const Frontier frontier = frontierFor(options, step);
-    const FrontierPoint* best = frontier.within(limit);
+    const FrontierPoint* best = trials.fastestThatFits(frontier);
     if (best == nullptr) {
         const Evaluation lowest = evaluate(step, frontier.points.front().plan);
         return nothingFits(options, formatBytes(limit), lowest.peakBytes, whatHoldsThePeak(step, lowest));

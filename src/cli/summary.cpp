@@ -39,7 +39,7 @@ std::string verdict(const Summary& summary, const Headroom& room) {
 OrderedJson summaryJson(const Summary& summary) {
     const Step& step = summary.step;
     const Evaluation& evaluation = summary.evaluation;
-    const Headroom room = headroomOf(step);
+    const Headroom room = headroomOf(step).under(step, evaluation);
     const Bytes limit = summary.budget.value_or(room.usable());
     OrderedJson json{
         {"peak_bytes", evaluation.peakBytes},
@@ -92,7 +92,7 @@ OrderedJson summaryJson(const Summary& summary) {
 std::string summaryText(const Summary& summary) {
     const Step& step = summary.step;
     const Evaluation& evaluation = summary.evaluation;
-    const Headroom room = headroomOf(step);
+    const Headroom room = headroomOf(step).under(step, evaluation);
     std::string text = fmt::format("{}: {}\n\n", printable(step.graph->name), printable(describe(step.setup)));
     const auto row = [&](std::string_view label, const std::string& value) {
         text += fmt::format("{:<12}{}\n", label, printable(value));

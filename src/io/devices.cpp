@@ -35,6 +35,7 @@ Device deviceFrom(const Json& json) {
     device.backend = backend == "cpu" ? Backend::Cpu : Backend::Cuda;
     device.capacity = static_cast<Bytes>(quantity(json, "capacity_bytes"));
     device.runtimeBytes = static_cast<Bytes>(quantity(json, "runtime_bytes", 0));
+    if (device.runtimeBytes >= device.capacity) refuse("the device's 'runtime_bytes' leave nothing of its capacity");
     device.cacheBytes = static_cast<Bytes>(quantity(json, "cache_bytes", 0));
     device.bytesPerSecond = quantity(json, "bytes_per_second");
     device.linkBytesPerSecond = quantity(json, "link_bytes_per_second", 0);
