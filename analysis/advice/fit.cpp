@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "analysis/checkpoint/quick_plans.h"
 #include "analysis/step/sizes.h"
@@ -23,31 +24,38 @@ FreeSize sizeToGrow(const Step& step, const std::string& label) {
     return *found;
 }
 
-/// Trials at any value of one size, each simulated once.
+/// Trials at any value of one size.
 class SizeTrials {
 public:
     SizeTrials(const Step& step, std::string label, const FitRequest& request)
         : step_(step), label_(std::move(label)), request_(request) {}
 
-    /// `checkpointed` is the lean plan, which only says whether the size can fit.
-    const SizePoint& at(std::int64_t size) {
-        if (const auto known = points_.find(size); known != points_.end()) return known->second;
-        return points_[size] = simulate(size, false);
-    }
-
-    /// `checkpointed` recomputes no more than it must.
-    SizePoint fastestAt(std::int64_t size) const { return simulate(size, true); }
-
-private:
-    SizePoint simulate(std::int64_t size, bool fastest) const {
-        throwIfStopped(request_.stop);
-        const Step step = buildStep(step_.graph, withSize(step_, label_, size));
+    SizePoint pointAt(std::int64_t size) const {
+        const Step step = stepAt(size);
         const Trials trials(step, request_.budget);
         SizePoint point{sized(trials.run({}), size)};
-        if (point.plain.fits() || step.backward.empty()) return point;
-        point.checkpointed =
-            sized(fastest ? trials.runQuickPlan() : trials.run(leanQuickPlan(step, findStages(step))), size);
+        if (!point.plain.fits() && !step.backward.empty()) point.checkpointed = sized(trials.runQuickPlan(), size);
         return point;
+    }
+
+    /// The bytes left at a size, without a plan or under the leanest; negative if it does not fit.
+    double spareAt(std::int64_t size, bool lean) {
+        const auto [entry, fresh] = spares_.emplace(std::pair(size, lean), -0x1p62);
+        try {
+            if (!fresh) return entry->second;
+            const Step step = stepAt(size);
+            const Trial trial = Trials(step, request_.budget).run(lean ? leanQuickPlan(step, findStages(step)) : BoundPlan());
+            entry->second = static_cast<double>(trial.limitBytes - trial.peakBytes);
+        } catch (const InputError&) {
+            // The graph does not hold at this size, which ends the search as surely as memory does.
+        }
+        return entry->second;
+    }
+
+private:
+    Step stepAt(std::int64_t size) const {
+        throwIfStopped(request_.stop);
+        return buildStep(step_.graph, withSize(step_, label_, size));
     }
 
     SizedTrial sized(Trial trial, std::int64_t size) const {
@@ -60,38 +68,50 @@ private:
     const Step& step_;
     std::string label_;
     const FitRequest& request_;
-    std::map<std::int64_t, SizePoint> points_;
+    std::map<std::pair<std::int64_t, bool>, double> spares_;
 };
 
-/// The size at which `spare` is not negative while at the next it is, from `low`, where it is not. Memory is close to
-/// linear in a size, so the secant gets there in a few trials; bisection takes over where it stalls.
-std::int64_t lastThatFits(std::int64_t low, std::int64_t most, const std::function<double(std::int64_t)>& spare) {
+/// A power of two that cuts the sizes up to `size` into four to eight parts.
+std::int64_t roundStride(std::int64_t size) {
+    return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(size / 8 + 1)));
+}
+
+using Spare = std::function<double(std::int64_t)>;
+
+/// A size from `low`, which fits, to `most` that fits, while the next, or one at most `tolerance` above it, does not.
+/// Memory is close to linear in a size, so the secant takes few trials; bisection takes over where it stalls.
+std::int64_t edgeOfFit(std::int64_t low, std::int64_t most, double tolerance, const Spare& spare) {
     constexpr double fastestGrowth = 32;
     std::int64_t high = most + 1;
     std::int64_t latest = low;
     std::int64_t before = low;
-    for (int slow = 0; high - low > 1;) {
-        const std::int64_t width = high - low;
+    for (int stalls = 0; high - low > 1;) {
         const auto from = static_cast<double>(low);
-        const double slope =
-            latest == before ? 0 : (spare(latest) - spare(before)) / static_cast<double>(latest - before);
+        const auto to = static_cast<double>(high);
+        const bool bracketed = high <= most;
+        if (bracketed && to - from <= tolerance * from) break;
+        const double slope = latest == before ? 0 : (spare(latest) - spare(before)) / static_cast<double>(latest - before);
         double guess = slope < 0 ? static_cast<double>(latest) - spare(latest) / slope : from * fastestGrowth;
-        if (high > most) {
-            guess = std::clamp(guess, from + std::ldexp(1, std::max(0, slow - 2)),
-                               std::max(from * fastestGrowth, from + std::ldexp(1, slow)));
-        } else if (slow >= 3 || guess < from || guess > static_cast<double>(high)) {
-            guess = from + static_cast<double>(width) / 2;
+        if (!bracketed) {
+            guess = std::max(std::min(guess, from * fastestGrowth), from + std::ldexp(1 + tolerance * from, stalls - 2));
+        } else if (stalls >= 3 || guess < from || guess > to) {
+            guess = (from + to) / 2;
         }
-        before = latest;
-        latest = static_cast<std::int64_t>(std::clamp(guess, from + 1, static_cast<double>(high - 1)));
+        before = std::exchange(latest, static_cast<std::int64_t>(std::clamp(guess, from + 1, to - 1)));
         (spare(latest) >= 0 ? low : high) = latest;
-        slow = 2 * (high - low) > width + 1 ? slow + 1 : 0;
+        stalls = 2 * static_cast<double>(high - low) > to - from + 1 ? stalls + 1 : 0;
     }
     return low;
 }
 
-double spareOf(const Trial& trial) {
-    return static_cast<double>(trial.limitBytes - trial.peakBytes);
+/// The allocator's reserve does not rise smoothly, so the round size below the answer is made sure of too.
+std::int64_t largestFrom(std::int64_t low, std::int64_t most, double tolerance, const Spare& spare) {
+    while (true) {
+        const std::int64_t edge = edgeOfFit(low, most, tolerance, spare);
+        const std::int64_t round = edge - edge % roundStride(edge);
+        if (round <= low || spare(round) >= 0) return edge;
+        most = round - 1;
+    }
 }
 
 }  // namespace
@@ -130,37 +150,27 @@ Largest largestThatFits(const Step& step, const FitRequest& request) {
     const std::int64_t least = largest.size.min;
     const std::int64_t most = std::min(largest.size.max, largestSize);
     SizeTrials trials(step, largest.size.label, request);
-    trials.at(least);  // A fault at the smallest size is the user's to see; at a larger one it only ends the search.
-    const auto spare = [&](std::int64_t size, bool withCheckpoints) {
-        try {
-            const SizePoint& point = trials.at(size);
-            return spareOf(withCheckpoints && point.checkpointed ? *point.checkpointed : point.plain);
-        } catch (const InputError&) {
-            return -0x1p62;
-        }
-    };
-    if (spare(least, false) >= 0)
-        largest.plain =
-            trials.at(lastThatFits(least, most, [&](std::int64_t size) { return spare(size, false); })).plain;
+    const auto plain = [&](std::int64_t size) { return trials.spareAt(size, false); };
+    const auto lean = [&](std::int64_t size) { return trials.spareAt(size, true); };
+    if (plain(least) >= 0) largest.plain = trials.pointAt(largestFrom(least, most, 0, plain)).plain;
     largest.checkpointed = largest.plain;
     const std::int64_t next = largest.plain ? largest.plain->size + 1 : least;
-    if (next <= most && spare(next, true) >= 0) {
-        const SizePoint point =
-            trials.fastestAt(lastThatFits(next, most, [&](std::int64_t size) { return spare(size, true); }));
+    if (next <= most && lean(next) >= 0) {
+        // Under a plan the reserve is an allowance, and finer steps would only follow its noise.
+        const SizePoint point = trials.pointAt(largestFrom(next, most, request.budget ? 0 : 0.01, lean));
         largest.checkpointed = point.checkpointed.value_or(point.plain);
     }
     return largest;
 }
 
 std::vector<SizePoint> sweepSize(const Step& step, const Largest& largest, const FitRequest& request) {
-    constexpr int evenPoints = 8;
     const FreeSize& free = largest.size;
     std::set<std::int64_t> sizes{free.min, free.value};
     for (const auto& trial : {largest.plain, largest.checkpointed}) {
         if (trial) sizes.insert({trial->size, (trial->size + free.min) / 2});
     }
     const std::int64_t reach = largest.checkpointed ? largest.checkpointed->size : free.value;
-    const auto stride = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(reach / evenPoints + 1)));
+    const std::int64_t stride = roundStride(reach);
     for (std::int64_t size = stride; size <= std::max<std::int64_t>(reach, 3) + stride; size += stride)
         sizes.insert(std::clamp(size, free.min, free.max));
 
@@ -168,7 +178,7 @@ std::vector<SizePoint> sweepSize(const Step& step, const Largest& largest, const
     std::vector<SizePoint> points;
     for (const std::int64_t size : sizes) {
         try {
-            points.push_back(trials.fastestAt(size));
+            points.push_back(trials.pointAt(size));
         } catch (const InputError&) {
             // The graph does not hold at this size; the chart goes without it.
         }

@@ -20,7 +20,8 @@ Trial Trials::runQuickPlan() const {
     Bytes bound = limit();
     for (int attempt = 0; attempt < attempts; ++attempt) {
         Trial trial = run(quickPlanWithin(step_, stages, bound));
-        if (trial.fits() || trial.peakBytes > bound) return trial;
+        if (trial.fits()) return trial;
+        if (trial.peakBytes > bound) break;
         bound = trial.limitBytes;
     }
     return run(leanQuickPlan(step_, stages));
