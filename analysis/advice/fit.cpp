@@ -44,7 +44,8 @@ public:
         try {
             if (!fresh) return entry->second;
             const Step step = stepAt(size);
-            const Trial trial = Trials(step, request_.budget).run(lean ? leanQuickPlan(step, findStages(step)) : BoundPlan());
+            const Trial trial =
+                Trials(step, request_.budget).run(lean ? leanQuickPlan(step, findStages(step)) : BoundPlan());
             entry->second = static_cast<double>(trial.limitBytes - trial.peakBytes);
         } catch (const InputError&) {
             // The graph does not hold at this size, which ends the search as surely as memory does.
@@ -90,10 +91,12 @@ std::int64_t edgeOfFit(std::int64_t low, std::int64_t most, double tolerance, co
         const auto to = static_cast<double>(high);
         const bool bracketed = high <= most;
         if (bracketed && to - from <= tolerance * from) break;
-        const double slope = latest == before ? 0 : (spare(latest) - spare(before)) / static_cast<double>(latest - before);
+        const double slope =
+            latest == before ? 0 : (spare(latest) - spare(before)) / static_cast<double>(latest - before);
         double guess = slope < 0 ? static_cast<double>(latest) - spare(latest) / slope : from * fastestGrowth;
         if (!bracketed) {
-            guess = std::max(std::min(guess, from * fastestGrowth), from + std::ldexp(1 + tolerance * from, stalls - 2));
+            guess =
+                std::max(std::min(guess, from * fastestGrowth), from + std::ldexp(1 + tolerance * from, stalls - 2));
         } else if (stalls >= 3 || guess < from || guess > to) {
             guess = (from + to) / 2;
         }

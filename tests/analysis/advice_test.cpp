@@ -1,0 +1,112 @@
+#include "analysis/advice/advice.h"
+
+#include <QTest>
+
+#include "analysis/advice/fit.h"
+#include "analysis/checkpoint/quick_plans.h"
+#include "src/io/model_file.h"
+#include "src/io/setup_options.h"
+#include "tests/support/refusal.h"
+#include "tests/support/registry.h"
+#include "tests/support/toy_model.h"
+
+namespace tidemark::test {
+
+class AdviceTest : public QObject {
+    Q_OBJECT
+
+    static Step sample(const std::string& name, const SetupOptions& options = {}) {
+        return buildStep(readModel(sourceFile("resources/samples/" + name + ".pt2")), parseSetup(options));
+    }
+
+    /// What the user gets by applying it.
+    static Evaluation applied(const Step& present, const Trial& trial) {
+        const Step step = buildStep(present.graph, trial.setup);
+        return evaluate(step, bindPlan(step, trial.plan));
+    }
+
+private Q_SLOTS:
+    void theLargestSizeIsTheOneThatCountingFinds() {
+        const Step step = sample("llama_small", {{"dim", "batch=3"}, {"dim", "sequence=300"}});
+        for (const auto& [label, mebibytes] : {std::pair("batch", 700), {"batch", 1500}, {"SEQUENCE", 620}}) {
+            const Bytes budget = Bytes{mebibytes} << 20;
+            const Largest largest = largestThatFits(step, {label, budget});
+            const auto at = [&](std::int64_t size) {
+                return buildStep(step.graph, withSize(step, largest.size.label, size));
+            };
+            std::int64_t counted = 0;
+            while (evaluate(at(counted + 1), BoundPlan()).peakBytes <= budget) ++counted;
+            QCOMPARE(largest.plain->size, counted);
+            QVERIFY(largest.checkpointed->size > counted);
+            QVERIFY(applied(step, *largest.checkpointed).peakBytes <= budget);
+            const Step beyond = at(largest.checkpointed->size + 1);
+            QVERIFY(evaluate(beyond, leanQuickPlan(beyond, findStages(beyond))).peakBytes > budget);
+        }
+    }
+
+    void theSweepRisesAndHoldsTheAnswers() {
+        const Step step = sample("gpt2_small", {{"device", "rtx4090"}, {"input", "input_ids=5x256"}});
+        const Largest largest = largestThatFits(step);
+        QVERIFY(largest.plain->fits() && largest.checkpointed->fits());
+        QCOMPARE(largest.plain->setup.dims.at("sequence"), 256);
+        std::vector<std::int64_t> sizes;
+        Bytes peak = 0;
+        for (const SizePoint& point : sweepSize(step, largest)) {
+            QVERIFY(std::exchange(peak, point.plain.peakBytes) <= point.plain.peakBytes);
+            QCOMPARE(point.checkpointed.has_value(), !point.plain.fits());
+            QCOMPARE(point.plain.throughput, point.plain.size / applied(step, point.plain).stepSeconds);
+            sizes.push_back(point.plain.size);
+        }
+        for (const std::int64_t size : {std::int64_t{5}, largest.plain->size, largest.checkpointed->size})
+            QCOMPARE(std::ranges::count(sizes, size), 1);
+    }
+
+    void searchesEndAtTheirLimits() {
+        const Step step = sample("llama_small");
+        QVERIFY(!largestThatFits(step, {"", 1000}).checkpointed);
+        QVERIFY(largestThatFits(step, {"", Bytes{1} << 61}).plain->size > 1'000'000);
+        VERIFY_REFUSED(largestThatFits(step, {"width"}), "it has batch, sequence");
+        VERIFY_REFUSED(largestThatFits(sample("unet")), "tidemark.capture");
+        std::stop_source stop;
+        stop.request_stop();
+        QVERIFY_THROWS_EXCEPTION(Stopped, largestThatFits(step, {.stop = stop.get_token()}));
+        QVERIFY_THROWS_EXCEPTION(Stopped, advise(step, {}, {.stop = stop.get_token()}));
+    }
+
+    void eachLineIsWhatApplyingItGives() {
+        const Step step = sample("llama_small", {{"dim", "batch=16"}});
+        const BoundPlan plan = recomputeFirstStages(step, findStages(step), 4);
+        const Bytes peak = evaluate(step, plan).peakBytes;
+        const std::vector<Advice> lines = advise(step, plan, {peak * 7 / 10});
+        QVERIFY(lines.size() >= 5 && lines.front().fits());
+        QVERIFY(std::ranges::is_partitioned(lines, &Advice::fits));
+        for (const Advice& advice : lines) {
+            const Evaluation evaluation = applied(step, advice);
+            QVERIFY(advice.peakChange < 0);
+            QCOMPARE(peak + advice.peakChange, evaluation.peakBytes);
+            QCOMPARE(advice.stepSeconds, evaluation.stepSeconds);
+            const Step changed = buildStep(step.graph, advice.setup);
+            QCOMPARE(freeSizesOf(changed).front().value * advice.setup.accumulate, 16);
+        }
+    }
+
+    void changesAreCombinedWhereNoneIsEnough() {
+        const Step step = sample("llama_small", {{"dim", "batch=16"}});
+        const Bytes budget = step.modelStateBytes * 9 / 10;
+        const Advice best = advise(step, {}, {budget}).front();
+        QVERIFY2(best.title.find(" + ") != std::string::npos, best.title.c_str());
+        QVERIFY(applied(step, best).peakBytes <= budget);
+        QCOMPARE(best.setup.ranks, 1);
+    }
+
+    void aLineReadsAsAChangeAndItsPrice() {
+        const Advice advice{{}, "bf16 autocast", "", -(Bytes{23} << 29), -0.38};
+        QCOMPARE(advice.text(), "bf16 autocast: -11.5 GiB, -38% time");
+    }
+};
+
+TIDEMARK_SUITE(AdviceTest)
+
+}  // namespace tidemark::test
+
+#include "advice_test.moc"
