@@ -97,7 +97,8 @@ def test_a_model_too_large_for_memory_and_a_batch_of_one(capture):
         model = transformers.LlamaForCausalLM(config)
         ids = torch.zeros(1, 4096, dtype=torch.long)
     archive = capture(model, (), kwargs={"input_ids": ids, "attention_mask": torch.ones_like(ids), "labels": ids})
-    assert (archive.sizes, archive.masks(), archive.named("contiguous")) == ({"batch", "sequence"}, [], [])
+    assert (archive.sizes, archive.masks()) == ({"batch", "sequence"}, [])
+    assert len(archive.named("contiguous")) == 1  # Of the labels, and none in attention.
     assert model.lm_head.weight.is_meta
 
 

@@ -166,6 +166,10 @@ private:
         }
         const Json labels = record.value("symbols", Json::object());
         for (Symbol& symbol : graph_.symbols) symbol.label = labels.value(symbol.name, symbol.label);
+        // A batch of one is traced as two.
+        if (record.value("sizes", Json::object()).value("batch", Json()) == 1) {
+            for (Symbol& symbol : graph_.symbols) symbol.exported = symbol.label == "batch" ? 1 : symbol.exported;
+        }
         std::multimap<std::string_view, ModuleCall*> calls;
         for (ModuleCall& call : graph_.calls) calls.emplace(call.path, &call);
         for (const Json& entry : record.value("calls", Json::array())) {

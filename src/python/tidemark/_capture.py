@@ -49,7 +49,7 @@ def capture(
         has_sequence = any(1 in _free_axes(tensor, call, len(_SIZES)) for tensor in tensors_of(call))
         for free_sizes in range(1 + has_sequence if dynamic else 0, -1, -1):
             try:
-                program, record = _export(model, call, free_sizes)
+                program, record = _export_pair(model, call, free_sizes) or _export(model, call, free_sizes)
                 break
             except Exception as error:
                 if free_sizes == 0:
@@ -79,6 +79,26 @@ def _free_axes(tensor: Tensor, call: tuple[Args, Kwargs], free_sizes: int) -> li
     has_sequence = tensor.dim() == (3 if tensor.is_floating_point() else 2)
     axes = [0] * (tensor.dim() > 0 and tensor.shape[0] == batch) + [1] * has_sequence
     return [axis for axis in axes if axis < free_sizes]
+
+
+def _export_pair(
+    model: nn.Module, call: tuple[Args, Kwargs], free_sizes: int
+) -> tuple[ExportedProgram, dict[str, Any]] | None:
+    """Traces a batch of one as a batch of two, since checks for broadcasting would fix its size."""
+
+    def is_single(tensor: Tensor) -> bool:
+        return 0 in _free_axes(tensor, call, free_sizes) and len(tensor) == 1
+
+    def doubled(tensor: Tensor) -> Tensor:
+        return torch.cat([tensor.detach()] * 2).requires_grad_(tensor.requires_grad) if is_single(tensor) else tensor
+
+    if not any(map(is_single, tensors_of(call))):
+        return None
+    try:
+        program, record = _export(model, tree_map_only(Tensor, doubled, call), free_sizes)
+    except Exception:
+        return None  # The model may take only one sample at a time.
+    return (program, {**record, "sizes": {"batch": 1}}) if "batch" in record["symbols"].values() else None
 
 
 def _export(model: nn.Module, call: tuple[Args, Kwargs], free_sizes: int) -> tuple[ExportedProgram, dict[str, Any]]:
