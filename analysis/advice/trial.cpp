@@ -4,6 +4,13 @@
 
 namespace tidemark {
 
+Evaluation evaluateUnplanned(const Step& step) {
+    if (step.setup.lossChunks == 0) return evaluate(step, BoundPlan());
+    Setup whole = step.setup;
+    whole.lossChunks = 0;
+    return evaluate(buildStep(step.graph, whole), BoundPlan());
+}
+
 Trials::Trials(const Step& step, std::optional<Bytes> budget) : step_(step), budget_(budget) {
     if (!budget) room_ = headroomOf(step);
 }

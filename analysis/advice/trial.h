@@ -18,6 +18,9 @@ struct Trial {
     bool fits() const { return peakBytes <= limitBytes; }
 };
 
+/// What a plan is compared with: no checkpoints, and the loss in one piece.
+Evaluation evaluateUnplanned(const Step& step);
+
 /// Simulates one step under plans. Without a budget the device decides what fits.
 class Trials {
 public:

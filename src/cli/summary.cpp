@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "analysis/checkpoint/budget.h"
+#include "analysis/advice/trial.h"
 #include "analysis/checkpoint/rules.h"
 #include "src/io/json.h"
 
@@ -104,10 +104,7 @@ std::string summaryText(const Summary& summary) {
                     formatFlops(evaluation.forwardFlops + evaluation.backwardFlops + evaluation.recomputedFlops)));
     if (summary.measured != nullptr) row("Trace", summary.measured->summary());
     if (evaluation.recomputedSeconds > 0) {
-        Setup whole = step.setup;
-        whole.lossChunks = 0;
-        const Bytes plain =
-            evaluate(step.setup.lossChunks > 0 ? buildStep(step.graph, whole) : step, BoundPlan()).peakBytes;
+        const Bytes plain = evaluateUnplanned(step).peakBytes;
         row("Recomputed",
             fmt::format("{} (+{:.1f}%), taking the peak from {}", formatSeconds(evaluation.recomputedSeconds),
                         100 * evaluation.extraTime(), formatBytes(plain)));

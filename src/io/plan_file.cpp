@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "analysis/memory/evaluation.h"
+#include "analysis/advice/trial.h"
 #include "src/io/json.h"
 #include "src/io/setup_options.h"
 
@@ -126,7 +126,7 @@ BoundPlan readPlan(const std::filesystem::path& file, const Step& step) {
 
 std::string headerText(std::string_view format, const Step& step, const Evaluation& planned,
                        const std::string& description) {
-    const Evaluation plain = evaluate(step, BoundPlan());
+    const Evaluation plain = evaluateUnplanned(step);
     Setup shareable = step.setup;
     shareable.device.name = std::filesystem::path(shareable.device.name).filename().string();
     OrderedJson setup = OrderedJson::array();

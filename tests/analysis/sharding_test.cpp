@@ -87,7 +87,7 @@ private Q_SLOTS:
             for (const FrontierPoint& point : frontier.points) {
                 const Evaluation evaluation = evaluate(step, point.plan);
                 QCOMPARE(point.peakBytes, evaluation.peakBytes);
-                QCOMPARE(point.recomputedSeconds, evaluation.recomputedSeconds);
+                QVERIFY(std::abs(point.recomputedSeconds / evaluation.recomputedSeconds - 1) < 1e-6);
                 QVERIFY(point.leastStepSeconds <= point.stepSeconds * (1 + 1e-9));
             }
         }

@@ -67,6 +67,32 @@ def test_resized_graph(command, graph, batch, length):
         assert command("analyze", graph, *sizes, optimizer="adamw")["peak_bytes"] == close(measured)
 
 
+def test_a_batch_of_one_can_grow(command, tmp_path):
+    file = tidemark.capture(*wide_llama(1, 96), tmp_path / "single.pt2")
+    for batch, options in ((1, []), (5, ["--dim=batch=5"])):
+        measured = tidemark.measure(*wide_llama(batch, 96)).peak_bytes
+        assert command("analyze", file, *options)["peak_bytes"] == close(measured)
+
+
+def test_fit_and_advise_hold_in_a_real_step(command, graph, tmp_path):
+    budget, file = 12_000_000, tmp_path / "plan.json"
+
+    def peak(batch, the_plan):
+        model, args = wide_llama(batch)
+        tidemark.apply(model, the_plan)
+        return tidemark.measure(model, args).peak_bytes
+
+    largest = command("fit", graph, f"--budget={budget}", "-o", file)["largest"]
+    plain, checkpointed = largest["plain"]["size"], largest["checkpointed"]["size"]
+    assert peak(plain, plan()) <= budget < peak(plain + 1, plan())
+    assert checkpointed > 2 * plain
+    assert peak(checkpointed, file) == close(largest["checkpointed"]["peak_bytes"])
+
+    lines = command("advise", graph, f"--budget={budget}", f"--dim=batch={2 * plain}")["advice"]
+    chunked = next(line for line in lines if line["options"] == [["loss-chunks", "8"]])
+    assert peak(2 * plain, plan(loss_chunks=8)) == close(chunked["peak_bytes"])
+
+
 @pytest.mark.parametrize("length", [4, 128])
 def test_pure_bf16(command, graph, length):
     model, args = wide_llama(2, length)

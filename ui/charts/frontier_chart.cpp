@@ -50,7 +50,8 @@ void FrontierChart::refresh() {
     const Result& result = document_.result();
     const auto& points = search.frontier().points;
     const Evaluation& plain = document_.model().plain;
-    if (search.current() || points.empty()) plainSeconds_ = plain.stepSeconds > 0 ? plain.stepSeconds : 1;
+    if (search.current() || points.empty())
+        plainSeconds_ = plain.stepSeconds > 0 ? plain.stepSeconds - plain.recomputedSeconds : 1;
 
     QList<QPointF> curve, bound;
     for (const FrontierPoint& point : points) {

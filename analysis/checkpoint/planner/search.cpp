@@ -23,7 +23,7 @@ public:
           options_(options),
           space_(step, stages, options),
           table_(space_.units.size()),
-          plainSeconds_(evaluate(step, BoundPlan()).stepSeconds),
+          plain_(evaluate(step, BoundPlan())),
           scorers_(workerCount(), Scorer(space_)) {}
 
     Frontier run() {
@@ -155,7 +155,8 @@ private:
         Frontier result;
         for (const Scored& scored : archive_.plans()) {
             const double recomputed = static_cast<double>(scored.ticks) * tickSeconds * step_.setup.accumulate;
-            result.points.push_back({scored.plan, scored.peak, plainSeconds_ + recomputed, recomputed});
+            result.points.push_back(
+                {scored.plan, scored.peak, plain_.stepSeconds + recomputed, plain_.recomputedSeconds + recomputed});
         }
         return result;
     }
@@ -178,8 +179,9 @@ private:
         Frontier result = frontier();
         for (FrontierPoint& point : result.points) {
             // The plan itself is a witness; the two can differ in the last bits.
-            point.leastStepSeconds = std::min(
-                point.stepSeconds, plainSeconds_ + bound.recomputedSeconds(point.peakBytes) * step_.setup.accumulate);
+            point.leastStepSeconds =
+                std::min(point.stepSeconds,
+                         plain_.stepSeconds + bound.recomputedSeconds(point.peakBytes) * step_.setup.accumulate);
         }
         return result;
     }
@@ -190,7 +192,7 @@ private:
     const SearchOptions& options_;
     const SearchSpace space_;
     OptionTable table_;
-    const double plainSeconds_;
+    const Evaluation plain_;
     std::vector<Scorer> scorers_;
     Tradeoffs tradeoffs_;
     PlanArchive archive_;
