@@ -94,14 +94,13 @@ private:
         if (step_.backward.empty()) return;
         const Frontier frontier = searchFrontier(step_, findStages(step_), {.stop = request_.stop});
         throwIfStopped(request_.stop);
-        const FrontierPoint* point = trials_.fastestThatFits(frontier);
-        if (present_.fits()) {
-            point = &*std::find_if(frontier.points.begin(), frontier.points.end() - 1, [&](const FrontierPoint& each) {
-                return each.stepSeconds <= 1.1 * present_.stepSeconds;
-            });
-        }
-        const BoundPlan& plan = (point != nullptr ? *point : frontier.points.front()).plan;
-        offer({{"Checkpoints"}}, trials_.run(plan));
+        const auto isCheap = [&](const FrontierPoint& point) {
+            return point.stepSeconds <= 1.1 * present_.stepSeconds;
+        };
+        const FrontierPoint point = present_.fits()
+                                        ? *std::find_if(frontier.points.begin(), frontier.points.end() - 1, isCheap)
+                                        : trials_.best(frontier);
+        offer({{"Checkpoints"}}, trials_.run(point.plan));
     }
 
     /// Piles up changes, cheapest first, until the step fits, and then takes back each that it can do without.

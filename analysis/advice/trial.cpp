@@ -34,10 +34,20 @@ Trial Trials::runQuickPlan() const {
     return run(leanQuickPlan(step_, stages));
 }
 
-const FrontierPoint* Trials::fastestThatFits(const Frontier& frontier) const {
+FrontierPoint Trials::best(const Frontier& frontier, bool pinned) const {
+    // Neighbouring points fragment alike, so each failure skips half a percent of the peak.
     const FrontierPoint* point = frontier.within(limit());
-    while (point != nullptr && !run(point->plan).fits()) point = point == frontier.points.data() ? nullptr : point - 1;
-    return point;
+    const bool anyWithin = point != nullptr;
+    for (; point != nullptr; point = frontier.within(point->peakBytes - point->peakBytes / 200 - 1)) {
+        if (budget_ || run(point->plan).fits()) return *point;
+    }
+    if (anyWithin && !pinned) {
+        if (const Trial quick = runQuickPlan(); quick.fits()) {
+            const BoundPlan plan = bindPlan(step_, quick.plan);
+            return {plan, quick.peakBytes, quick.stepSeconds, evaluate(step_, plan).recomputedSeconds};
+        }
+    }
+    return frontier.points.front();
 }
 
 }  // namespace tidemark

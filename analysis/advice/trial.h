@@ -32,8 +32,8 @@ public:
     Trial run(const BoundPlan& plan) const;
     /// The fastest quick plan that fits, or else the one with the lowest peak.
     Trial runQuickPlan() const;
-    /// Null if none does.
-    const FrontierPoint* fastestThatFits(const Frontier& frontier) const;
+    /// The fastest point that fits. Failing that and without pins, a quick plan that does; or else the lowest point.
+    FrontierPoint best(const Frontier& frontier, bool pinned = false) const;
 
 private:
     const Step& step_;

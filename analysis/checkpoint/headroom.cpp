@@ -46,8 +46,15 @@ Bytes reserveOf(const Step& step, Bytes pool) {
     for (const Storage& storage : step.storages) {
         if (storage.creator >= 0) largest = std::max(largest, storage.bytes);
     }
-    const Evaluation planned = evaluate(step, quickPlanWithin(step, findStages(step), pool - largest));
-    return largest + reservedBeyondPeak(step, planned, planned.peakBytes);
+    const Stages stages = findStages(step);
+    const Evaluation lean = evaluate(step, leanQuickPlan(step, stages));
+    if (lean.peakBytes + largest <= pool) {
+        const Evaluation planned = evaluate(step, quickPlanWithin(step, stages, pool - largest));
+        const Bytes reserve = largest + reservedBeyondPeak(step, planned, planned.peakBytes);
+        if (lean.peakBytes + reserve <= pool) return reserve;
+    }
+    // That leaves no choice of plan, so what the leanest strands is all that counts.
+    return reservedBeyondPeak(step, lean, lean.peakBytes);
 }
 
 }  // namespace

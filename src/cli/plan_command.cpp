@@ -32,18 +32,15 @@ int runPlan(const Options& options) {
     const Step step = loadStep(options);
     const Trials trials(step,
                         budget ? std::optional(budget->limit(evaluate(step, BoundPlan()).peakBytes)) : std::nullopt);
-    const Bytes limit = trials.limit();
-    const Frontier frontier = frontierFor(options, step);
-    const FrontierPoint* best = trials.fastestThatFits(frontier);
-    if (best == nullptr) {
-        const Evaluation lowest = evaluate(step, frontier.points.front().plan);
-        return nothingFits(options, formatBytes(limit), lowest.peakBytes, whatHoldsThePeak(step, lowest));
-    }
-    writeSnippet(options, step, best->plan);
-    if (!options.output.empty()) writeFile(options.output, planText(step, best->plan));
-    const Evaluation evaluation = evaluate(step, best->plan);
-    const Summary summary{step, evaluation, &best->plan, budget ? std::optional(limit) : std::nullopt,
-                          best->leastStepSeconds};
+    const FrontierPoint best = trials.best(frontierFor(options, step), !options.pin.empty());
+    const Evaluation evaluation = evaluate(step, best.plan);
+    const Bytes limit = trials.run(best.plan).limitBytes;
+    if (best.peakBytes > limit)
+        return nothingFits(options, formatBytes(limit), best.peakBytes, whatHoldsThePeak(step, evaluation));
+    writeSnippet(options, step, best.plan);
+    if (!options.output.empty()) writeFile(options.output, planText(step, best.plan));
+    const Summary summary{step, evaluation, &best.plan, budget ? std::optional(limit) : std::nullopt,
+                          best.leastStepSeconds};
     fmt::print("{}", options.json ? jsonText(summaryJson(summary)) + "\n" : summaryText(summary));
     return exitDone;
 }

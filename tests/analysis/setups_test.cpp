@@ -103,11 +103,10 @@ private Q_SLOTS:
             for (const int percent : {65, 75, 85, 95, 105}) {
                 Device& device = step.setup.device;
                 device.capacity = device.runtimeBytes + frontier.points.back().peakBytes * percent / 100;
-                const FrontierPoint* best = Trials(step, {}).fastestThatFits(frontier);
-                QVERIFY(best != nullptr);
+                const FrontierPoint best = Trials(step, {}).best(frontier);
                 const Bytes pool = device.capacity - device.runtimeBytes;
-                QVERIFY(simulatePool(step, schedulePlan(step, best->plan), PoolKind::Caching, pool).fits);
-                QVERIFY2(best->peakBytes > pool * 2 / 3, name);
+                QVERIFY(simulatePool(step, schedulePlan(step, best.plan), PoolKind::Caching, pool).fits);
+                QVERIFY2(best.peakBytes > pool * 2 / 3, name);
             }
         }
     }
