@@ -113,7 +113,7 @@ std::string_view labelOf(Scheduler scheduler) {
 }
 
 WorkerSchedule scheduleWorkers(const TaskGraph& tasks, int workers, Scheduler scheduler) {
-    WorkerSchedule result{std::vector<Placement>(tasks.size()), std::vector<Lane>(workers)};
+    WorkerSchedule result{std::vector<Placement>(tasks.size()), std::vector<WorkerLane>(workers)};
     if (scheduler == Scheduler::List) {
         simulateWorkers(tasks, workers, ListPolicy(tasks, result.placements), result.placements);
     } else {
@@ -121,7 +121,7 @@ WorkerSchedule scheduleWorkers(const TaskGraph& tasks, int workers, Scheduler sc
     }
     for (int task = 0; task < tasks.size(); ++task) {
         const Placement& placed = result.placements[task];
-        Lane& lane = result.lanes[placed.worker];
+        WorkerLane& lane = result.lanes[placed.worker];
         ++lane.tasks;
         lane.steals += placed.stolen ? 1 : 0;
         lane.busySeconds += tasks.seconds(task);
@@ -135,7 +135,8 @@ WorkerSchedule scheduleWorkers(const TaskGraph& tasks, int workers, Scheduler sc
     if (result.makespan > 0) {
         result.speedUp = tasks.work() / result.makespan;
         result.idleSeconds = std::max(0.0, result.makespan * workers - tasks.work());
-        result.balance = tasks.work() / workers / std::ranges::max(result.lanes, {}, &Lane::busySeconds).busySeconds;
+        result.balance =
+            tasks.work() / workers / std::ranges::max(result.lanes, {}, &WorkerLane::busySeconds).busySeconds;
     }
     return result;
 }

@@ -20,7 +20,7 @@ struct Placement {
     bool stolen = false;
 };
 
-struct Lane {
+struct WorkerLane {
     int tasks = 0;
     int steals = 0;
     double busySeconds = 0;
@@ -29,7 +29,7 @@ struct Lane {
 /// The tasks on identical workers. Moving data between workers is counted but takes no time.
 struct WorkerSchedule {
     std::vector<Placement> placements;  ///< By task.
-    std::vector<Lane> lanes;            ///< By worker.
+    std::vector<WorkerLane> lanes;      ///< By worker.
     double makespan = 0;
     double speedUp = 1;  ///< Over one worker.
     double idleSeconds = 0;

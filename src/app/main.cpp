@@ -46,7 +46,9 @@ int run(const QCommandLineParser& parser) {
     const bool dark = parser.value("theme") == "dark";
     if (parser.isSet("output")) {
         applyTheme(dark);
-        renderToFile(request, viewNamed(parser.value("view").toStdString()), pathOf(parser.value("output")));
+        PageChoice page{parser.value("page").toLower().toStdString()};
+        if (parser.isSet("workers")) page.workers = parser.value("workers").toInt();
+        renderToFile(request, viewNamed(parser.value("view").toStdString()), pathOf(parser.value("output")), page);
         return 0;
     }
 
@@ -74,7 +76,7 @@ int main(int argc, char** argv) {
     QApplication::setApplicationName("tidemark");
     QApplication::setApplicationVersion(TIDEMARK_VERSION);
     QCommandLineParser parser;
-    for (const char* name : {"file", "setup", "plan", "trace", "budget", "theme", "view", "output"})
+    for (const char* name : {"file", "setup", "plan", "trace", "budget", "theme", "view", "page", "workers", "output"})
         parser.addOption({name, "", "value"});
     parser.process(application);
     try {

@@ -149,7 +149,13 @@ int runCommandLine(int argc, char** argv) {
     addWindowOptions(*render, options);
     render->get_option("FILE")->required();
     render->add_option("--view", options.view, "Default: window")
-        ->transform(CLI::IsMember({"window", "graph", "timeline", "frontier", "critical-path"}, CLI::ignore_case));
+        ->transform(
+            CLI::IsMember({"window", "graph", "timeline", "frontier", "critical-path", "time", "schedule", "buffers"},
+                          CLI::ignore_case));
+    render->add_option("--page", options.page, "Of the last three views, such as roofline")->option_text("NAME");
+    render->add_option("--workers", options.workers, "For the schedule; default: 4")
+        ->check(CLI::Range(1, mostWorkers))
+        ->option_text("N");
     render->add_option("-o,--output", options.output, "Write the picture here")->required()->option_text("OUT");
     render->callback([&] { status = runRender(options); });
 

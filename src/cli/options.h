@@ -22,6 +22,7 @@ struct Options {
     std::string output;
     std::string trace;
     std::string view;
+    std::string page;
     std::string theme;
     std::string snippet;
     std::optional<double> timeLimit;

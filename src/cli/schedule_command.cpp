@@ -10,7 +10,7 @@ namespace {
 
 OrderedJson schedulerJson(const Uses& uses, const WorkerSchedule& schedule, Scheduler scheduler) {
     OrderedJson lanes = OrderedJson::array();
-    for (const Lane& lane : schedule.lanes) {
+    for (const WorkerLane& lane : schedule.lanes) {
         lanes.push_back({{"worker", lanes.size()},
                          {"tasks", lane.tasks},
                          {"steals", lane.steals},

@@ -23,6 +23,8 @@ namespace {
     pass("budget", options.budget);
     pass("theme", options.theme);
     pass("view", options.view);
+    pass("page", options.page);
+    if (options.workers > 0) pass("workers", std::to_string(options.workers));
     pass("output", options.output);
     for (const auto& [name, value] : options.setup) pass("setup", fmt::format("{}={}", name, value));
 

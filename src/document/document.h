@@ -30,6 +30,8 @@ public:
     const State& state() const { return state_; }
     const Model& model() const { return *state_.model; }
     const Result& result() const { return *result_; }
+    /// For a job, which may outlast it.
+    std::shared_ptr<const Result> sharedResult() const { return result_; }
     /// The model's setup, or the one that is being built.
     const Setup& setup() const { return wantedSetup_ ? *wantedSetup_ : model().step.setup; }
     Jobs& jobs() { return jobs_; }

@@ -51,7 +51,10 @@ private slots:
                     runWithoutDisplay({"render", awkwardModel, "--budget", "1%", "--view", name, "-o", stem + suffix}),
                     std::pair(0, QString()));
             const QString text = textOfSvg(stem + ".svg");
-            QVERIFY2(text.contains(view == View::Frontier ? "This plan" : awkwardName), qPrintable(name + '\n' + text));
+            const QString words = view == View::Frontier ? "This plan"
+                                  : view > View::Time    ? "awkward_names"
+                                                         : awkwardName;
+            QVERIFY2(text.contains(words), qPrintable(name + '\n' + text));
             QVERIFY(QImage(stem + ".PNG", "PNG").width() >= 1200);
             const QByteArray pdf = test::contentOf(stem + ".pdf");
             QVERIFY(pdf.startsWith("%PDF") && pdf.contains("/ToUnicode") && !pdf.contains("/Subtype /Image"));
@@ -66,6 +69,7 @@ private slots:
             {{"render", awkwardModel, "-o", folder.filePath("out.gif")}, ".png, .svg or .pdf"},
             {{"render", awkwardModel, "-o", folder.filePath("nowhere/out.svg")}, "nowhere"},
             {{"render", awkwardModel, "--view", "pie", "-o", out}, "pie"},
+            {{"render", awkwardModel, "--view", "time", "--page", "pie", "-o", out}, "roofline"},
             {{"render", awkwardModel, "--optimizer", "magic", "-o", out}, "magic"},
             {{"render", awkwardModel, "--plan", awkwardModel, "-o", out}, "awkward_names.pt2"},
             {{awkwardModel}, "no display"}};

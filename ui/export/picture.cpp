@@ -9,6 +9,7 @@
 #include "ui/graph/critical_path_view.h"
 #include "ui/graph/graph_view.h"
 #include "ui/panels/parts.h"
+#include "ui/profile/profile_tab.h"
 #include "ui/shell/headline.h"
 #include "ui/theme/words.h"
 #include "ui/track/marker_track.h"
@@ -45,12 +46,12 @@ QWidget* ofHeight(QWidget* widget, int height) {
 }  // namespace
 
 std::string_view nameOf(View view) {
-    constexpr std::array<std::string_view, allViews.size()> names{"window", "graph", "timeline", "frontier",
-                                                                  "critical-path"};
+    constexpr std::array<std::string_view, allViews.size()> names{"window",        "graph", "timeline", "frontier",
+                                                                  "critical-path", "time",  "schedule", "buffers"};
     return names[static_cast<int>(view)];
 }
 
-std::unique_ptr<QWidget> pictureOf(View view, Document& document, const GraphScene* scene) {
+std::unique_ptr<QWidget> pictureOf(View view, Document& document, const GraphScene* scene, const PageChoice& page) {
     constexpr std::array<const char*, allViews.size()> subjects{"window", "modules, and what each saves for backward",
                                                                 "memory over one step",
                                                                 "the fastest plan for each peak", "critical path"};
@@ -60,7 +61,8 @@ std::unique_ptr<QWidget> pictureOf(View view, Document& document, const GraphSce
     QBoxLayout* column = columnIn(picture.get());
     column->setContentsMargins(12, 14, 12, 10);
     auto* title = new Caption({}, &Theme::text, textFont(17, QFont::DemiBold));
-    title->setText(literal(model.file.stem().string()) + ": " + subjects[static_cast<int>(view)]);
+    title->setText(literal(model.file.stem().string()) + ": " +
+                   (view >= View::Time ? titleOfPage(view, page) : subjects[static_cast<int>(view)]));
     QString setup = literal(describe(model.step.setup));
     if (const auto& inputs = model.step.graph->inputs; !inputs.empty())
         setup += " · input " + literal(formatShape(model.step.shapes[inputs.front()]));
@@ -77,6 +79,8 @@ std::unique_ptr<QWidget> pictureOf(View view, Document& document, const GraphSce
         column->addWidget(ofHeight(new FrontierChart(document), 484));
     } else if (view == View::CriticalPath) {
         column->addWidget(ofHeight(new CriticalPathView(document), 560));
+    } else if (view >= View::Time) {
+        column->addWidget(pictureOfPage(document, view, page));
     } else {
         if (!scene->model()) refuse("the graph has not been laid out");
         column->addWidget(new WholeGraph(*scene));

@@ -13,7 +13,7 @@ void waitUntilIdle(Document& document) {
     QCoreApplication::processEvents();
 }
 
-void renderToFile(const OpenRequest& request, View view, const std::filesystem::path& file) {
+void renderToFile(const OpenRequest& request, View view, const std::filesystem::path& file, const PageChoice& page) {
     checkPictureName(file);
     QString failure;
     Document document;
@@ -36,7 +36,7 @@ void renderToFile(const OpenRequest& request, View view, const std::filesystem::
     finishWork();
     const auto scene = view == View::Graph ? std::make_unique<GraphScene>(document) : nullptr;
     finishWork();
-    savePicture(*pictureOf(view, document, scene.get()), file);
+    savePicture(*pictureOf(view, document, scene.get(), page), file);
 }
 
 }  // namespace tidemark

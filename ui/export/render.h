@@ -9,6 +9,7 @@ namespace tidemark {
 void waitUntilIdle(Document& document);
 
 /// Opens a model and writes one view of it, without showing anything. Throws InputError.
-void renderToFile(const OpenRequest& request, View view, const std::filesystem::path& file);
+void renderToFile(const OpenRequest& request, View view, const std::filesystem::path& file,
+                  const PageChoice& page = {});
 
 }  // namespace tidemark

@@ -86,7 +86,7 @@ void MainWindow::exportView(View view, const std::filesystem::path& file) {
     if (view == View::Window)
         savePicture(*this, file);
     else
-        savePicture(*pictureOf(view, document_, &workspace_->scene()), file);
+        savePicture(*pictureOf(view, document_, &workspace_->scene(), workspace_->pageOf(view)), file);
 }
 
 void MainWindow::askExport(View view) {

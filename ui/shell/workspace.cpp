@@ -14,8 +14,10 @@
 #include "ui/panels/alive_panel.h"
 #include "ui/panels/module_tree.h"
 #include "ui/panels/tensor_panel.h"
+#include "ui/profile/profile_tab.h"
 #include "ui/shell/headline.h"
 #include "ui/shell/setup_bar.h"
+#include "ui/theme/words.h"
 #include "ui/track/marker_track.h"
 
 namespace tidemark {
@@ -63,6 +65,11 @@ Workspace::Workspace(Document& document, QAction* bestPlan, QAction* usePlan, QM
                                {path, "Critical path"},
                                {new AdvicePanel(document), "Advice"},
                                {new SizePanel(document), "Largest size"}});
+    for (const View view : {View::Time, View::Schedule, View::Buffers}) {
+        auto* tab = new ProfileTab(document, view);
+        middle_->addTab(tab, sentenceCase(literal(nameOf(view))));
+        views_[tab] = view;
+    }
     QTabWidget* lists =
         tabsOf("lists", {{new AlivePanel(document), "Alive"}, {new TensorPanel(document), "Keep or drop"}});
     QSplitter* upper = splitterOf(Qt::Horizontal, {{new ModuleTree(document), 31}, {middle_, 69}});
@@ -78,6 +85,12 @@ Workspace::Workspace(Document& document, QAction* bestPlan, QAction* usePlan, QM
     column->addWidget(divider);
     column->addWidget(track);
     setFocusProxy(track);
+}
+
+PageChoice Workspace::pageOf(View view) const {
+    for (const auto& [widget, shown] : views_)
+        if (const auto* tab = dynamic_cast<const ProfileTab*>(widget); tab && shown == view) return tab->choice();
+    return {};
 }
 
 View Workspace::currentView() const {

@@ -18,6 +18,7 @@ public:
     GraphScene& scene() { return *scene_; }
     /// The view that has the keyboard, or else the one in the middle.
     View currentView() const;
+    PageChoice pageOf(View view) const;
 
 private:
     GraphScene* scene_;

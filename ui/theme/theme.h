@@ -18,12 +18,16 @@ struct Theme {
     std::array<QColor, 6> bands;  ///< By Category.
     QColor kept, recomputed;      ///< The bands of saved and of recomputed activations.
     QColor critical;
+    std::array<QColor, 3> bounds;  ///< Of time bound by compute, by memory and by launches.
 
     /// The colour as a wash over the surface.
     QColor tint(const QColor& color, double strength) const;
 };
 
 const Theme& theme();
+
+/// For text on a patch of this colour.
+QColor inkOn(const QColor& fill);
 
 /// Sets the application's style, font and palette. Widgets see a PaletteChange.
 void applyTheme(bool dark);

@@ -1,0 +1,154 @@
+#include <QComboBox>
+#include <QHeaderView>
+#include <QJsonDocument>
+#include <QTabWidget>
+#include <QTreeView>
+
+#include "tests/ui/desk.h"
+#include "ui/profile/block_chart.h"
+#include "ui/profile/page_view.h"
+#include "ui/profile/roofline_chart.h"
+#include "ui/profile/sheet_view.h"
+#include "ui/theme/words.h"
+
+using namespace tidemark;
+using test::Desk;
+
+class ProfileViewsTest : public QObject {
+    Q_OBJECT
+
+    static void openTab(Desk& desk, int index) {
+        QTabBar& bar = *desk.find<QTabWidget>("views").tabBar();
+        desk.click(bar, bar.tabRect(index).center());
+    }
+
+    template <class Widget>
+    static Widget& within(Desk& desk, const QString& tab) {
+        for (QWidget* child : desk.find(tab + "Tab").findChildren<QWidget*>())
+            if (auto* widget = dynamic_cast<Widget*>(child)) return *widget;
+        qFatal("no such widget");
+    }
+
+    static std::shared_ptr<const Page> pageIn(Desk& desk, const QString& tab) {
+        return within<PageView>(desk, tab).page();
+    }
+
+    static constexpr int timeTab = 4, scheduleTab = 5, buffersTab = 6;
+
+private slots:
+    void aPageIsWorkedOutWhenShownAndKeptUntilThePlanChanges() {
+        Desk desk;
+        QVERIFY(!pageIn(desk, "time") && !pageIn(desk, "buffers"));
+        openTab(desk, timeTab);
+        const auto first = pageIn(desk, "time");
+        QCOMPARE(first->figure, secondsText(desk.document.result().evaluation.stepSeconds));
+        desk.choose("timePage", "Roofline");
+        desk.choose("timePage", "Flame");
+        QVERIFY(pageIn(desk, "time") == first && !pageIn(desk, "buffers"));
+
+        desk.type("Budget", "70%");
+        QVERIFY(pageIn(desk, "time")->figure != first->figure);
+        QCOMPARE(pageIn(desk, "time")->figure, secondsText(desk.document.result().evaluation.stepSeconds));
+    }
+
+    void aClickOnAChartSelectsEverywhere() {
+        Desk desk;
+        openTab(desk, timeTab);
+        auto& flame = within<BlockChart>(desk, "time");
+        const Blocks& chart = std::get<Blocks>(pageIn(desk, "time")->body);
+        const auto layer = std::ranges::find(chart.blocks, QString("layers.2"),
+                                             [&](const auto& block) { return chart.label(block.item); });
+        const int item = static_cast<int>(layer - chart.blocks.begin());
+        desk.click(flame, flame.centreOf(item).toPoint());
+        QCOMPARE(desk.find<QTreeView>("modules").currentIndex().data().toString(), "layers.2");
+
+        const QPointF before = flame.centreOf(item);
+        desk.key(Qt::Key_W);
+        QVERIFY(flame.centreOf(item) != before);
+        desk.key(Qt::Key_F);
+        QCOMPARE(flame.centreOf(item), before);
+        desk.key(Qt::Key_Right);
+        QCOMPARE(desk.document.selection().ops.begin >= layer->part.ops.end, true);
+
+        desk.choose("timePage", "Roofline");
+        auto& roofline = within<RooflineChart>(desk, "time");
+        desk.click(roofline, roofline.centreOf(0).toPoint());
+        QCOMPARE(desk.document.selection().ops.size(), 1);
+    }
+
+    void aTableSortsAndSelects() {
+        Desk desk;
+        openTab(desk, timeTab);
+        desk.choose("timePage", "Modules");
+        auto& table = within<SheetView>(desk, "time");
+        const auto nameAt = [&](int row) { return table.model()->index(row, 0).data().toString(); };
+        const auto selected = [&] {
+            return literal(desk.document.model().step.graph->calls[desk.document.selection().call].path);
+        };
+        QCOMPARE(nameAt(0), "model");
+        QWidget& header = *table.horizontalHeader()->viewport();
+        desk.click(header, {30, 10});
+        QCOMPARE(nameAt(0), "(update)");
+        desk.click(header, {30, 10});
+        QCOMPARE(nameAt(0), "model.model.rotary_emb");
+        desk.click(*table.viewport(), {30, 10});
+        QCOMPARE(selected(), nameAt(0));
+        desk.key(Qt::Key_Down);
+        QCOMPARE(selected(), "model.model.norm");
+    }
+
+    void workersChangeTheScheduleAndItsTrace() {
+        Desk desk;
+        openTab(desk, scheduleTab);
+        desk.choose("scheduleWorkers", "1 worker");
+        QCOMPARE(pageIn(desk, "schedule")->figure, secondsText(desk.document.result().evaluation.stepSeconds));
+        desk.choose("scheduleWorkers", "3 workers");
+        QCOMPARE(std::get<Blocks>(pageIn(desk, "schedule")->body).laneNames.size(), 3);
+        desk.willAnswer({desk.folder.filePath("trace.json")});
+        desk.click(desk.find("scheduleAttachment"));
+        const QByteArray trace = test::contentOf(desk.folder.filePath("trace.json"));
+        QVERIFY(QJsonDocument::fromJson(trace).isObject() && trace.contains("Worker 2") && !trace.contains("Worker 3"));
+    }
+
+    void theArenaIsExportedAsCsv() {
+        Desk desk;
+        openTab(desk, buffersTab);
+        desk.willAnswer({desk.folder.filePath("arena.csv")});
+        desk.click(desk.find("buffersAttachment"));
+        QCOMPARE(test::contentOf(desk.folder.filePath("arena.csv")).count('\n'),
+                 desk.document.result().evaluation.schedule.lifetimes.size() + 1);
+    }
+
+    void everyPageFitsTheWindowAndIsExportedAsText() {
+        for (const char* mode : {"train", "inference"}) {
+            Desk desk(TIDEMARK_SOURCE_DIR "/tests/fixtures/awkward_names.pt2", {{"mode", mode}});
+            for (const View view : {View::Time, View::Schedule, View::Buffers}) {
+                const QString name = literal(nameOf(view));
+                openTab(desk, timeTab + static_cast<int>(view) - static_cast<int>(View::Time));
+                const auto& pages = desk.find<QComboBox>(name + "Page");
+                for (int index = 0; index < pages.count(); ++index) {
+                    desk.choose(name + "Page", pages.itemText(index));
+                    QCOMPARE(desk.window.size(), QSize(1280, 720));
+                    desk.window.exportView(view, desk.folder.filePath("page.svg").toStdString());
+                    const QString svg = test::contentOf(desk.folder.filePath("page.svg"));
+                    QVERIFY2(
+                        svg.contains(pageIn(desk, name)->summary) && !svg.contains("<image") && !svg.contains("<b>"),
+                        qPrintable(pages.itemText(index)));
+                }
+            }
+        }
+    }
+
+    void anotherModelReplacesThePage() {
+        Desk desk;
+        openTab(desk, buffersTab);
+        desk.choose("buffersPage", "Lifetimes");
+        desk.window.openModel(test::sampleModel("unet"));
+        desk.settle();
+        QCOMPARE(within<SheetView>(desk, "buffers").model()->rowCount(),
+                 desk.document.result().evaluation.schedule.lifetimes.size());
+    }
+};
+
+TIDEMARK_SUITE(ProfileViewsTest)
+#include "profile_test.moc"

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "ui/charts/zoom.h"
+#include "ui/profile/canvas.h"
+
+namespace tidemark {
+
+class BlockChart : public Canvas {
+public:
+    explicit BlockChart(Document& document);
+
+    /// The chart must outlive its showing. The zoom is kept.
+    void display(const Blocks& chart);
+    void fit() { zoom_ = {}; }
+    int itemAt(QPointF pixel) const override;
+    QPointF centreOf(int item) const override { return rectOf(chart_->blocks[item], area()).center(); }
+
+protected:
+    int itemCount() const override { return static_cast<int>(chart_->blocks.size()); }
+    Part partOfItem(int item) const override { return chart_->blocks[item].part; }
+    QStringList explain(int item) const override { return chart_->explain(chart_->blocks[item].item); }
+
+    void paintEvent(QPaintEvent* event) override;
+    void wheelEvent(QWheelEvent* event) override;
+    void keyPressEvent(QKeyEvent* event) override;
+
+private:
+    QRectF area() const;
+    double pivotAt(QPointF pixel) const { return (pixel.x() - area().left()) / area().width(); }
+    double pixelAcross(double value, const QRectF& area) const;
+    double pixelUp(double value, const QRectF& area) const;
+    QRectF rectOf(const Blocks::Block& block, const QRectF& area) const;
+    void drawAxes(QPainter& painter, const QRectF& area) const;
+    void drawBlocks(QPainter& painter, const QRectF& area, bool selected) const;
+    void drawBlock(QPainter& painter, const Blocks::Block& block, const QRectF& box, const QColor& fill) const;
+
+    const Blocks* chart_ = nullptr;
+    Zoom zoom_;
+};
+
+}  // namespace tidemark

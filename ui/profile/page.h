@@ -1,0 +1,133 @@
+#pragma once
+
+#include <QColor>
+#include <QStringList>
+#include <functional>
+#include <stop_token>
+#include <variant>
+
+#include "analysis/timing/bottlenecks.h"
+#include "src/document/state.h"
+#include "ui/charts/ticks.h"
+
+// A page of the profiler is a value, worked out on a background thread, that one of three widgets then shows.
+namespace tidemark {
+
+/// A colour by its meaning, so that a page outlasts a change of theme.
+class Ink {
+public:
+    enum Plain : std::uint8_t { None, Neutral, Quiet, Critical };
+
+    Ink(Plain plain = None) : meaning_(plain) {}
+    Ink(Bound bound) : meaning_(bound) {}
+    Ink(Category category) : meaning_(category) {}
+
+    QColor color() const;  ///< Invalid for None.
+
+private:
+    std::variant<Plain, Bound, Category> meaning_;
+};
+
+using InkLegend = std::vector<std::pair<QString, Ink>>;
+
+struct Sheet {
+    enum class Unit : std::uint8_t { Text, Count, Bytes, Seconds, Flops, Share, Ratio };
+    using Cell = std::variant<double, std::string>;
+
+    struct Column {
+        QString heading;
+        Unit unit = Unit::Text;
+        bool bar = false;
+    };
+    struct Line {
+        std::vector<Cell> cells;
+        Part part;
+        Ink ink = Ink::Neutral;  ///< Of its bar.
+    };
+
+    std::vector<Column> columns;  ///< The first takes the width that the others leave.
+    std::vector<Line> lines;
+    QString emptyText;
+};
+
+/// Rectangles over a horizontal axis: a Gantt chart, a flame graph, a map of addresses, bars.
+struct Blocks {
+    struct Block {
+        double left = 0, right = 0;
+        double low = 0, high = 0;
+        Ink ink;
+        Part part;
+        int item = 0;
+        double reach = 0;  ///< How far right it could move its end; drawn while it is selected.
+    };
+
+    Scale across = Scale::Time;
+    std::optional<Scale> up;  ///< Without it, heights count lanes from the top.
+    double width = 1, bottom = 0, top = 1;
+    QStringList laneNames;
+    InkLegend legend;
+    std::vector<Block> blocks;
+    std::function<QString(int item)> label;  ///< May be empty.
+    std::function<QStringList(int item)> explain;
+};
+
+struct Roofline {
+    double flopsPerSecond = 0;
+    double bytesPerSecond = 0;
+    std::vector<Bottleneck> points;  ///< The slowest first.
+};
+
+/// A file that a page can write, besides its picture.
+struct Attachment {
+    QString title, suffix, filter;
+    std::function<std::string()> content;
+};
+
+struct Page {
+    QString figure, summary;
+    QString note;
+    std::variant<Sheet, Blocks, Roofline> body;
+    std::optional<Attachment> attachment;
+};
+
+/// What every page starts from.
+struct Profile {
+    explicit Profile(std::shared_ptr<const Result> shown);
+
+    const Step& step() const { return result->model->step; }
+    const Graph& graph() const { return *step().graph; }
+    Part partOfRun(int run) const;
+    /// The kernel's name, phase, time, bound and slack, for a tool tip.
+    QStringList explainRun(int run) const;
+
+    std::shared_ptr<const Result> result;
+    Uses uses;
+    TaskGraph tasks;
+    Slack slack;
+    Bottlenecks bottlenecks;
+};
+
+struct PageRequest {
+    std::shared_ptr<const Profile> profile;
+    int workers = 1;
+    std::stop_token stop;
+};
+
+struct PageKind {
+    std::string_view name;  ///< "flame-graph"
+    std::function<Page(const PageRequest&)> build;
+    bool takesWorkers = false;
+    QString activity;  ///< For one that may take long enough to be stopped.
+};
+
+const std::vector<PageKind>& timePages();
+const std::vector<PageKind>& schedulePages();
+const std::vector<PageKind>& bufferPages();
+
+Part partOf(OpId op);
+Part partOf(const Graph& graph, const Bottleneck& row);
+QStringList explainLoad(const std::string& name, const Load& load);
+/// The bounds that have any of this load's time, each with its share.
+InkLegend boundLegend(const Load& load);
+
+}  // namespace tidemark

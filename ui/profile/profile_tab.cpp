@@ -1,0 +1,149 @@
+#include "ui/profile/profile_tab.h"
+
+#include <fmt/format.h>
+
+#include <QAbstractScrollArea>
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QPushButton>
+
+#include "src/io/files.h"
+#include "ui/panels/parts.h"
+#include "ui/profile/page.h"
+#include "ui/profile/page_view.h"
+#include "ui/shell/dialogs.h"
+#include "ui/theme/words.h"
+
+namespace tidemark {
+namespace {
+
+const std::vector<PageKind>& pageKindsOf(View view) {
+    return view == View::Time ? timePages() : view == View::Schedule ? schedulePages() : bufferPages();
+}
+
+const PageKind& chosenKind(View view, const PageChoice& choice) {
+    std::vector<std::string_view> names;
+    for (const PageKind& kind : pageKindsOf(view)) {
+        if (choice.name.empty() || kind.name == choice.name) return kind;
+        names.push_back(kind.name);
+    }
+    refuse("the {} view has no page '{}'; it has {}", nameOf(view), choice.name, fmt::join(names, ", "));
+}
+
+std::shared_ptr<const Page> buildPage(const PageKind& kind, std::shared_ptr<const Result> result, int workers,
+                                      std::stop_token stop) {
+    if (!(result->evaluation.stepSeconds > 0)) return std::make_shared<const Page>(Page{{}, "The step takes no time."});
+    return std::make_shared<const Page>(
+        kind.build({std::make_shared<const Profile>(std::move(result)), workers, std::move(stop)}));
+}
+
+QString titleOfKind(const PageKind& kind) {
+    return literal(kind.name).replace('-', ' ').replace("in place", "in-place").replace("speed up", "speed-up");
+}
+
+}  // namespace
+
+ProfileTab::ProfileTab(Document& document, View view)
+    : document_(document),
+      kinds_(pageKindsOf(view)),
+      pages_(new QComboBox),
+      workers_(new QComboBox),
+      attachment_(buttonOf({}, "attachment", true)),
+      view_(new PageView(document, rowOf({attachment_, workers_, pages_}))),
+      lane_(document.jobs()) {
+    const QString name = literal(nameOf(view));
+    setObjectName(name + "Tab");
+    pages_->setObjectName(name + "Page");
+    pages_->setAccessibleName("Page");
+    workers_->setObjectName(name + "Workers");
+    workers_->setAccessibleName("Workers");
+    attachment_->setObjectName(name + "Attachment");
+    attachment_->hide();
+    for (const PageKind& kind : kinds_) pages_->addItem(sentenceCase(titleOfKind(kind)));
+    for (const int count : {1, 2, 3, 4, 6, 8, 16, 32, 64}) workers_->addItem(countText(count, "worker"), count);
+    workers_->setCurrentIndex(workers_->findData(PageChoice().workers));
+    columnIn(this)->addWidget(view_);
+    patience_.setSingleShot(true);
+    patience_.setInterval(150);
+
+    connect(&patience_, &QTimer::timeout, this, [this] { view_->setStale(true); });
+    for (QComboBox* box : {pages_, workers_}) connect(box, &QComboBox::currentIndexChanged, this, &ProfileTab::refresh);
+    connect(attachment_, &QPushButton::clicked, this, &ProfileTab::saveAttachment);
+    connect(&document, &Document::resultChanged, this, [this] {
+        cache_.clear();
+        refresh();
+    });
+    // Another model's parts must not reach the selection.
+    connect(&document, &Document::opened, this, [this] {
+        lane_.cancel();
+        cache_.clear();
+        present({-1, 0}, nullptr);
+        refresh();
+    });
+}
+
+PageChoice ProfileTab::choice() const {
+    return {std::string(kinds_[pages_->currentIndex()].name), workers_->currentData().toInt()};
+}
+
+ProfileTab::Key ProfileTab::wanted() const {
+    return {pages_->currentIndex(), kinds_[pages_->currentIndex()].takesWorkers ? choice().workers : 0};
+}
+
+void ProfileTab::showEvent(QShowEvent* /*event*/) {
+    refresh();
+}
+
+void ProfileTab::refresh() {
+    const Key key = wanted();
+    const PageKind& kind = kinds_[key.first];
+    workers_->setVisible(kind.takesWorkers);
+    if (!isVisible()) return;
+    if (const auto cached = cache_.find(key); cached != cache_.end()) return present(key, cached->second);
+    if (!patience_.isActive()) patience_.start();
+    attachment_->setEnabled(false);
+    lane_.replace(kind.activity, [this, key, &kind, result = document_.sharedResult()](const Job& job) {
+        job.deliver([this, key, result, page = buildPage(kind, result, key.second, job.stop)] {
+            if (result != document_.sharedResult()) return;
+            cache_[key] = page;
+            if (key == wanted()) present(key, page);
+        });
+    });
+}
+
+void ProfileTab::present(Key key, const std::shared_ptr<const Page>& page) {
+    patience_.stop();
+    view_->display(page, std::exchange(shownKind_, key.first) != key.first);
+    attachment_->setVisible(page && page->attachment);
+    attachment_->setEnabled(true);
+    if (page && page->attachment) attachment_->setText(page->attachment->title + "…");
+}
+
+void ProfileTab::saveAttachment() {
+    const std::optional<Attachment> attachment = view_->page()->attachment;
+    if (!attachment) return;
+    const QString name = QString::fromStdString(document_.model().file.stem().string()) + '.' + attachment->suffix;
+    const auto file = askFileToSave(this, attachment->title, name, attachment->filter);
+    if (!file.empty()) document_.jobs().attempt([&] { writeFile(file, attachment->content()); });
+}
+
+QWidget* pictureOfPage(Document& document, View view, const PageChoice& choice) {
+    const auto page = buildPage(chosenKind(view, choice), document.sharedResult(), choice.workers, {});
+    int height = 460;
+    if (const auto* sheet = std::get_if<Sheet>(&page->body))
+        height = 22 * std::clamp<int>(sheet->lines.size() + 1, 2, 31) + 4;
+    if (const auto* chart = std::get_if<Blocks>(&page->body); chart && !chart->up)
+        height = std::min(height, 56 + static_cast<int>(chart->top) * (chart->laneNames.empty() ? 28 : 48));
+    auto* picture = new PageView(document);
+    picture->display(page, true);
+    picture->findChild<QAbstractScrollArea*>()->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    picture->setFixedHeight(height + (page->note.isEmpty() ? 30 : 51));
+    return picture;
+}
+
+QString titleOfPage(View view, const PageChoice& choice) {
+    const PageKind& kind = chosenKind(view, choice);
+    return titleOfKind(kind) + (kind.takesWorkers ? ", " + countText(choice.workers, "worker") : "");
+}
+
+}  // namespace tidemark
