@@ -25,8 +25,9 @@ build() {
     else
         echo "Without apt, install your system's equivalents of: ${packages[*]}" >&2
     fi
-    # Compiling files in batches reads Qt's and the JSON headers far fewer times.
-    [[ -f $root/build/CMakeCache.txt ]] || set -- -G Ninja -DCMAKE_UNITY_BUILD=ON "$@"
+    # For a first build, batches of files beat precompiled headers, and clang-tidy can read them too.
+    [[ -f $root/build/CMakeCache.txt ]] || set -- -G Ninja -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=20 \
+        -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON "$@"
     cmake -S "$root" -B "$root/build" --log-level=WARNING "$@"
     cmake --build "$root/build" --parallel "$(nproc)"
 }

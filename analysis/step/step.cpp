@@ -127,27 +127,27 @@ CallId Step::callOf(int kernel) const {
     return op ? graph->ops[op].call : Graph::root;
 }
 
-std::string Step::label(StorageId id) const {
-    if (!id) return "random-generator state of a checkpoint";
-    const Storage& storage = storages[id];
-    if (storage.role != StorageRole::Activation && storage.tensor &&
-        graph->tensors[storage.tensor].role != TensorRole::Intermediate) {
-        const Tensor& tensor = graph->tensors[storage.tensor];
+std::string Step::label(StorageId storage) const {
+    if (!storage) return "random-generator state of a checkpoint";
+    const Storage& held = storages[storage];
+    if (held.role != StorageRole::Activation && held.tensor &&
+        graph->tensors[held.tensor].role != TensorRole::Intermediate) {
+        const Tensor& tensor = graph->tensors[held.tensor];
         const std::string& name = tensor.path.empty() ? tensor.name : tensor.path;
-        if (storage.role == StorageRole::Gradient) return "gradient of " + name;
-        if (storage.role == StorageRole::OptimizerState) return "optimizer state of " + name;
-        return storage.role == StorageRole::Input ? "input " + name : name;
+        if (held.role == StorageRole::Gradient) return "gradient of " + name;
+        if (held.role == StorageRole::OptimizerState) return "optimizer state of " + name;
+        return held.role == StorageRole::Input ? "input " + name : name;
     }
-    if (!storage.note.empty()) return storage.note;
-    const Kernel& kernel = kernels[storage.creator];
+    if (!held.note.empty()) return held.note;
+    const Kernel& kernel = kernels[held.creator];
     if (kernel.phase == Phase::Update) return fmt::format("optimizer: {}", kernel.name);
     if (!kernel.op) return "loss";
     const Op& op = graph->ops[kernel.op];
     const std::string& path = graph->calls[op.call].path;
     std::string text = path.empty() ? op.type : fmt::format("{}: {}", path, op.type);
     if (kernel.phase == Phase::Backward) return text + " backward";
-    if (storage.tensor) return text;
-    return text + fmt::format(" ({})", kernel.outputs.front() == id ? kernel.name : "for backward");
+    if (held.tensor) return text;
+    return text + fmt::format(" ({})", kernel.outputs.front() == storage ? kernel.name : "for backward");
 }
 
 }  // namespace tidemark

@@ -14,7 +14,7 @@ namespace tidemark {
 
 /// A graph under one setup, with all that does not depend on the plan.
 struct Model {
-    Model(std::filesystem::path file, Step step, std::shared_ptr<const Trace> trace = {});
+    Model(std::filesystem::path file, Step bound, std::shared_ptr<const Trace> measured = {});
 
     MarkerEditor editor() const { return {step, stages}; }
     /// The operators that these stages run.

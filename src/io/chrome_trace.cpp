@@ -130,7 +130,7 @@ private:
         return std::llround(value * scale);
     }
 
-    void file(Event event) {
+    void file(const Event& event) {
         const std::int64_t begin = whole(event.start, 1000);
         const ChromeTrace::Interval time{begin, begin + whole(std::max(event.duration, 0.0), 1000)};
         const std::string_view name = event.name;

@@ -22,7 +22,7 @@ Heads unpack(Call& c, const Operand& packed, const Shape& widths) {
 }
 
 /// Gives the attention's result, and then the keys and values with the past ones before them.
-void attend(Call& c, Heads given, std::int64_t queryHeads, std::int64_t keyHeads, const Operand& mask, int past,
+void attend(Call& c, const Heads& given, std::int64_t queryHeads, std::int64_t keyHeads, const Operand& mask, int past,
             bool causal) {
     const Operand query = byHead(c, given.query, queryHeads);
     Operand key = byHead(c, given.key, keyHeads);
