@@ -95,6 +95,16 @@ private Q_SLOTS:
                        "runtime_bytes");
     }
 
+    /// The most by which the CPU allocator's peak exceeded the peak between kernels, in real steps under plans.
+    void workspaceCoversWhatWasMeasured() {
+        for (const auto& [file, measured] : {std::pair("resources/samples/resnet50.pt2", 88'410'048),
+                                             {"tests/fixtures/cpu/mobilenet_v3_large.pt2", 25'690'112}}) {
+            const Step step = buildStep(readModel(sourceFile(file)), measuredSetup());
+            const Bytes workspace = headroomOf(step).workspace;
+            QVERIFY(measured <= workspace && workspace < evaluate(step, BoundPlan()).peakBytes / 5);
+        }
+    }
+
     /// At each capacity the chosen plan must survive the simulated allocator, and use most of the device.
     void whatFitsSurvivesTheAllocator() {
         for (const char* name : {"llama_small", "resnet50"}) {
