@@ -32,6 +32,7 @@ public:
                               cures ? line.advice.timeChange : static_cast<double>(line.advice.peakChange));
         });
         std::vector<Advice> ranked;
+        ranked.reserve(lines_.size());
         for (Line& line : lines_) ranked.push_back(std::move(line.advice));
         return ranked;
     }
