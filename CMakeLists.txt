@@ -3,6 +3,7 @@ project(Tidemark VERSION 0.1.0 LANGUAGES CXX)
 
 option(TIDEMARK_WINDOW "Build the window (needs Qt 6 and Graphviz)" ON)
 option(TIDEMARK_TESTS "Build the tests and benchmarks (needs Qt Test)" ON)
+option(TIDEMARK_FUZZ "Build everything with sanitizers, and the fuzzer (needs Clang)" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -26,6 +27,13 @@ endif()
 macro(tidemark_sources variable)
     file(GLOB_RECURSE ${variable} CONFIGURE_DEPENDS *.cpp *.h)
 endmacro()
+
+if(TIDEMARK_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -O1 -gline-tables-only
+        -D_GLIBCXX_ASSERTIONS)
+    add_link_options(-fsanitize=address,undefined)
+    add_subdirectory(tests/fuzz)
+endif()
 
 add_subdirectory(analysis)
 add_subdirectory(src/io)

@@ -30,7 +30,7 @@ if(TIDEMARK_WINDOW)
 endif()
 
 # Benchmarks take the files to time as arguments, so no test runs them.
-foreach(name chain planner setups strategies)
+foreach(name chain formats planner setups strategies)
     add_executable(bench_${name} bench/bench_${name}.cpp)
     target_link_libraries(bench_${name} PRIVATE tidemark_io)
 endforeach()

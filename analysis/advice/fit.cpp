@@ -138,7 +138,7 @@ std::vector<FreeSize> freeSizesOf(const Step& step) {
 Setup withSize(const Step& step, const std::string& label, std::int64_t value) {
     Setup setup = step.setup;
     setup.inputs.clear();
-    setup.dims.clear();
+    setup.dims = sizesBesideSymbols(step);
     for (std::size_t i = 0; i < step.symbols.size(); ++i) {
         const Symbol& symbol = step.graph->symbols[i];
         if (symbol.dependsOnData ? step.symbols[i] != symbol.max : step.symbols[i] != symbol.exported)

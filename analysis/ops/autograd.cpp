@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/ops/tracer.h"
+#include "analysis/support/error.h"
 
 namespace tidemark {
 
@@ -129,7 +130,12 @@ void Tracer::differentiate(const Values& losses, const std::function<void(Value,
         }
     }
     // The engine takes the ready node that was made last, which is the forward order reversed.
-    for (Recorded* node : reachable) runNode(*node, onGradient);
+    try {
+        for (Recorded* node : reachable) runNode(*node, onGradient);
+    } catch (const std::out_of_range&) {
+        if (!op) throw;
+        refuse("operator {} ({}) has shapes that do not fit it", step_.graph->ops[op].name, step_.graph->ops[op].type);
+    }
     for (Value seed : seeds) hold(seed);
     op = {};
 }

@@ -30,7 +30,8 @@ Values lowerMaxPool(Invocation& c) {
                                      {x},
                                      {x},
                                      {imageLayout(c.shape(), x->dtype, *x), imageLayout(c.shape(), DType::Int64, *x)}});
-    if (c.op.type.starts_with("adaptive") || c.op.outputs.size() == 1) results.resize(c.op.outputs.size());
+    if (c.op.type.starts_with("adaptive") || c.op.outputs.size() == 1)
+        results.resize(c.op.outputs.size(), results.back());
     return results;
 }
 

@@ -43,7 +43,7 @@ Values lowerElementwiseLoss(Invocation& c, std::string_view backward, bool keeps
     node.save(c.inputs);
     Value result = c.t.untracked(c.t.launch({c.op.type}, c.inputs, whole), c.shape(), c.contiguous().strides);
     return {node.backward(result, [&t = c.t, backward, inputs = c.inputs](Value grad) {
-        return gradientsFor(t, {backward}, {grad, inputs[0], inputs[1]}, inputs);
+        return gradientsFor(t, {backward}, {grad, inputs[0], inputs.at(1)}, inputs);
     })};
 }
 

@@ -54,8 +54,8 @@ Values lowerGroupNorm(Invocation& c) {
     if (c.t.onCuda() || !c.input(0)->isChannelsLast()) c.inputs[0] = contiguous(c.t, c.input(0));
     Value x = c.input(0);
     const bool perInstance = c.op.type == "instance_norm";
-    const Layout perGroup =
-        statistics(c, x->size(0) * (perInstance ? x->size(1) : c.integer("num_groups", c.integer("group", 1))));
+    const Layout perGroup = statistics(
+        c, elementsOf({x->size(0), perInstance ? x->size(1) : c.integer("num_groups", c.integer("group", 1))}));
     const Work forward{.name = "native_group_norm", .passes = 1.5, .opaque = perInstance};
     const Work backward{.name = "native_group_norm_backward", .passes = 5.0 / 3};
     return asReturned(

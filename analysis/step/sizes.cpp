@@ -36,7 +36,7 @@ void requireAllBound(const Graph& graph, const Bindings& bindings) {
     for (const Symbol& symbol : graph.symbols) {
         if (!bindings.contains(symbol.label)) unbound.push_back(symbol.label);
     }
-    if (!unbound.empty()) throw UnboundSizes(std::move(unbound), "the file leaves its inputs' sizes open");
+    if (!unbound.empty()) askForSizes(std::move(unbound), "the file leaves its inputs' sizes open");
 }
 
 const Tensor& inputNamed(const Graph& graph, const std::string& name) {
@@ -69,16 +69,13 @@ std::int64_t valueFor(const Symbol& symbol, const Bindings& bindings, Step& step
     }
     if (!symbol.dependsOnData) return symbol.exported;
     if (symbol.max == INT64_MAX)
-        throw UnboundSizes({symbol.label}, fmt::format("the size {} depends on data and has no bound", symbol.label));
+        askForSizes({symbol.label}, fmt::format("the size {} depends on data and has no bound", symbol.label));
     step.assumptions.push_back(
         fmt::format("The size {} depends on data; its upper bound, {}, is used.", symbol.label, symbol.max));
     return symbol.max;
 }
 
 }  // namespace
-
-UnboundSizes::UnboundSizes(std::vector<std::string> names, std::string_view cause)
-    : InputError(fmt::format("{}; give --dim {}=N", cause, fmt::join(names, "=N --dim "))), names(std::move(names)) {}
 
 const Symbol& symbolNamed(const Graph& graph, const std::string& name) {
     if (const Symbol* symbol = findSymbol(graph, name)) return *symbol;
@@ -103,6 +100,12 @@ Shape valuesOf(const std::vector<Size>& sizes, const Step& step) {
     values.reserve(sizes.size());
     for (const Size& size : sizes) values.push_back(valueOf(size, step));
     return values;
+}
+
+std::map<std::string, std::int64_t> sizesBesideSymbols(const Step& step) {
+    auto sizes = step.setup.dims;
+    std::erase_if(sizes, [&](const auto& size) { return findSymbol(*step.graph, size.first) != nullptr; });
+    return sizes;
 }
 
 void bindSymbols(Step& step) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/step/step.h"
-#include "analysis/support/error.h"
+#include "analysis/support/unbound_sizes.h"
 
 namespace tidemark {
 
@@ -18,13 +18,8 @@ inline std::int64_t leastValueOf(const Symbol& symbol) {
     return symbol.min <= 2 ? 1 : symbol.min;
 }
 
-/// Sizes that nothing but the user can give. Each name is a key for Setup::dims.
-class UnboundSizes : public InputError {
-public:
-    UnboundSizes(std::vector<std::string> names, std::string_view cause);
-
-    std::vector<std::string> names;
-};
+/// Those of the setup's sizes that are no symbol of the graph, such as the turns of an ONNX loop.
+std::map<std::string, std::int64_t> sizesBesideSymbols(const Step& step);
 
 /// Fills in `step.symbols`. Throws InputError.
 void bindSymbols(Step& step);

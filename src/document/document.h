@@ -66,6 +66,8 @@ public:
     void savePlan(const std::filesystem::path& file);
     /// Asked before a newly read file replaces an unsaved plan.
     std::function<bool()> mayDiscard;
+    /// Asked for the sizes that a file leaves open, with those given so far. Without it, such a file is refused.
+    std::function<bool(const std::vector<std::string>& names, std::map<std::string, std::int64_t>& sizes)> askSizes;
 
     const Part& selection() const { return selection_; }
     void select(const Part& part);
@@ -83,6 +85,7 @@ Q_SIGNALS:
 
 private:
     class Swap;
+    void openWithSizes(OpenRequest request, const std::vector<std::string>& names, const QString& refusal);
     void enter(State state);
     void evaluateState();
     void followFrontier();

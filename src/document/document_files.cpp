@@ -33,7 +33,12 @@ State initialState(const OpenRequest& request, const Job& job) {
 
 void Document::open(const OpenRequest& request) {
     loadLane_.replace(reading(request.file), [this, request](const Job& job) {
-        const State state = initialState(request, job);
+        State state;
+        try {
+            state = initialState(request, job);
+        } catch (const UnboundSizes& unbound) {
+            return job.deliver([this, request, unbound] { openWithSizes(request, unbound.names, unbound.what()); });
+        }
         const auto result = std::make_shared<const Result>(state);
         throwIfStopped(job.stop);
         job.deliver([this, state, result] {
@@ -57,6 +62,13 @@ void Document::open(const OpenRequest& request) {
             Q_EMIT selectionChanged();
         });
     });
+}
+
+void Document::openWithSizes(OpenRequest request, const std::vector<std::string>& names, const QString& refusal) {
+    if (!askSizes)
+        Q_EMIT jobs_.failed(refusal);
+    else if (askSizes(names, request.setup.dims))
+        open(request);
 }
 
 void Document::importPlan(const std::filesystem::path& file) {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "analysis/support/error.h"
+#include "analysis/support/unbound_sizes.h"
 #include "analysis/support/units.h"
 
 namespace tidemark {
@@ -22,6 +23,8 @@ template <class Work>
 auto namingFile(const std::filesystem::path& file, Work work) {
     try {
         return work();
+    } catch (const UnboundSizes& error) {
+        throw UnboundSizes(fmt::format("{}: {}", file.string(), error.what()), error.names);
     } catch (const InputError& error) {
         refuse("{}: {}", file.string(), error.what());
     }

@@ -24,10 +24,11 @@ public:
             if (step.kernels[k].op) launches_[step.kernels[k].op] = true;
         learned_.resize(graph_.ops.size());
         for (OpId op : graph_.ops.ids())
-            learned_[op] = std::ranges::any_of(graph_.ops[op].inputs, [&](TensorId id) {
-                const Tensor& input = graph_.tensors[id];
-                return input.role == TensorRole::Parameter || (input.producer && learned_[input.producer]);
-            });
+            learned_[op] =
+                graph_.ops[op].type == "layer" || std::ranges::any_of(graph_.ops[op].inputs, [&](TensorId id) {
+                    const Tensor& input = graph_.tensors[id];
+                    return input.role == TensorRole::Parameter || (input.producer && learned_[input.producer]);
+                });
     }
 
     Outline build(const CriticalPath& path) {

@@ -13,6 +13,7 @@
 #include "ui/panels/parts.h"
 #include "ui/shell/dialogs.h"
 #include "ui/shell/notices.h"
+#include "ui/shell/sizes_dialog.h"
 #include "ui/shell/workspace.h"
 #include "ui/theme/words.h"
 
@@ -42,6 +43,7 @@ MainWindow::MainWindow(Document& document, Setup setup)
     pages_->addWidget(startPage());
 
     document.mayDiscard = [this] { return mayDiscardPlan(); };
+    document.askSizes = [this](const auto& names, auto& sizes) { return askSizes(this, names, sizes); };
     connect(&document, &Document::stateChanged, this, &MainWindow::followState);
     connect(&document, &Document::opened, this, [this] {
         if (!workspace_) pages_->addWidget(workspace_ = new Workspace(document_, bestPlan_, usePlan_, planMenu_));

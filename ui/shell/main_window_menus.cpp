@@ -47,7 +47,7 @@ QWidget* MainWindow::startPage() {
     column->addSpacing(24);
     column->addLayout(centred(open));
     column->addSpacing(6);
-    column->addLayout(centred(new Caption("or drop a .pt2 or ONNX file here")));
+    column->addLayout(centred(new Caption("or drop a .pt2, ONNX, JSON or DOT graph here")));
     column->addSpacing(40);
     column->addLayout(centred(new Caption("Samples", &Theme::text, textFont(12, QFont::DemiBold))));
     column->addSpacing(6);

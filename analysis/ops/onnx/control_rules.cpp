@@ -53,6 +53,7 @@ void giveCollected(Call& c, Operands carried, const std::vector<Operands>& piles
 }
 
 void runLoop(Call& c) {
+    constexpr std::int64_t mostUncounted = 10000;
     const Graph& body = bodyNamed(c, "body");
     // Exporters write `while` as a loop of as many turns as an integer can count.
     std::optional<std::int64_t> turns;
@@ -68,6 +69,7 @@ void runLoop(Call& c) {
         if (goOn.values && goOn.values->at(0) == 0) break;
         if (!goOn.values && counted)
             c.translator.assume("A loop that data may end early is taken to run all its turns.");
+        if (!turns && turn == mostUncounted) refuse("it has no count of turns, and does not end within {}", turn);
         if (!goOn.values && !turns) {
             askTurns();
             if (turn >= turns) break;

@@ -209,7 +209,7 @@ std::int64_t Translator::ask(const std::string& name) {
         used_.insert(given);
         return value;
     }
-    throw UnboundSizes({name}, "the graph's sizes depend on data");
+    askForSizes({name}, "the graph's sizes depend on data");
 }
 
 void Translator::checkDimsWereUsed() const {

@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "analysis/graph/arguments.h"
+#include "analysis/ops/layout.h"
 #include "analysis/support/text.h"
 
 namespace tidemark::layers {
@@ -114,6 +116,46 @@ DType asDType(const Json& value) {
     std::vector<std::string_view> names;
     for (int code = 0; code <= static_cast<int>(Complex128); ++code) names.push_back(nameOf(static_cast<DType>(code)));
     return static_cast<DType>(asChoice(name, names));
+}
+
+Tensor describedTensor(const Json& entry, std::string name) {
+    const auto shape = field(entry, "shape", asShape);
+    const auto bytes = field(entry, "activation", asBytes);
+    if (!shape && !bytes) refuse("it needs an activation size, or a shape");
+    const auto dtype = field(entry, "dtype", asDType);
+    const Layout dense =
+        shape ? contiguousLayout(*shape, dtype.value_or(DType::Float32))
+              : contiguousLayout({*bytes / byteWidth(dtype.value_or(DType::Opaque))}, dtype.value_or(DType::Opaque));
+    if (const Bytes size = packedBytes(dense.dtype, dense.elements()); bytes && *bytes != size)
+        refuse("its activation is {} bytes, but its shape and dtype come to {}", *bytes, size);
+    const Shape strides = field(entry, "strides", asShape).value_or(dense.strides);
+    if (strides.size() != dense.shape.size()) refuse("it needs one stride for each dimension");
+    for (std::size_t dim = 0; dim < strides.size(); ++dim) elementsOf({strides[dim], dense.shape[dim]});
+    return {.name = std::move(name),
+            .dtype = dense.dtype,
+            .shape = fixedSizes(dense.shape),
+            .strides = fixedSizes(strides)};
+}
+
+void stateCosts(const Json& entry, Op& op) {
+    static constexpr std::string_view savable[]{"output", "input", "both", "nothing"};
+    const auto forward = field(entry, "forward", asCost);
+    auto backward = field(entry, "backward", asCost);
+    if (forward && !backward) backward = Cost{2 * forward->amount, forward->isTime};
+    if (forward && forward->isTime) op.forwardSeconds = forward->amount;
+    if (backward && backward->isTime) op.backwardSeconds = backward->amount;
+    const auto state = [&](const char* key, Argument::Value value) {
+        if (op.type != "layer") refuse("only a layer without an op can state {}; {} has its own rule", key, op.type);
+        op.arguments.push_back({key, std::move(value)});
+    };
+    if (forward && !forward->isTime) state("flops", forward->amount);
+    if (backward && !backward->isTime) state("backward_flops", backward->amount);
+    if (const auto saves = field(entry, "saves", [](const Json& value) { return asChoice(value, savable); }))
+        state("saves", std::string(savable[*saves]));
+    for (const char* key : {"extra", "gradient"}) {
+        if (const auto bytes = field(entry, key, asBytes)) state(key, Size{*bytes});
+    }
+    if (!entry.contains("op") && field(entry, "trainable", asFlag).value_or(true)) state("trains", Size{1});
 }
 
 std::string frameName(std::string_view path, int ordinal) {

@@ -37,6 +37,11 @@ auto field(const Json& object, const char* key, Read read) -> std::optional<decl
     }
 }
 
+/// From an entry's `activation`, or its `shape`, `dtype` and `strides`.
+Tensor describedTensor(const Json& entry, std::string name);
+/// Gives the operator its stated times and, if it is a plain layer, the arguments of its rule.
+void stateCosts(const Json& entry, Op& op);
+
 /// How a list of module calls names one: "layer1.relu", and "layer1.relu@1" for the second call.
 std::string frameName(std::string_view path, int ordinal);
 std::string_view pathOfFrame(std::string_view frame);

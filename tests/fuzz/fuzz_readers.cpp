@@ -1,0 +1,113 @@
+// libFuzzer targets for every reader. TIDEMARK_FUZZ names the one to run; docs/formats.md has the commands.
+// Any outcome but a result or an InputError is a fault.
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <zip.h>
+
+#include <fstream>
+#include <map>
+
+#include "analysis/checkpoint/stages.h"
+#include "analysis/memory/evaluation.h"
+#include "analysis/step/costs.h"
+#include "analysis/step/sizes.h"
+#include "src/io/buffer_csv.h"
+#include "src/io/devices.h"
+#include "src/io/layers/dot.h"
+#include "src/io/layers/reader.h"
+#include "src/io/layers/writer.h"
+#include "src/io/model_file.h"
+#include "src/io/node_link_file.h"
+#include "src/io/onnx/reader.h"
+#include "src/io/plan_file.h"
+#include "src/io/trace_file.h"
+
+namespace tidemark {
+namespace {
+
+std::string asFile(std::string_view bytes) {
+    static const std::string path = fmt::format("/proc/self/fd/{}", memfd_create("input", 0));
+    std::ofstream(path, std::ios::binary) << bytes;
+    return path;
+}
+
+/// Mutating an archive mostly breaks its checksums, so this target mutates the graph and wraps it.
+std::string asArchive(std::string_view program) {
+    zip_source_t* memory = zip_source_buffer_create(nullptr, 0, 0, nullptr);
+    zip_source_keep(memory);
+    zip_t* archive = zip_open_from_source(memory, ZIP_TRUNCATE, nullptr);
+    const auto index =
+        zip_file_add(archive, "m/models/model.json", zip_source_buffer(archive, program.data(), program.size(), 0), 0);
+    zip_set_file_compression(archive, index, ZIP_CM_STORE, 0);
+    zip_close(archive);
+    std::string bytes(program.size() + 1024, '\0');
+    zip_source_open(memory);
+    bytes.resize(zip_source_read(memory, bytes.data(), bytes.size()));
+    zip_source_free(memory);
+    return bytes;
+}
+
+/// A graph that reads must also be safe to analyse and export.
+void analyse(const std::shared_ptr<const Graph>& graph, std::size_t variant) {
+    Setup setup = defaultSetup();
+    if (variant % 2 == 0) setup.device = findDevice("cpu");
+    if (variant % 3 == 0) setup.precision = Precision::AutocastBf16;
+    for (int attempt = 0; attempt < 3; ++attempt) {
+        try {
+            const Step step = buildStep(graph, setup);
+            for (const StorageId id : step.storages.ids()) step.label(id);
+            evaluate(step, BoundPlan());
+            findStages(step);
+            criticalPath(*graph, costsOf(step));
+            graphAsDot(step);
+            return;
+        } catch (const UnboundSizes& unbound) {
+            for (const std::string& name : unbound.names) setup.dims[name] = 2;
+        }
+    }
+}
+
+void analyse(Graph graph, std::size_t variant) {
+    analyse(std::make_shared<const Graph>(std::move(graph)), variant);
+}
+
+void readAndApplyPlan(std::string_view bytes) {
+    static const Step step = buildStep(readModel(TIDEMARK_SOURCE_DIR "/resources/samples/unet.pt2"), defaultSetup());
+    readLossChunks(asFile(bytes));
+    evaluate(step, readPlan(asFile(bytes), step));
+}
+
+using Target = void (*)(std::string_view);
+
+Target chosenTarget() {
+    const std::map<std::string, Target> targets{
+        {"onnx", [](std::string_view bytes) { analyse(readOnnx(bytes), bytes.size()); }},
+        {"json", [](std::string_view bytes) { analyse(readLayers(parseJson(bytes)), bytes.size()); }},
+        {"dot", [](std::string_view bytes) { analyse(readLayers(layersFromDot(bytes)), bytes.size()); }},
+        {"pt2", [](std::string_view bytes) { analyse(readModel(asFile(asArchive(bytes))), bytes.size()); }},
+        {"model", [](std::string_view bytes) { analyse(readModel(asFile(bytes)), bytes.size()); }},
+        {"plan", readAndApplyPlan},
+        {"device", [](std::string_view bytes) { findDevice(asFile(bytes)); }},
+        {"trace", [](std::string_view bytes) { readTrace(asFile(bytes)); }},
+        {"node-link", [](std::string_view bytes) { readNodeLink(asFile(bytes)); }},
+        {"buffers", [](std::string_view bytes) { parseBufferCsv(bytes); }},
+    };
+    const char* name = std::getenv("TIDEMARK_FUZZ");
+    if (name != nullptr && targets.contains(name)) return targets.at(name);
+    for (const auto& target : targets) fmt::print(stderr, "TIDEMARK_FUZZ={}\n", target.first);
+    _exit(2);
+}
+
+}  // namespace
+}  // namespace tidemark
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+    static const tidemark::Target target = tidemark::chosenTarget();
+    try {
+        target({reinterpret_cast<const char*>(data), size});
+    } catch (const tidemark::InputError&) {
+        // Refusing is right.
+    }
+    return 0;
+}
