@@ -41,6 +41,7 @@ public:
         for (const TensorId output : graph_.outputs) t_.hold(fetch(output));
         for (const auto& [weight, copy] : cachedCasts_) t_.hold(copy);
         measureCalls();
+        holdVariables();
         step_.unmodelledOps.assign(unmodelled_.begin(), unmodelled_.end());
     }
 
@@ -177,6 +178,16 @@ private:
                 }
                 lastReader[read] = id.value;
             }
+        }
+    }
+
+    void holdVariables() {
+        for (const TensorId id : graph_.tensors.ids()) {
+            const OpId until = graph_.tensors[id].heldUntil;
+            if (!until || values_[id] == nullptr) continue;
+            Storage& storage = step_.storages[values_[id]->storage];
+            if (storage.role == StorageRole::Activation)
+                storage.lastUse = std::max(storage.lastUse, firstKernel_[until.value + 1] - 1);
         }
     }
 

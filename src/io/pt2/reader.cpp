@@ -164,6 +164,13 @@ private:
             if (const auto found = byPath_.find(path); found != byPath_.end())
                 graph_.tensors[found->second].requiresGrad = false;
         }
+        const Json held = record.value("held", Json::object());
+        for (const auto& item : held.items()) {
+            const auto tensor = scope_.tensors.find(item.key());
+            const auto until = scope_.tensors.find(item.value());
+            if (tensor != scope_.tensors.end() && until != scope_.tensors.end())
+                graph_.tensors[tensor->second].heldUntil = graph_.tensors[until->second].producer;
+        }
         const Json labels = record.value("symbols", Json::object());
         for (Symbol& symbol : graph_.symbols) symbol.label = labels.value(symbol.name, symbol.label);
         // A batch of one is traced as two.

@@ -23,6 +23,7 @@ from ._branches import Branches
 from ._errors import CaptureError
 from ._kernels import Args, Kwargs
 from ._libraries import eager_masks
+from ._lifetimes import Lifetimes
 from ._observer import Observer
 from ._stand_in import Fakes, weightless
 
@@ -111,10 +112,10 @@ def _export(model: nn.Module, call: tuple[Args, Kwargs], free_sizes: int) -> tup
         shapes[tensor] = dict.fromkeys(axes, Dim.AUTO)
     # Export takes a size of 1 for a constant unless told otherwise.
     has_ones = any(tensor.shape[axis] == 1 for tensor, axes in free for axis in axes)
-    buffers = dict(model.named_buffers())
+    buffers, lifetimes = dict(model.named_buffers()), Lifetimes()
     with ExitStack() as stack:
         stack.enter_context(weightless(model, fakes))
-        stack.enter_context(_following_examples(model, tensors_of(call), buffers))
+        stack.enter_context(_watching(model, tensors_of(call), buffers, lifetimes))
         stack.enter_context(eager_masks())
         stack.enter_context(_first_names_only())
         stack.enter_context(shape_config.patch(backed_size_oblivious=has_ones))  # type: ignore[attr-defined]
@@ -124,7 +125,7 @@ def _export(model: nn.Module, call: tuple[Args, Kwargs], free_sizes: int) -> tup
         observer = Observer(model)
         model.register_forward_hook(lambda _model, _args, result: tuple(tensors_of(result)))
         program = torch.export.export(model, *fake_call, dynamic_shapes=shapes if free_sizes else None, strict=False)
-    return program, {"symbols": _symbol_names(program), "calls": observer.notes()}
+    return program, {"symbols": _symbol_names(program), "calls": observer.notes(), "held": lifetimes.held(program.graph)}
 
 
 def _first_names_only() -> AbstractContextManager[Any]:
@@ -134,13 +135,15 @@ def _first_names_only() -> AbstractContextManager[Any]:
 
 
 @contextmanager
-def _following_examples(model: nn.Module, inputs: list[Tensor], buffers: dict[str, Tensor]) -> Iterator[None]:
+def _watching(model: nn.Module, inputs: list[Tensor], buffers: dict[str, Tensor], lifetimes: Lifetimes) -> Iterator[None]:
+    """The tracer exists only while the model's call runs, so hooks on that call start and stop what needs it."""
     with ExitStack() as stack:
 
         def begin(_: nn.Module, args: Args, kwargs: Kwargs) -> None:
             examples = list(zip(tensors_of((args, kwargs)), inputs, strict=True))
             examples += [(model.get_buffer(name), real) for name, real in buffers.items() if not real.is_meta]
             stack.enter_context(Branches(examples))
+            stack.enter_context(lifetimes.watching())
 
         model.register_forward_pre_hook(begin, with_kwargs=True, prepend=True)
         model.register_forward_hook(lambda *_: stack.close(), always_call=True)
