@@ -27,7 +27,7 @@ struct Tensor {
     bool requiresGrad = false;  ///< Stated for parameters and inputs only.
     TensorId tiedTo;            ///< An earlier parameter or buffer that is the same tensor.
     OpId producer;
-    OpId heldUntil;  ///< Capture saw a Python variable keep it until this operator, past its last use.
+    OpId heldUntil;              ///< Capture saw a Python variable keep it until this operator, past its last use.
     bool described = true;       ///< False where the file leaves the type and shape to be inferred.
     std::vector<double> values;  ///< The elements of a small constant, for shape rules to compute with.
 };

@@ -105,7 +105,9 @@ Value runUnfused(Tracer& t, Attention a) {
     if (a.grouped()) {
         for (Value* operand : {&a.key, &a.value}) *operand = repeatHeads(t, *operand, a.query->size(-3));
     }
-    Value scores = matmul(t, query, multiply(t, transpose(t, a.key), nullptr));
+    Value scaledKey = multiply(t, transpose(t, a.key), nullptr);
+    Value scores = matmul(t, query, scaledKey);
+    t.hold(scaledKey);
     if (a.mask != nullptr) scores = add(t, scores, a.mask, true);
     Value weights = softmax(t, "_safe_softmax", scores, dtype);
     if (a.dropsOut) weights = dropout(t, weights);

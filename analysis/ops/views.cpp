@@ -27,6 +27,8 @@ Shape without(Shape values, int position) {
 
 Values lowerSlice(Invocation& c) {
     Value x = c.input(0);
+    // Indexing skips a slice that takes everything; an export with symbolic sizes records it all the same.
+    if (c.shape() == x->shape) return {sameView(c.t, x)};
     Shape strides = x->strides;
     strides.at(x->axis(c.integer("dim", 0))) *= c.integer("step", 1);
     return {partView(c.t, x, c.shape(), std::move(strides), "slice_backward")};
