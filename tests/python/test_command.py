@@ -11,6 +11,7 @@ import pytest
 import tidemark
 import torch
 import torchvision
+import transformers
 from torch import nn
 
 import models
@@ -80,6 +81,33 @@ def test_a_measured_trace_lies_on_the_prediction(optimizer, files, command, tmp_
     used = [row["seconds"] for row in report["timeline"] if row["kernel"] == "silu" and not row["repeat"]]
     assert len(used) == 3
     assert all(any(seconds == pytest.approx(duration, abs=2e-9) for duration in durations) for seconds in used)
+
+
+@pytest.mark.parametrize("name", ["llama", "resnet", "vit"])
+def test_a_captured_forward_pass_is_predicted_at_every_kernel(name, files, command, tmp_path):
+    """This takes the record of which tensors Python variables hold."""
+    words = files(models.BUILDERS[name], plan())
+    model, args = models.BUILDERS[name]()
+    tidemark.apply(model, plan())
+    tidemark.measure(model, args, tmp_path / "step.json")
+    timeline = command("analyze", *words, "--trace", tmp_path / "step.json", "--timeline")["timeline"]
+    forward = timeline[: [row["kernel"] for row in timeline].index("ones_like")]
+    assert [row["live_bytes"] for row in forward] == pytest.approx(
+        [row["measured_bytes"] for row in forward], abs=16384
+    )
+
+
+@pytest.mark.parametrize("chunks", [1, 4, 7])
+@pytest.mark.parametrize("regions", [[], ["lm.model.layers.0", "lm.model.layers.2"]])
+def test_a_chunked_loss_is_predicted(chunks, regions, files, command):
+    def build():
+        return models.LanguageLoss(transformers.LlamaForCausalLM(models.llama_config(vocab_size=8192))), models.tokens()
+
+    the_plan = plan(*regions, loss_chunks=chunks)
+    predicted = command("analyze", *files(build, the_plan))["peak_bytes"]
+    model, args = build()
+    tidemark.apply(model, the_plan)
+    assert predicted == pytest.approx(tidemark.measure(model, args).peak_bytes, rel=0.02)
 
 
 def test_an_ordinary_trace_of_several_steps(files, command, tmp_path):

@@ -125,7 +125,11 @@ def _export(model: nn.Module, call: tuple[Args, Kwargs], free_sizes: int) -> tup
         observer = Observer(model)
         model.register_forward_hook(lambda _model, _args, result: tuple(tensors_of(result)))
         program = torch.export.export(model, *fake_call, dynamic_shapes=shapes if free_sizes else None, strict=False)
-    return program, {"symbols": _symbol_names(program), "calls": observer.notes(), "held": lifetimes.held(program.graph)}
+    return program, {
+        "symbols": _symbol_names(program),
+        "calls": observer.notes(),
+        "held": lifetimes.held(program.graph),
+    }
 
 
 def _first_names_only() -> AbstractContextManager[Any]:
@@ -135,7 +139,9 @@ def _first_names_only() -> AbstractContextManager[Any]:
 
 
 @contextmanager
-def _watching(model: nn.Module, inputs: list[Tensor], buffers: dict[str, Tensor], lifetimes: Lifetimes) -> Iterator[None]:
+def _watching(
+    model: nn.Module, inputs: list[Tensor], buffers: dict[str, Tensor], lifetimes: Lifetimes
+) -> Iterator[None]:
     """The tracer exists only while the model's call runs, so hooks on that call start and stop what needs it."""
     with ExitStack() as stack:
 
