@@ -130,8 +130,8 @@ class Stateful(nn.Module):
         super().__init__()
         self.linear = nn.utils.parametrizations.spectral_norm(nn.Linear(8, 8))
         self.register_buffer("average", torch.zeros(8))
-        self.register_buffer("large", torch.ones(1 << 15))
-        self.register_buffer("constant", torch.ones(1 << 15))
+        self.register_buffer("large", torch.ones(1 << 19))
+        self.register_buffer("constant", torch.ones(1 << 19))
         self.steps = 0
 
     def forward(self, x):

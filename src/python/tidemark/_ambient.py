@@ -12,7 +12,9 @@ from torch.nn.modules.batchnorm import _NormBase
 from ._errors import PlanError
 from ._saving import version_of
 
-_SMALL_BUFFER_BYTES = 64 << 10
+# A buffer that seems constant is still copied during the call, or held until backward, if that costs this little.
+_ALWAYS_COPIED_BYTES = 1 << 20
+_ALWAYS_HELD_BYTES = 1 << 10
 
 
 def default_generator(device: torch.device) -> torch.Generator:
@@ -74,17 +76,20 @@ def _copy(buffer: Tensor) -> Tensor:
         return buffer.detach().clone()
 
 
+# Buffers that a first call was seen to leave alone: the module's position, the buffer's name, and the mode.
+Constants = set[tuple[int, str, bool]]
+
+
 class ModuleState:
     """The buffers and plain attributes of a module and its descendants, as one call found them.
 
     A second run works on copies, so it computes the same and updates nothing twice.
     """
 
-    def __init__(self, root: nn.Module, constants: set[tuple[int, str]]) -> None:
-        """`constants` names the large buffers that earlier calls left alone; they are not copied."""
+    def __init__(self, root: nn.Module, constants: Constants) -> None:
         self.attributes: list[tuple[dict[str, Any], dict[str, Any]]] = []
         self.buffers: list[tuple[nn.Module, str, Tensor, bool]] = []  # With whether a second run needs a copy.
-        self._large: list[tuple[tuple[int, str], int, Tensor, int]] = []
+        self._watched: list[tuple[tuple[int, str, bool], int, Tensor, int]] = []
         for position, module in enumerate(root.modules()):
             if type(module).__module__.startswith("torch.distributed"):
                 continue  # Wrappers track the phase of the step in their attributes.
@@ -97,24 +102,24 @@ class ModuleState:
                     # In training they do not affect the result, and otherwise they do not change.
                     self.buffers.append((module, name, buffer, module.training))
                     continue
-                key = (position, name)
-                if buffer.nbytes > _SMALL_BUFFER_BYTES:
-                    self._large.append((key, len(self.buffers), buffer, version_of(buffer)))
-                constant = key in constants
-                self.buffers.append((module, name, buffer if constant else _copy(buffer), not constant))
+                key = (position, name, module.training)
+                if buffer.nbytes > _ALWAYS_HELD_BYTES:
+                    self._watched.append((key, len(self.buffers), buffer, version_of(buffer)))
+                copied = buffer.nbytes <= _ALWAYS_COPIED_BYTES or key not in constants
+                self.buffers.append((module, name, _copy(buffer) if copied else buffer, copied))
 
-    def after_call(self, constants: set[tuple[int, str]]) -> None:
-        """Lets go of the copies of large buffers that the call did not change."""
-        for key, index, buffer, version in self._large:
+    def after_call(self, constants: Constants) -> None:
+        """Lets go of the copies of buffers that the call did not change."""
+        for key, index, buffer, version in self._watched:
             module, name, before, copied = self.buffers[index]
-            untouched = version_of(buffer) == version
-            if copied and untouched and torch.equal(before, buffer):
+            # Writes through `.data` leave the version alone, but comparing values waits for the device: once will do.
+            if version_of(buffer) == version and (key in constants or torch.equal(before, buffer)):
                 constants.add(key)
                 self.buffers[index] = (module, name, buffer, False)
-            elif not copied and not untouched:
+            elif not copied:
                 constants.discard(key)
                 raise PlanError(f"it changes its buffer `{name}` in some calls only")
-        self._large.clear()
+        self._watched.clear()
 
     @contextmanager
     def replayed(self) -> Iterator[None]:

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from ._ambient import Constants
 from ._drops import Drops
 from ._kernels import Args, Kwargs
 from ._libraries import has_cache
@@ -30,7 +31,7 @@ class Site:
     plan: Plan
     memberships: list[Membership] = field(default_factory=list)  # The longest regions first.
     kernels: list[tuple[KernelRef, Region | None]] = field(default_factory=list)
-    constant_buffers: set[tuple[int, str]] = field(default_factory=set)
+    constant_buffers: Constants = field(default_factory=set)
 
 
 class _Thread(threading.local):

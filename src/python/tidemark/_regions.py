@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils._pytree import TreeSpec, tree_flatten, tree_leaves, tree_unflatten
 
-from ._ambient import AutocastState, ModuleState, RandomState
+from ._ambient import AutocastState, Constants, ModuleState, RandomState
 from ._errors import PlanError
 from ._fingerprint import fingerprint
 from ._kernels import Args, Kwargs
@@ -104,7 +104,7 @@ class Frame:
     def run_member(
         self,
         module: nn.Module,
-        constants: set[tuple[int, str]],
+        constants: Constants,
         run: Run,
         run_again: Run,
         call: tuple[Args, Kwargs],
