@@ -111,8 +111,8 @@ Value runUnfused(Tracer& t, Attention a) {
     if (a.mask != nullptr) scores = add(t, scores, a.mask, true);
     Value weights = softmax(t, "_safe_softmax", scores, dtype);
     if (a.dropsOut) weights = dropout(t, weights);
-    Value result = cast(t, matmul(t, weights, a.value), given);
     Value returnedWeights = cast(t, weights, given);
+    Value result = cast(t, matmul(t, weights, a.value), given);
     for (Value local : {query, a.query, a.key, a.value, a.mask, weights, returnedWeights, result}) t.hold(local);
     return result;
 }

@@ -1,5 +1,6 @@
 // Element-wise operators, dropout and the factories.
 #include <algorithm>
+#include <map>
 
 #include "analysis/ops/rule.h"
 
@@ -30,6 +31,12 @@ Layout elementwiseLayout(const Values& inputs, std::optional<DType> dtype) {
 
 /// The operator's own kernel, in place or not.
 Value forwardKernel(Invocation& c, std::string_view kernel = {}) {
+    static const std::map<std::string_view, std::string_view> aliases{{"__and__", "bitwise_and"},
+                                                                      {"__or__", "bitwise_or"},
+                                                                      {"__xor__", "bitwise_xor"},
+                                                                      {"max", "maximum"},
+                                                                      {"min", "minimum"}};
+    if (const auto alias = aliases.find(c.op.type); alias != aliases.end()) kernel = alias->second;
     const bool looksUp = c.op.type == "isin" || c.op.type == "bucketize" || c.op.type == "searchsorted";
     const Work work{.name = kernel.empty() || c.inPlace ? std::string_view(c.op.type) : kernel,
                     .elementwise = !looksUp};

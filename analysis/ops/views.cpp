@@ -220,7 +220,11 @@ void addViewRules(RuleTable& table) {
               [](Invocation& c) { return Values{sameView(c.t, c.input(0))}; });
     table.add({"detach"},
               [](Invocation& c) { return Values{c.t.untracked(c.input(0), c.input(0)->shape, c.input(0)->strides)}; });
-    table.add({"contiguous", "clone", "lift_fresh_copy", "to", "_to_copy", "type_as"}, lowerCopy);
+    table.add({"contiguous", "clone", "to", "_to_copy", "type_as"}, lowerCopy);
+    // `torch.tensor(...)` fills its result outside the dispatcher.
+    table.add({"lift_fresh_copy"}, [](Invocation& c) {
+        return Values{c.t.launch({.name = "lift_fresh", .opaque = true}, {}, layoutLike(*c.input(0)))};
+    });
 }
 
 }  // namespace tidemark
