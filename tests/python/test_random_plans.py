@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import pytest
 import tidemark
+import torch
 
 import models
 from oracle import assert_same, outcome, plan
@@ -39,6 +40,10 @@ def call_tree(model, args):
         module.register_forward_hook(leave)
     model(*args)
     return stack[0].children[0]
+
+
+def name_of(kernel):
+    return {key: kernel[key] for key in ("module", "call", "op", "index")}
 
 
 class Subject:
@@ -76,8 +81,7 @@ class Subject:
 
         def kernels(flag, count, prefixes=("",)):
             fitting = [k for k in self.kernels if k[flag] and k["module"].startswith(prefixes)]
-            chosen = draw.sample(fitting, min(count, len(fitting)))
-            return [{key: kernel[key] for key in ("module", "call", "op", "index")} for kernel in chosen]
+            return map(name_of, draw.sample(fitting, min(count, len(fitting))))
 
         for _ in range(draw.randint(2, 9)):
             offer(grown["recompute"], self.random_region(draw))
@@ -100,6 +104,27 @@ def elements_of(candidate):
         "drop": bool(candidate["drop"]),
     }
     return {element for element, present in found.items() if present}
+
+
+@pytest.mark.parametrize("precision", ["as-exported", "autocast-bf16"])
+@pytest.mark.parametrize("name", ["llama", "gpt2", "vit"])
+def test_every_kernel_that_the_command_names_is_found(name, precision, tmp_path, command):
+    """An unmatched name gives a warning, which is an error here."""
+    model, args = models.BUILDERS[name]()
+    graph, file, setup = (
+        tidemark.capture(model, args, tmp_path / "m.pt2"),
+        tmp_path / "plan.json",
+        f"--precision={precision}",
+    )
+    kernels = [
+        name_of(kernel) for kernel in command("analyze", graph, setup, "--kernels")["kernels"] if kernel["can_drop"]
+    ]
+    file.write_text(json.dumps(plan(drop=kernels)))
+    tidemark.apply(model, file)
+    measured = tidemark.measure(model, args, autocast=None if precision == "as-exported" else torch.bfloat16)
+    assert command("analyze", graph, setup, "--plan", file)["peak_bytes"] == pytest.approx(
+        measured.peak_bytes, rel=0.02
+    )
 
 
 @pytest.mark.parametrize("name", ["llama", "gpt2", "resnet", "vit"])

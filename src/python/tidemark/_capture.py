@@ -22,7 +22,7 @@ from ._archive import replacing, write_archive
 from ._branches import Branches
 from ._errors import CaptureError
 from ._kernels import Args, Kwargs
-from ._libraries import eager_masks
+from ._libraries import as_in_training
 from ._lifetimes import Lifetimes
 from ._observer import Observer
 from ._stand_in import Fakes, weightless
@@ -116,7 +116,7 @@ def _export(model: nn.Module, call: tuple[Args, Kwargs], free_sizes: int) -> tup
     with ExitStack() as stack:
         stack.enter_context(weightless(model, fakes))
         stack.enter_context(_watching(model, tensors_of(call), buffers, lifetimes))
-        stack.enter_context(eager_masks())
+        stack.enter_context(as_in_training())
         stack.enter_context(_first_names_only())
         stack.enter_context(shape_config.patch(backed_size_oblivious=has_ones))  # type: ignore[attr-defined]
         stack.enter_context(torch.enable_grad())

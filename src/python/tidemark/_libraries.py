@@ -3,9 +3,10 @@
 import inspect
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import ExitStack, contextmanager
+from unittest.mock import patch
 
+import torch
 from torch import nn
 
 from ._kernels import Args, Kwargs
@@ -39,14 +40,17 @@ def has_cache(args: Args, kwargs: Kwargs) -> bool:
 
 
 @contextmanager
-def eager_masks() -> Iterator[None]:
-    """When traced, transformers builds an attention mask that it leaves out in training unless there is padding."""
-    masking: Any = sys.modules.get("transformers.masking_utils")
-    is_tracing = getattr(masking, "is_tracing", None)
-    if is_tracing:
-        masking.is_tracing = lambda *_: False
-    try:
+def as_in_training() -> Iterator[None]:
+    """Turns off two shortcuts of transformers that would make the graph differ from a real step."""
+    replacements = {
+        # When traced, it builds an attention mask that it leaves out in training unless there is padding.
+        "is_tracing": ("transformers.masking_utils", lambda *_: False),
+        # It marks what must stay in float32 only if autocast is on, but the graph is simulated with autocast too.
+        "maybe_autocast": ("transformers", torch.autocast),
+    }
+    with ExitStack() as patches:
+        for name, (prefix, replacement) in replacements.items():
+            for path, module in list(sys.modules.items()):
+                if path.startswith(prefix) and name in getattr(module, "__dict__", ()):
+                    patches.enter_context(patch.object(module, name, replacement))
         yield
-    finally:
-        if is_tracing:
-            masking.is_tracing = is_tracing
