@@ -122,8 +122,9 @@ def _changes(model: nn.Module, plan: Plan) -> dict[nn.Module, Change]:
         return module
 
     whole_modules = all(len(region.members) == 1 and region.members[0].call is None for region in plan.regions)
-    if plan.names_kernels or not whole_modules:
-        change(find(CallRef(""))).warn_compiled = True  # Calls and kernels are counted from the model's call.
+    needs_eager = plan.names_kernels or not whole_modules
+    if needs_eager:
+        change(find(CallRef("")))  # Calls and kernels are counted from the model's call.
     for region in sorted(plan.regions, key=lambda region: -len(region.members)):
         first = find(region.members[0])
         if any(isinstance(m, nn.ReLU | nn.ReLU6 | nn.SiLU | nn.LeakyReLU) and m.inplace for m in _first_to_run(first)):
@@ -146,4 +147,6 @@ def _changes(model: nn.Module, plan: Plan) -> dict[nn.Module, Change]:
         switches, parameter = own_checkpointing(module), cache_parameter(module)
         if switches or parameter is not None:
             change(module).switched_off, change(module).cache_parameter = switches, parameter
+    for each in changes.values():
+        each.warn_compiled = needs_eager
     return changes
