@@ -14,6 +14,11 @@ Values integerInputs(const Invocation& c) {
 
 Values lowerJoin(Invocation& c) {
     Tracer& t = c.t;
+    if (c.autocasting && !t.onCuda()) {
+        // The CPU's autocast widens each part first; CUDA's kernel does so as it reads.
+        const DType widest = c.type();
+        for (Value& input : c.inputs) input = isHalf(input->dtype) ? cast(t, input, widest) : input;
+    }
     const bool channelsLast = std::ranges::all_of(c.inputs, [](Value input) { return input->isChannelsLast(); });
     const bool stacks = c.op.type == "stack";
     Value result = t.launch({stacks ? "stack" : "cat"}, c.inputs,

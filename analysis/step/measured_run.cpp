@@ -49,7 +49,10 @@ public:
 
 private:
     /// Whether autograd works in place depends on reference counts, so `add` and `add_` count as the same.
-    static std::string_view stem(std::string_view name) { return name.substr(0, name.size() - name.ends_with('_')); }
+    /// A dropped `empty_like` runs again as `empty_strided`.
+    static std::string_view stem(std::string_view name) {
+        return name == "empty_strided" ? "empty_like" : name.substr(0, name.size() - name.ends_with('_'));
+    }
 
     int token(std::string_view name, Phase phase, bool repeat) const {
         return 4 * names_.at(stem(name)) + (repeat ? 3 : static_cast<int>(phase));
