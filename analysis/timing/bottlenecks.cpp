@@ -25,7 +25,7 @@ std::string_view labelOf(Bound bound) {
 Bound boundOf(const Step& step, const Kernel& kernel) {
     const Device& device = step.setup.device;
     const double modelled = kernel.measured ? rooflineSeconds(step, device, kernel, kernel.bytesMoved) : kernel.seconds;
-    if (modelled > secondsFor(device, {}, DType::Float32, kernel.bytesMoved) * (1 + 1e-9))
+    if (modelled > secondsFor(device, {}, DType::Float32, kernel.bytesMoved) + tickSeconds)
         return kernel.matrixFlops > 0 ? Bound::Compute : Bound::Stated;
     return static_cast<double>(kernel.bytesMoved) / device.bytesPerSecond > device.launchSeconds ? Bound::Memory
                                                                                                  : Bound::Launch;

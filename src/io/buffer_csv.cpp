@@ -2,6 +2,7 @@
 
 #include <csv.h>
 
+#include <cmath>
 #include <memory>
 #include <numeric>
 #include <unordered_set>
@@ -32,6 +33,14 @@ std::vector<CsvRow> csvRows(std::string_view text, char delimiter) {
     return rows;
 }
 
+/// Takes "12.0" and "1.2E+01" too, but not "12.000", which may mean thousands, nor what a spreadsheet has rounded.
+std::optional<std::int64_t> wholeNumberIn(std::string_view text) {
+    if (const auto exact = parseNumber<std::int64_t>(text)) return exact;
+    const auto value = parseNumber<double>(text);
+    if (!value || text.ends_with(".000") || !(std::abs(*value) < 1e11) || *value != std::floor(*value)) return {};
+    return static_cast<std::int64_t>(*value);
+}
+
 /// The place of each column that the header names, or -1.
 struct BufferColumns {
     int id, lower, upper, size, alignment, offset;
@@ -60,7 +69,7 @@ BufferList buffersIn(std::span<const CsvRow> rows, std::size_t header, const Buf
         if (row.size() != rows[header].size())
             refuse("row {} has {} fields, but the header has {}", index + 1, row.size(), rows[header].size());
         const auto whole = [&](int column, std::int64_t least, std::int64_t most) {
-            const auto value = parseNumber<std::int64_t>(row[column]);
+            const auto value = wholeNumberIn(row[column]);
             if (!value || *value < least || *value > most) {
                 refuse("row {}: {} is '{:.40}', not a whole number from {} to {}", index + 1, rows[header][column],
                        row[column], least, most);
@@ -72,6 +81,8 @@ BufferList buffersIn(std::span<const CsvRow> rows, std::size_t header, const Buf
         if (buffer.upper < buffer.lower) refuse("row {}: the buffer ends before it begins", index + 1);
         if (!ids.insert(row[columns.id]).second)
             refuse("row {}: the id '{:.40}' is used twice", index + 1, row[columns.id]);
+        if (buffer.size == total && total > 0 && squeezed(row[columns.id]) == "total")
+            refuse("row {} is the total of the rows above, not a buffer: remove it", index + 1);
         if ((total += buffer.size) > mostBytes) refuse("the buffers come to more than {}", formatBytes(mostBytes));
         if (columns.alignment >= 0 && !row[columns.alignment].empty())
             list.alignment = std::lcm(list.alignment, whole(columns.alignment, 1, widestAlignment));

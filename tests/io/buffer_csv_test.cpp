@@ -23,7 +23,8 @@ private Q_SLOTS:
                  "\xEF\xBB\xBFID, Lower, Upper, Size\r\n a , 0, 9, 5\r\n\r\n7,1,2,3\r\n,,,\r\n",
                  "Buffers;;;\nsize;id;lower;upper\n5;\"a\";0;9\n3;7;1;2\n",
                  "id\tlower\tupper\tsize\tnote\na\t0\t9\t5\tx\n7\t1\t2\t3\t\n",
-                 expected.c_str(),
+                 "id,lower,upper,size\na,0.0,9.0,5.0\n7,1E+00,2E+00,3E+00",
+expected.c_str(),
              })
             QCOMPARE(placed(text), expected);
     }
@@ -42,6 +43,8 @@ private Q_SLOTS:
         VERIFY_REFUSED(parseBufferCsv(""), "no header");
         VERIFY_REFUSED(parseBufferCsv(header + "a,0,1"), "row 2 has 3 fields");
         VERIFY_REFUSED(parseBufferCsv(header + "a,0,1,1.5"), "row 2: size is '1.5'");
+        VERIFY_REFUSED(parseBufferCsv(header + "a,0,1,4.000"), "size is '4.000'");
+        VERIFY_REFUSED(parseBufferCsv(header + "a,0,1,4\nTotal,0,1,4"), "row 3 is the total");
         VERIFY_REFUSED(parseBufferCsv(header + "a,0,1,-4"), "size is '-4'");
         VERIFY_REFUSED(parseBufferCsv(header + "a,2,1,4"), "ends before it begins");
         VERIFY_REFUSED(parseBufferCsv(header + "a,0,1,4\na,0,1,4"), "'a' is used twice");
