@@ -152,7 +152,7 @@ LayoutReport viewsAndCopies(const Uses& uses) {
 std::string describeRemedy(const Graph& graph, const LayoutVerdict& verdict) {
     if (verdict.remedy == Remedy::KeepLayout) return "forced by " + graph.ops[verdict.cause].name;
     if (verdict.remedy == Remedy::None) return {};
-    return fmt::format("producers could write {} of it in place",
+    return fmt::format("{} can be made in place",
                        verdict.avoidableBytes < verdict.bytes ? formatBytes(verdict.avoidableBytes) : "all");
 }
 

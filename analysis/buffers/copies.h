@@ -34,7 +34,7 @@ struct LayoutReport {
 /// Of the forward pass, from the strides that eager PyTorch gives each tensor.
 LayoutReport viewsAndCopies(const Uses& uses);
 
-/// "forced by transpose_3", "its producers could write straight into it"; empty without a remedy.
+/// "forced by transpose_3", "2.00 MiB can be made in place"; empty without a remedy.
 std::string describeRemedy(const Graph& graph, const LayoutVerdict& verdict);
 
 }  // namespace tidemark

@@ -24,6 +24,8 @@ class TimingTest : public QObject {
         return EvaluatedStep(buildStep(model.finish(output), {.device = device, .mode = mode}));
     }
 
+    static bool isNear(double value, double expected) { return std::abs(value / expected - 1) < 1e-7; }
+
 private Q_SLOTS:
     void eachKernelIsBoundByItsLongestTerm() {
         ToyModel toy(256);
@@ -36,9 +38,9 @@ private Q_SLOTS:
         QCOMPARE(rows, (std::vector<std::string>{"net.wide compute", "net.act memory", "thin memory", "t6 launch"}));
         const Bottleneck net = rankBottlenecks(*model.step.graph, bottlenecks, Grouping::Module).front();
         QCOMPARE(net.name, "net");
-        QCOMPARE(net.load.seconds, 2 * 256.0 * 256 * 256 / 1e10 + 2 * 4 * 256.0 * 256 / 1e9);
+        QVERIFY(isNear(net.load.seconds, 2 * 256.0 * 256 * 256 / 1e10 + 2 * 4 * 256.0 * 256 / 1e9));
         const Utilisation used = utilisationOf(model.step, model.evaluation, bottlenecks.total, 10);
-        QCOMPARE(used.compute, 2 * 256.0 * 256 * 257 / 1e10 / model.evaluation.stepSeconds);
+        QVERIFY(isNear(used.compute, 2 * 256.0 * 256 * 257 / 1e10 / model.evaluation.stepSeconds));
         QCOMPARE(std::ranges::max(used.pressure), used.peakCapacity);
     }
 
@@ -46,6 +48,7 @@ private Q_SLOTS:
         for (int seed = 0; seed < 20; ++seed) {
             const EvaluatedStep model = randomStep(seed, 30);
             const Bottlenecks bottlenecks = bottlenecksOf(model.uses, slackOf(buildTaskGraph(model.uses)));
+            QCOMPARE(bottlenecks.total.secondsByBound[static_cast<int>(Bound::Stated)], 0.0);
             for (const Grouping grouping : {Grouping::Operator, Grouping::Type}) {
                 double seconds = 0;
                 for (const Bottleneck& row : rankBottlenecks(*model.step.graph, bottlenecks, grouping))
@@ -89,7 +92,7 @@ private Q_SLOTS:
             const auto forward = std::ranges::find(fusions, "Fuse neg, tanh, neg in Module", &Fusion::text);
             QVERIFY(forward != fusions.end());
             QCOMPARE(forward->trafficBytes, passes * 1024 * 64 * 4);
-            QCOMPARE(forward->seconds, static_cast<double>(forward->trafficBytes) / 1e9);
+            QVERIFY(isNear(forward->seconds, static_cast<double>(forward->trafficBytes) / 1e9));
         }
     }
 

@@ -24,7 +24,7 @@ private Q_SLOTS:
                  "Buffers;;;\nsize;id;lower;upper\n5;\"a\";0;9\n3;7;1;2\n",
                  "id\tlower\tupper\tsize\tnote\na\t0\t9\t5\tx\n7\t1\t2\t3\t\n",
                  "id,lower,upper,size\na,0.0,9.0,5.0\n7,1E+00,2E+00,3E+00",
-expected.c_str(),
+                 expected.c_str(),
              })
             QCOMPARE(placed(text), expected);
     }

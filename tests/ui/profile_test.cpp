@@ -88,7 +88,7 @@ private slots:
         QCOMPARE(nameAt(0), "model");
         QWidget& header = *table.horizontalHeader()->viewport();
         desk.click(header, {30, 10});
-        QCOMPARE(nameAt(0), "(update)");
+        QCOMPARE(nameAt(0), "(loss)");
         desk.click(header, {30, 10});
         QCOMPARE(nameAt(0), "model.model.rotary_emb");
         desk.click(*table.viewport(), {30, 10});
@@ -121,7 +121,7 @@ private slots:
 
     void everyPageFitsTheWindowAndIsExportedAsText() {
         for (const char* mode : {"train", "inference"}) {
-            Desk desk(TIDEMARK_SOURCE_DIR "/tests/fixtures/awkward_names.pt2", {{"mode", mode}});
+            Desk desk(TIDEMARK_SOURCE_DIR "/tests/fixtures/cpu/awkward_names.pt2", {{"mode", mode}});
             for (const View view : {View::Time, View::Schedule, View::Buffers}) {
                 const QString name = literal(nameOf(view));
                 openTab(desk, timeTab + static_cast<int>(view) - static_cast<int>(View::Time));

@@ -16,7 +16,7 @@ void BlockChart::display(const Blocks& chart) {
 }
 
 QRectF BlockChart::area() const {
-    const double left = chart_->up || !chart_->laneNames.empty() ? 70 : 12;
+    const double left = chart_->up || !chart_->laneNames.empty() ? 80 : 12;
     const double tallestLane = chart_->laneNames.empty() ? 28 : 48;
     const double room = std::max(1, height() - 28 - 26);
     return {left, 28, std::max(1.0, width() - left - 16),
@@ -96,7 +96,7 @@ void BlockChart::drawBlocks(QPainter& painter, const QRectF& area, bool selected
     constexpr float enough = 0.3F;
     const bool anySelected =
         std::ranges::any_of(chart_->blocks, [&](const Blocks::Block& block) { return isSelected(block.part); });
-    const double strength = anySelected ? 0.5 : 1;
+    const double strength = !anySelected ? 1 : theme().dark ? 0.7 : 0.55;
     std::vector<float> coverage(static_cast<std::size_t>(width() + 1) * (height() + 1), 0);
     for (const Blocks::Block& block : chart_->blocks) {
         if (isSelected(block.part) != selected) continue;

@@ -69,7 +69,7 @@ Page lifetimesPage(const PageRequest& request) {
     const Profile& profile = *request.profile;
     const Evaluation& evaluation = profile.result->evaluation;
     const AllocationPatterns patterns = allocationPatterns(profile.uses);
-    Sheet sheet{{{"Buffer"}, {"Size", Bytes, true}, {"Pattern"}, {"From", Seconds}, {"Lives for", Seconds}}};
+    Sheet sheet{{{"Buffer", Path}, {"Size", Bytes, true}, {"Pattern"}, {"From", Seconds}, {"Lives for", Seconds}}};
     for (int index = 0; index < std::ssize(evaluation.schedule.lifetimes); ++index) {
         const Lifetime& lifetime = evaluation.schedule.lifetimes[index];
         const double start = startOfRun(evaluation, lifetime.first);
@@ -93,8 +93,9 @@ Page inPlacePage(const PageRequest& request) {
     using enum Sheet::Unit;
     const Profile& profile = *request.profile;
     const InPlaceReuse reuse = findInPlaceReuse(profile.uses);
-    Sheet sheet{
-        {{"Chain"}, {"Phase"}, {"Tensors", Count}, {"Spares", Bytes, true}}, {}, "No kernel can write over its input."};
+    Sheet sheet{{{"Chain", Path}, {"Phase"}, {"Tensors", Count}, {"Spares", Bytes, true}},
+                {},
+                "No kernel can write over its input."};
     for (const ReuseChain& chain : reuse.chains) {
         sheet.lines.push_back({{describe(profile.uses, chain), std::string(profile.uses.phaseLabel(chain.runs[1])),
                                 1.0 * chain.runs.size(), 1.0 * chain.savedBytes},
@@ -111,7 +112,7 @@ Page copiesPage(const PageRequest& request) {
     const Graph& graph = request.profile->graph();
     LayoutReport report = viewsAndCopies(request.profile->uses);
     std::ranges::stable_sort(report.verdicts, std::greater<>(), &LayoutVerdict::bytes);
-    Sheet sheet{{{"Operator"}, {"Is"}, {"Copies", Bytes, true}, {"Time", Seconds}, {"Avoidable"}},
+    Sheet sheet{{{"Operator", Path}, {"Is"}, {"Copies", Bytes, true}, {"Time", Seconds}, {"Avoidable"}},
                 {},
                 "No operator rearranges a tensor."};
     for (const LayoutVerdict& verdict : report.verdicts) {

@@ -31,13 +31,15 @@ private:
 using InkLegend = std::vector<std::pair<QString, Ink>>;
 
 struct Sheet {
-    enum class Unit : std::uint8_t { Text, Count, Bytes, Seconds, Flops, Share, Ratio };
+    enum class Unit : std::uint8_t { Text, Path, Count, Bytes, Seconds, Flops, Share, Ratio };
     using Cell = std::variant<double, std::string>;
 
     struct Column {
         QString heading;
         Unit unit = Unit::Text;
         bool bar = false;
+
+        bool isText() const { return unit == Unit::Text || unit == Unit::Path; }
     };
     struct Line {
         std::vector<Cell> cells;

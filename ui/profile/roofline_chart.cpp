@@ -110,7 +110,7 @@ void RooflineChart::drawRoofAndAxes(QPainter& painter) const {
     }
     const double unitWidth =
         drawLabel(painter, {0, frame.bottom() + 5, frame.right(), 16}, "FLOP per byte", font, t.muted, Qt::AlignRight);
-    for (int decade = static_cast<int>(decades_.left()); decade <= decades_.right(); ++decade) {
+    for (int decade = static_cast<int>(decades_.left()) + 1; decade <= decades_.right(); ++decade) {
         const double x = std::floor(pixelOf(decade, 0).x());
         painter.fillRect(QRectF(x, frame.bottom(), 1, 4), t.border);
         if (x + 20 < frame.right() - unitWidth)

@@ -97,8 +97,9 @@ Page levelsPage(const PageRequest& request) {
 Page dependenciesPage(const PageRequest& request) {
     using enum Sheet::Unit;
     const Profile& profile = *request.profile;
-    Sheet sheet{
-        {{"Kernel"}, {"Phase"}, {"Waits for"}, {"Kind"}, {"Carries", Bytes, true}}, {}, "No kernel waits for another."};
+    Sheet sheet{{{"Kernel", Path}, {"Phase"}, {"Waits for", Path}, {"Kind"}, {"Carries", Bytes, true}},
+                {},
+                "No kernel waits for another."};
     for (const Dependency& edge : profile.tasks.dependencies()) {
         sheet.lines.push_back({{profile.uses.label(edge.to), std::string(profile.uses.phaseLabel(edge.to)),
                                 profile.uses.label(edge.from), std::string(labelOf(edge.kind)), 1.0 * edge.bytes},
@@ -107,7 +108,9 @@ Page dependenciesPage(const PageRequest& request) {
     const auto [data, order, control] = concurrencyOf(profile.tasks).dependencies;
     return {QLocale(QLocale::English).toString(data.count),
             QString("data dependencies carry %1").arg(bytesText(data.bytes)),
-            QString("%1 more order in-place writes, and %2 are of control.").arg(order.count).arg(control.count),
+            QString("Besides them, %1 keep in-place writes in order and %2 are control dependencies.")
+                .arg(order.count)
+                .arg(control.count),
             std::move(sheet)};
 }
 
@@ -135,7 +138,7 @@ Page pipelinePage(const PageRequest& request) {
     using enum Sheet::Unit;
     const Profile& profile = *request.profile;
     const Pipeline pipeline = splitPipeline(profile.uses, request.workers);
-    Sheet sheet{{{"Stage ends with"}, {"Time", Seconds, true}, {"Weights", Bytes}, {"Sends", Bytes}},
+    Sheet sheet{{{"Stage ends with", Path}, {"Time", Seconds, true}, {"Weights", Bytes}, {"Sends", Bytes}},
                 {},
                 "No operator takes any time."};
     for (const PipelineStage& stage : pipeline.stages) {

@@ -12,7 +12,7 @@
 namespace tidemark {
 namespace {
 
-constexpr double sheetBarWidth = 56, sheetPadding = 12;
+constexpr double sheetBarWidth = 40, sheetPadding = 12;
 
 QString cellText(const Sheet::Cell& cell, Sheet::Unit unit) {
     if (const auto* text = std::get_if<std::string>(&cell)) return literal(*text);
@@ -78,7 +78,7 @@ public:
 
     const Sheet::Line& lineAt(int row) const { return sheet->lines[order_[row]]; }
     Qt::Alignment alignment(int column) const {
-        return column == 0 || sheet->columns[column].unit == Sheet::Unit::Text ? Qt::AlignLeft : Qt::AlignRight;
+        return column == 0 || sheet->columns[column].isText() ? Qt::AlignLeft : Qt::AlignRight;
     }
 
     int rowCount(const QModelIndex& parent) const override {
@@ -100,7 +100,7 @@ public:
         if (orientation == Qt::Vertical || section >= columnCount({})) return {};
         if (role == Qt::TextAlignmentRole) return alignment(section).toInt();
         if (role == Qt::InitialSortOrderRole)
-            return sheet->columns[section].unit == Sheet::Unit::Text ? Qt::AscendingOrder : Qt::DescendingOrder;
+            return sheet->columns[section].isText() ? Qt::AscendingOrder : Qt::DescendingOrder;
         return role == Qt::DisplayRole ? sheet->columns[section].heading : QVariant();
     }
 
@@ -142,7 +142,7 @@ public:
         const QString text = index.data().toString();
         const bool quiet = text == "0" || (index.column() > 0 && lines.alignment(index.column()) == Qt::AlignLeft);
         drawLabel(*painter, box, text, textFont(), quiet ? t.muted : t.text, lines.alignment(index.column()),
-                  Qt::ElideMiddle);
+                  lines.sheet->columns[index.column()].unit == Sheet::Unit::Path ? Qt::ElideLeft : Qt::ElideRight);
     }
 
 private:
@@ -190,8 +190,7 @@ void SheetView::fitColumns() {
     const int whole = viewport()->width() - 8;
     std::vector<int> widths;
     for (int column = 0; column < count; ++column) {
-        double widest =
-            columns[column].unit == Sheet::Unit::Text || columns[column].unit == Sheet::Unit::Count ? 0 : 50;
+        double widest = columns[column].isText() || columns[column].unit == Sheet::Unit::Count ? 0 : 50;
         const int stride = std::max(1, lines_->rowCount({}) / sampledLines);
         for (int row = 0; row < lines_->rowCount({}); row += row < sampledLines / 4 ? 1 : stride)
             widest = std::max(widest, textWidth(lines_->index(row, column).data().toString(), textFont()));
@@ -219,7 +218,8 @@ void SheetView::revealSelection() {
     if (!isVisible() || hasFocus()) return;
     for (int row = 0; row < lines_->rowCount({}); ++row) {
         const Part& part = lines_->lineAt(row).part;
-        if (part && document_.selection().ops.contains(part.ops)) return scrollTo(lines_->index(row, 0));
+        if (part && document_.selection().ops.contains(part.ops))
+            return scrollTo(lines_->index(row, 0), PositionAtCenter);
     }
 }
 

@@ -19,7 +19,7 @@ Page timePageWith(const Profile& profile, decltype(Page::body) body, const QStri
 
 Page rankingPage(const Profile& profile, Grouping grouping, const QString& heading) {
     using enum Sheet::Unit;
-    Sheet sheet{{{heading},
+    Sheet sheet{{{heading, Path},
                  {"Time", Seconds, true},
                  {"Share", Share},
                  {"Bound"},
