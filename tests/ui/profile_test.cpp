@@ -131,9 +131,9 @@ private slots:
                     QCOMPARE(desk.window.size(), QSize(1280, 720));
                     desk.window.exportView(view, desk.folder.filePath("page.svg").toStdString());
                     const QString svg = test::contentOf(desk.folder.filePath("page.svg"));
-                    QVERIFY2(
-                        svg.contains(pageIn(desk, name)->summary) && !svg.contains("<image") && !svg.contains("<b>"),
-                        qPrintable(pages.itemText(index)));
+                    QVERIFY2(svg.contains(pageIn(desk, name)->summary.toHtmlEscaped()) && !svg.contains("<image") &&
+                                 !svg.contains("<b>"),
+                             qPrintable(pages.itemText(index)));
                 }
             }
         }
