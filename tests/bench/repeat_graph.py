@@ -19,18 +19,13 @@ import onnx
 
 def repeat_pt2(source, target, operators):
     with zipfile.ZipFile(source) as archive:
-        entry = next(
-            name for name in archive.namelist() if name.endswith("models/model.json")
-        )
+        entry = next(name for name in archive.namelist() if name.endswith("models/model.json"))
         program = json.loads(archive.read(entry))
     module = program["graph_module"]
     graph = module["graph"]
     names = set(graph["tensor_values"])
     lists = [(graph, "nodes"), (graph, "inputs"), (graph, "outputs")]
-    lists += [
-        (module["signature"], "input_specs"),
-        (module["signature"], "output_specs"),
-    ]
+    lists += [(module["signature"], "input_specs"), (module["signature"], "output_specs")]
 
     def marked(value):
         """With a mark before each tensor's name and each module's path."""
@@ -41,32 +36,20 @@ def repeat_pt2(source, target, operators):
         if value.keys() == {"name"} and value["name"] in names:
             return {"name": "<copy>" + value["name"]}
         result = {key: marked(item) for key, item in value.items()}
-        for key in {
-            "parameter_name",
-            "buffer_name",
-            "tensor_constant_name",
-        } & result.keys():
+        for key in {"parameter_name", "buffer_name", "tensor_constant_name"} & result.keys():
             result[key] = "<copy>" + result[key]
         if "nn_module_stack" in result:
-            result["nn_module_stack"] = re.sub(
-                r";([^,;]*),", r";<copy>\1,<copy>", result["nn_module_stack"]
-            )
+            result["nn_module_stack"] = re.sub(r";([^,;]*),", r";<copy>\1,<copy>", result["nn_module_stack"])
         if "tensor_values" in result:
             described = result["tensor_values"].items()
-            result["tensor_values"] = {
-                "<copy>" * (name in names) + name: meta for name, meta in described
-            }
+            result["tensor_values"] = {"<copy>" * (name in names) + name: meta for name, meta in described}
         return result
 
-    copies = math.ceil(
-        operators / sum(bool(node["outputs"]) for node in graph["nodes"])
-    )
+    copies = math.ceil(operators / sum(bool(node["outputs"]) for node in graph["nodes"]))
     parts = {}
     for owner, key in [*lists, (graph, "tensor_values")]:
         text = json.dumps(marked({key: owner[key]})[key])
-        inner = ", ".join(
-            text[1:-1].replace("<copy>", f"c{copy}_") for copy in range(copies)
-        )
+        inner = ", ".join(text[1:-1].replace("<copy>", f"c{copy}_") for copy in range(copies))
         parts[key], owner[key] = text[0] + inner + text[-1], f"<{key}>"
     text = re.sub(r'"<(\w+)>"', lambda match: parts[match[1]], json.dumps(program))
     with zipfile.ZipFile(target, "w") as archive:
@@ -79,9 +62,7 @@ def repeat_onnx(model, operators):
     lists = ("node", "initializer", "input", "output", "value_info")
     for field in lists:
         model.graph.ClearField(field)
-    for copy in range(
-        math.ceil(operators / sum(node.op_type != "Constant" for node in original.node))
-    ):
+    for copy in range(math.ceil(operators / sum(node.op_type != "Constant" for node in original.node))):
         for field in lists:
             for item in getattr(original, field):
                 added = getattr(model.graph, field).add()
@@ -101,9 +82,7 @@ def fill_weights(model):
 
 
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("source", type=Path)
     parser.add_argument("target", type=Path)
     parser.add_argument("--operators", type=int, default=1)
