@@ -104,6 +104,14 @@ private slots:
         }
     }
 
+    void aHeldOutputOutlivesItsLastReader() {
+        const Step step = stepOf(R"([{"name": "a", "activation": "8 MiB", "saves": "nothing", "held_until": "d"},
+            {"name": "b", "activation": 4}, {"name": "c", "activation": "20 MiB", "gradient": 4},
+            {"name": "d", "activation": 4}])");
+        QCOMPARE(peakOf(step) / mib, 8 + 20);
+        QCOMPARE(peakOf(stepOf(graphAsDot(step))), peakOf(step));
+    }
+
     void namesStayTextInDot() {
         const std::string name = R"(\"a\\N\n&lt;<b>@1\\)" + std::string(20000, 'x') + R"(\\)";
         const Step original =

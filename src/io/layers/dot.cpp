@@ -101,9 +101,9 @@ Agraph_t* parseDot(std::string_view text) {
 std::string convertDot(std::string_view text) {
     Agraph_t* graph = parseDot(text);
     const DotFields ofNodes = fieldsOf(
-        graph, AGNODE, {"name",      "role",       "activation", "forward", "backward", "module",  "saves",   "extra",
-                        "gradient",  "parameters", "trainable",  "dims",    "dtype",    "strides", "outputs", "op",
-                        "arguments", "no_grad",    "autocast",   "source",  "path",     "tied_to"});
+        graph, AGNODE, {"name",      "role",       "activation", "forward", "backward", "module",  "saves",     "extra",
+                        "gradient",  "parameters", "trainable",  "dims",    "dtype",    "strides", "outputs",   "op",
+                        "arguments", "no_grad",    "autocast",   "source",  "path",     "tied_to", "held_until"});
     const DotFields ofEdges = fieldsOf(graph, AGEDGE, {"tensor", "control"});
     const DotFields named = fieldsOf(graph, AGNODE, {"name"});
     const auto nameOf = [&](Agnode_t* node) { return attributesOf(node, named).value("name", Json(agnameof(node))); };

@@ -47,10 +47,15 @@ OrderedJson Entries::header() const {
 OrderedJson Entries::tensor(TensorId id) const {
     const Tensor& tensor = graph_.tensors[id];
     const Layout dense = contiguousLayout(valuesOf(tensor.shape, step_), tensor.dtype);
-    if (tensor.dtype == DType::Opaque && dense.rank() == 1)
-        return {{"name", names_[id]}, {"activation", dense.elements()}};
-    OrderedJson entry{{"name", names_[id]}, {"shape", dense.shape}, {"dtype", nameOf(tensor.dtype)}};
+    OrderedJson entry{{"name", names_[id]}};
+    if (tensor.dtype == DType::Opaque && dense.rank() == 1) {
+        entry["activation"] = dense.elements();
+    } else {
+        entry["shape"] = dense.shape;
+        entry["dtype"] = nameOf(tensor.dtype);
+    }
     if (const Shape strides = valuesOf(tensor.strides, step_); strides != dense.strides) entry["strides"] = strides;
+    if (tensor.heldUntil && tensor.producer) entry["held_until"] = opNames_[tensor.heldUntil];
     return entry;
 }
 

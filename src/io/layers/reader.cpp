@@ -28,6 +28,7 @@ public:
         forEachLayer(&LayersReader::connect);
         chooseOutputs();
         orderOperators(graph_);
+        linkHeldTensors();
         const bool unnamed = std::ranges::none_of(list_, [](const Json& entry) { return entry.contains("module"); }) &&
                              std::ranges::count(graph_.ops, "layer", &Op::type) == 0;
         unnamed ? buildCallsFromRepeats(graph_) : scopes_.buildCalls(graph_);
@@ -59,6 +60,22 @@ private:
         if (!tensors_.emplace(tensor.name, TensorId{graph_.tensors.count()}).second)
             refuse("the name '{:.200}' is used twice", tensor.name);
         return graph_.tensors.add(std::move(tensor));
+    }
+
+    TensorId addOutput(const Json& entry, const std::string& name) {
+        const TensorId id = addTensor(describedTensor(entry, name));
+        if (const auto until = field(entry, "held_until", asText)) held_.emplace_back(id, *until);
+        return id;
+    }
+
+    /// Once the operators are in their final order.
+    void linkHeldTensors() {
+        for (const OpId id : graph_.ops.ids()) ops_[graph_.ops[id].name] = id;
+        for (const auto& [id, until] : held_) {
+            if (!ops_.contains(until))
+                refuse("held_until of '{:.200}': no layer is named '{:.200}'", graph_.tensors[id].name, until);
+            graph_.tensors[id].heldUntil = ops_.at(until);
+        }
     }
 
     TensorId tensorNamed(const std::string& name) const {
@@ -96,9 +113,10 @@ private:
 
     void declare(const Json& entry, const std::string& name) {
         if (roleOf(entry) != TensorRole::Intermediate) return declareResident(entry, name);
-        allowOnlyKeys(entry, {"name",  "activation", "forward",    "backward",  "inputs", "after", "module",  "saves",
-                              "extra", "gradient",   "parameters", "trainable", "shape",  "dtype", "strides", "outputs",
-                              "op",    "arguments",  "no_grad",    "autocast",  "source", "role"},
+        allowOnlyKeys(entry,
+                      {"name",  "activation", "forward",    "backward",  "inputs", "after", "module",    "saves",
+                       "extra", "gradient",   "parameters", "trainable", "shape",  "dtype", "strides",   "outputs",
+                       "op",    "arguments",  "no_grad",    "autocast",  "source", "role",  "held_until"},
                       "it");
         if (!ops_.emplace(name, OpId{graph_.ops.count()}).second) refuse("its name is used twice");
         Op op{.name = name,
@@ -107,12 +125,12 @@ private:
         const auto addOutputs = [&](const Json& outputs) {
             if (!outputs.is_array() || outputs.empty()) refuse("it must be a list of tensors");
             for (const Json& output : outputs) {
-                allowOnlyKeys(output, {"name", "activation", "shape", "dtype", "strides"}, "an output");
-                op.outputs.push_back(addTensor(describedTensor(output, asText(output.at("name")))));
+                allowOnlyKeys(output, {"name", "activation", "shape", "dtype", "strides", "held_until"}, "an output");
+                op.outputs.push_back(addOutput(output, asText(output.at("name"))));
             }
             return true;
         };
-        if (!field(entry, "outputs", addOutputs)) op.outputs = {addTensor(describedTensor(entry, name))};
+        if (!field(entry, "outputs", addOutputs)) op.outputs = {addOutput(entry, name)};
         stateCosts(entry, op);
         op.gradEnabled = !field(entry, "no_grad", asFlag).value_or(false);
         field(entry, "autocast", [&](const Json& value) {
@@ -251,6 +269,7 @@ private:
     std::unordered_map<std::string, OpId> ops_;
     std::unordered_map<int, TensorId> tiedTo_;
     std::vector<TensorId> previous_;  ///< What a layer reads if it does not say.
+    std::vector<std::pair<TensorId, std::string>> held_;
     std::size_t edges_ = 0;
 };
 

@@ -125,18 +125,19 @@ void noteWhatDiffersFromTraining(Graph& graph, bool fromPyTorch) {
         types.insert(op.type);
         training |= op.type == "Dropout" || (op.type == "BatchNormalization" && op.outputs.size() > 1);
     }
-    std::vector<std::string_view> differences{"no operator works in place"};
+    std::vector<std::string_view> differences;
     if (!training && types.contains("Conv"))
         differences.emplace_back("any BatchNorm after a convolution is folded into it");
-    if (!training) differences.emplace_back("any dropout is gone");
     if (types.contains("Softmax") && types.contains("MatMul"))
         differences.emplace_back("attention holds whole score matrices, which a fused kernel would not");
+    if (!training) differences.emplace_back("any dropout is gone");
     if (!training && fromPyTorch && types.contains("Gather"))
         differences.emplace_back("a tied weight may be stored twice");
+    differences.emplace_back("no operator works in place");
+    // The weightiest differences come first, where a headline has room for them.
     graph.assumptions.push_back(
-        fmt::format("This is the ONNX graph as PyTorch would run it, with its weights taken as trainable, not the "
-                    "model that trains: {}. "
-                    "tidemark.capture records that model.",
+        fmt::format("Not the graph that trains: {}. The file's weights are taken as trainable; tidemark.capture "
+                    "records the real graph.",
                     fmt::join(differences, "; ")));
 }
 
