@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QRectF>
 #include <set>
 
 #include "src/document/document.h"
