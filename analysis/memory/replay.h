@@ -45,7 +45,7 @@ private:
     void runForward(const BoundPlan& plan);
     void runNode(int firstSave, int lastSave);
     void emitBackwardUntil(int kernel);
-    void repeat(int frame);
+    void repeat(int index);
     void rematerialize(StorageId storage);
     void repeatDropped(int kernel);
     void holdInputsOfUnneeded(const BoundPlan& plan);

@@ -62,7 +62,7 @@ int runAllocate(const Options& options) {
                    whyItDoesNotFit(arena, *asked.capacity, list.buffers.size()), arena.height);
         return exitNothingFits;
     }
-    if (!options.output.empty()) writeOutput(options, bufferCsvText(list, arena));
+    if (!options.output.empty()) writeFile(options.output, bufferCsvText(list, arena));
     const Bytes unshared = std::accumulate(list.buffers.begin(), list.buffers.end(), Bytes{0},
                                            [](Bytes sum, const Buffer& buffer) { return sum + buffer.size; });
     if (options.json) {

@@ -9,9 +9,6 @@ int runExport(const Options& options) {
     const std::string extension = squeezed(std::filesystem::path(options.output).extension().string());
     const bool asDot = extension == ".dot" || extension == ".gv";
     if (!asDot && extension != ".json") refuse("{}: a graph is exported as .json, .dot or .gv", options.output);
-    std::error_code absent;
-    if (std::filesystem::equivalent(options.file, options.output, absent))
-        refuse("{}: the export would replace the file that it is made from", options.output);
     const Step step = loadStep(options);
     writeFile(options.output, namingFile(options.file, [&] { return asDot ? graphAsDot(step) : graphAsJson(step); }));
     return exitDone;

@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <filesystem>
 #include <functional>
 
 #include "analysis/parallel/pipeline.h"
@@ -93,12 +94,28 @@ void addWindowOptions(CLI::App& command, Options& options) {
     command.add_option("--theme", options.theme)->transform(CLI::IsMember({"light", "dark"}, CLI::ignore_case));
 }
 
+/// A slip in `-o` must not cost the user a model, a trace or a plan.
+void protectInputs(const Options& options) {
+    std::vector<std::string> inputs{options.file, options.plan, options.pin, options.trace};
+    for (const auto& [name, value] : options.setup) {
+        if (name == "device") inputs.push_back(value);
+    }
+    for (const std::string& output : {options.output, options.snippet}) {
+        for (const std::string& input : inputs) {
+            std::error_code absent;
+            if (std::filesystem::equivalent(input, output, absent))
+                refuse("{}: writing there would replace an input", output);
+        }
+    }
+}
+
 int runCommandLine(int argc, char** argv) {
     CLI::App app("Tidemark: where a model's training memory goes, and what to recompute.", "tidemark");
     app.set_version_flag("--version", TIDEMARK_VERSION);
     app.require_subcommand(0, 1);
     Options options;
     int status = exitDone;
+    app.parse_complete_callback([&] { protectInputs(options); });
     const auto addCommand = [&](const std::string& name, const std::string& help,
                                 const std::function<int(const Options&)>& run) {
         CLI::App* command = app.add_subcommand(name, help);

@@ -21,15 +21,6 @@ void Subject::printTitle() const {
     if (!step.unmodelledOps.empty()) printFact("Unmodelled", fmt::format("{}", fmt::join(step.unmodelledOps, ", ")));
 }
 
-void writeOutput(const Options& options, std::string_view content) {
-    for (const std::string& input : {options.file, options.plan, options.trace}) {
-        std::error_code absent;
-        if (std::filesystem::equivalent(input, options.output, absent))
-            refuse("{}: writing there would replace an input", options.output);
-    }
-    writeFile(options.output, content);
-}
-
 std::string shown(const OrderedJson& object, std::string_view key) {
     const OrderedJson& value = object.at(std::string(key));
     if (value.is_string()) return printable(value);

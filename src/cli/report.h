@@ -20,9 +20,6 @@ struct Subject {
     void printTitle() const;
 };
 
-/// Does what `-o` asks, unless that would replace one of the inputs.
-void writeOutput(const Options& options, std::string_view content);
-
 struct Column {
     std::string_view key;
     std::string_view heading;

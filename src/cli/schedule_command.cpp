@@ -124,7 +124,7 @@ int runSchedule(const Options& options) {
     for (const ScalingPoint& point : scalingUpTo(tasks, options.workers))
         json["scaling"].push_back(
             {{"workers", point.workers}, {"list", point.listSpeedUp}, {"stealing", point.stealingSpeedUp}});
-    if (!options.output.empty()) writeOutput(options, workerTraceText(uses, tasks, schedules[chosen]));
+    if (!options.output.empty()) writeFile(options.output, workerTraceText(uses, tasks, schedules[chosen]));
     if (options.json) {
         json["tasks"] = tasksJson(uses, tasks, schedules[chosen]);
         fmt::print("{}\n", jsonText(json));

@@ -82,6 +82,15 @@ private slots:
         QCOMPARE(readFile(plan_.toStdString(), 100), "earlier work");
     }
 
+    void outputNeverReplacesAnInput() {
+        const std::string pins = R"({"format": "tidemark-plan", "version": 1})";
+        writeFile(plan_.toStdString(), pins);
+        const Outcome outcome = run("plan", {"--pin", plan_, "-o", folder_.filePath("./plan.json")});
+        QCOMPARE(outcome.status, 2);
+        QVERIFY2(outcome.message.contains("would replace an input"), qPrintable(outcome.message));
+        QCOMPARE(readFile(plan_.toStdString(), 100), pins);
+    }
+
     void badUsageExitsWithTwo() {
         for (const QStringList& options : {QStringList{"--budget", "-3GiB"},
                                            {"--mode", "dream"},

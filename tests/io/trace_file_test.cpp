@@ -51,7 +51,7 @@ class TraceFileTest : public QObject {
     }
 
     std::filesystem::path write(const std::string& text, bool compressed = false) {
-        const std::filesystem::path file = folder_.filePath("trace.json").toStdString();
+        std::filesystem::path file = folder_.filePath("trace.json").toStdString();
         gzFile out = gzopen(file.c_str(), compressed ? "wb" : "wbT");
         gzwrite(out, text.data(), text.size());
         gzclose(out);
