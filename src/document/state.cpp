@@ -94,6 +94,7 @@ Result::Result(const State& state)
     : model(state.model),
       plan(state.marked.plan),
       evaluation(state.schedule ? *state.schedule : evaluate(model->step, plan)),
+      usable(model->headroom.under(model->step, evaluation).usable()),
       applicable(!state.schedule),
       unverified(applicable && isUnverified(model->step, plan)),
       description(applicable ? describe(model->step, plan) : ""),

@@ -86,6 +86,7 @@ struct Result {
     ModelPtr model;
     BoundPlan plan;
     Evaluation evaluation;
+    Bytes usable = 0;  ///< What the device leaves for tensors, given how this very plan fragments it.
     bool applicable = true;
     bool unverified = false;
     std::string description;

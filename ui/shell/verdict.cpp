@@ -33,7 +33,8 @@ std::vector<Figure> figuresOf(const Document& document) {
     Figure peak{perDevice ? "Peak memory per device" : "Peak memory", bytesText(evaluation.peakBytes),
                 bytesText(std::abs(spare)) + (spare >= 0 ? " under" : " over") + " the budget of " + bytesText(limit),
                 spare >= 0 ? "Fits" : "Does not fit", spare >= 0 ? &Theme::good : &Theme::bad};
-    if (spare >= 0 && evaluation.peakBytes > result.model->headroom.usable()) {
+    if (spare >= 0 && evaluation.peakBytes > result.usable) {
+        peak.detail = bytesText(evaluation.peakBytes - result.usable) + " over what the device leaves for this plan";
         peak.badge = "Over the device";
         peak.badgeColor = &Theme::warning;
     }
