@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/advice/trial.h"
 #include "analysis/support/error.h"
 
 namespace tidemark {
@@ -76,11 +75,8 @@ void Document::adopt(const FrontierPoint& point) {
 State Document::withBestPlan(const State& state) const {
     if (!search_.current()) return state.withPlan(state.marked, Origin::Best);
     const Frontier& frontier = search_.frontier();
-    if (!state.budget && search_.finished()) {
-        // The device's allocator must get through the very plan, which is worth checking only for the final one.
-        const FrontierPoint checked = Trials(model().step, std::nullopt).best(frontier, !state.pinned.empty());
-        return state.withPlan(model().editor().mark(checked.plan), Origin::Best);
-    }
+    if (!state.budget && search_.finished())
+        return state.withPlan(model().editor().mark(search_.bestForDevice()), Origin::Best);
     const FrontierPoint* best = frontier.within(state.limit());
     return state.withPlan(model().editor().mark((best ? *best : frontier.points.front()).plan), Origin::Best);
 }

@@ -1,5 +1,7 @@
 #include "src/document/search.h"
 
+#include "analysis/advice/trial.h"
+
 namespace tidemark {
 
 void Search::follow(const State& state) {
@@ -34,7 +36,11 @@ void Search::searchAgain() {
             if (frontier.points.empty()) return;
             const Evaluation lowest = evaluate(model->step, frontier.points.front().plan);
             const CategoryBytes floor = lowest.live.empty() ? CategoryBytes{} : lowest.live[lowest.peakRun];
-            job.deliver([this, frontier, finished, floor] {
+            const BoundPlan best =
+                finished ? Trials(model->step, std::nullopt).best(frontier, !options.pins.stages.empty()).plan
+                         : BoundPlan{};
+            job.deliver([this, frontier, finished, floor, best] {
+                bestForDevice_ = best;
                 frontier_ = frontier;
                 floor_ = floor;
                 current_ = true;

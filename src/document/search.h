@@ -26,6 +26,8 @@ public:
     const Frontier& frontier() const { return frontier_; }
     bool current() const { return current_; }
     bool finished() const { return finished_; }
+    /// Once `finished`: the plan for the device's own budget, which its allocator is known to get through.
+    const BoundPlan& bestForDevice() const { return bestForDevice_; }
     /// The memory at the peak of the frontier's smallest plan.
     const CategoryBytes& floor() const { return floor_; }
 
@@ -43,7 +45,7 @@ private:
 
     ModelPtr model_;
     SearchOptions options_;
-    BoundPlan pinnedPart_;
+    BoundPlan pinnedPart_, bestForDevice_;
     Frontier frontier_;
     CategoryBytes floor_{};
     bool current_ = false, finished_ = false;

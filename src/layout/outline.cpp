@@ -35,7 +35,11 @@ public:
         Nodes inputs;
         for (TensorId input : graph_.inputs) inputs.push_back(terminal(graph_.tensors[input].name, input));
         Nodes children = chunked(inputs);
-        std::ranges::copy(chunked(folded(membersOf(Graph::root))), std::back_inserter(children));
+        Nodes members = chunked(folded(membersOf(Graph::root)));
+        // A wrapper around the whole model, such as one that adds the loss, is not worth a box.
+        while (members.size() == 1 && at(members[0]).kind == Kind::Module && !at(members[0]).children.empty())
+            members = Nodes(at(members[0]).children);
+        std::ranges::copy(members, std::back_inserter(children));
         const NodeId output = graph_.outputs.empty() ? NodeId{} : terminal("output", graph_.outputs.front());
         if (output) children.push_back(output);
         outline_.root = outline_.nodes.add({.label = graph_.name,

@@ -27,7 +27,7 @@ struct OutlinedSample {
 const layout::Request twoBoxes{{{40, 20}, {40, 20}}, {{0, 1}}};
 
 std::string standInHelper(const QTemporaryDir& folder, const std::string& script) {
-    const std::string file = folder.filePath("helper").toStdString();
+    std::string file = folder.filePath("helper").toStdString();
     std::ofstream(file) << "#!/bin/sh\n" << script << '\n';
     std::filesystem::permissions(file, std::filesystem::perms::owner_all);
     return file;

@@ -26,7 +26,7 @@ void renderToFile(const OpenRequest& request, View view, const std::filesystem::
     if (view == View::Window) {
         MainWindow window(document, request.setup);
         document.askSizes = nullptr;  // Nobody is there to answer.
-        window.resize(1440, 860);
+        window.resize(1440, 960);
         window.show();
         document.open(request);
         finishWork();

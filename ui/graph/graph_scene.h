@@ -54,6 +54,6 @@ private:
 int nodeWidth(const Outline::Node& node, bool open);
 
 /// The lines of a node's tool tip.
-QStringList describeNode(const Model& model, NodeId node);
+QStringList describeNode(const Model& model, NodeId id);
 
 }  // namespace tidemark

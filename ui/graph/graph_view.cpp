@@ -12,7 +12,7 @@
 namespace tidemark {
 namespace {
 
-constexpr double graphMargin = 10, readableScale = 0.8;
+constexpr double graphMargin = 10, readableScale = 0.75;
 
 QPointF topMiddle(const QRectF& rect) {
     return {rect.center().x(), rect.top()};

@@ -117,9 +117,9 @@ void SetupBar::addSizeFields() {
         text.replace(u'×', u'x').remove(u' ');
         setup.inputs[name] = parseSetup({{"input", "input=" + text.toStdString()}}).inputs.at("input");
     };
-    addLabelled(row,
-                setupField(
-                    "Input", fontMetrics().horizontalAdvance(shape) + 20, [=](const Setup&) { return shape; }, apply));
+    addLabelled(row, setupField(
+                         "Input", fontMetrics().horizontalAdvance(shape) + 20,
+                         [text = QString(shape)](const Setup&) { return text; }, apply));
 }
 
 QWidget* SetupBar::moreRow() {
