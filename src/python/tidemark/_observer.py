@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from torch import Tensor, nn
+from torch.compiler import is_dynamo_compiling
 
 from ._branches import current_tracer
 from ._fingerprint import fingerprint
@@ -50,6 +51,8 @@ class Observer:
         return [note for note in self._notes if note.keys() > {"module", "call"}]
 
     def _enter(self, module: nn.Module, args: Args, kwargs: Kwargs) -> None:
+        if is_dynamo_compiling():  # In the body of `cond` or a loop, where a hook may change nothing.
+            return
         path = self._paths[module]
         note: dict[str, Any] = {"module": path, "call": self._calls[path]}
         self._calls[path] += 1
@@ -60,6 +63,8 @@ class Observer:
         self._open.append(_OpenCall(note, arguments, _foreign_random_state()))
 
     def _exit(self, _module: nn.Module, _args: Args, _result: Any) -> None:
+        if is_dynamo_compiling():
+            return
         call = self._open.pop()
         self._node_at_last_exit = _last_tensor_node()
         if call.random != _foreign_random_state():
