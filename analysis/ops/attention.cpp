@@ -8,8 +8,13 @@ struct Attention {
     Value query, key, value, mask;
     bool dropsOut = false;
     bool causal = false;
+    bool groupsAllowed = false;
 
-    bool grouped() const { return query->rank() >= 3 && key->size(-3) != query->size(-3); }
+    bool grouped() const { return query->rank() >= 3 && key->rank() >= 3 && key->size(-3) != query->size(-3); }
+    /// One batch or head of keys serves all, which only a plain matrix product allows.
+    bool broadcasts() const {
+        return key->size(0) != query->size(0) || (grouped() && key->size(-3) == 1 && !groupsAllowed);
+    }
 };
 
 struct FusedBackend {
@@ -28,7 +33,7 @@ constexpr FusedBackend cudaEfficient{"_scaled_dot_product_efficient_attention",
 
 const FusedBackend* chooseBackend(const Tracer& t, const Attention& a) {
     const bool unitStrides = a.query->stride(-1) == 1 && a.key->stride(-1) == 1 && a.value->stride(-1) == 1;
-    if (a.query->rank() != 4 || !unitStrides) return nullptr;
+    if (a.query->rank() != 4 || a.key->rank() != 4 || !unitStrides || a.broadcasts()) return nullptr;
     const bool equalHeads = a.query->size(-1) == a.value->size(-1);
     if (!t.onCuda()) return !a.dropsOut && equalHeads && !needsGrad(a.mask) ? &cpuFlash : nullptr;
     if (isHalf(a.query->dtype) && a.mask == nullptr && equalHeads && a.query->size(-1) <= 256) return &cudaFlash;
@@ -81,17 +86,6 @@ Value runFused(Tracer& t, const Attention& a, const FusedBackend& backend, const
     });
 }
 
-/// Gives each query head its own copy of the keys or values.
-Value repeatHeads(Tracer& t, Value x, std::int64_t heads) {
-    Shape split = x->shape;
-    split.insert(split.end() - 2, 1);
-    Value single = reshape(t, x, split);
-    *(split.end() - 3) = heads / std::max<std::int64_t>(x->size(-3), 1);
-    Shape merged = x->shape;
-    *(merged.end() - 3) = heads;
-    return reshape(t, contiguous(t, expand(t, single, split)), merged);
-}
-
 /// The fallback, which works in float32 and holds whole score matrices.
 Value runUnfused(Tracer& t, Attention a) {
     const DType given = a.query->dtype;
@@ -102,8 +96,10 @@ Value runUnfused(Tracer& t, Attention a) {
         Value ones = t.launch({"ones"}, {}, contiguousLayout({a.query->size(-2), a.key->size(-2)}, DType::Bool));
         a.mask = elementwise(t, "where", {elementwise(t, "tril", {ones})}, dtype);
     }
-    if (a.grouped()) {
-        for (Value* operand : {&a.key, &a.value}) *operand = repeatHeads(t, *operand, a.query->size(-3));
+    if (a.grouped() && !a.broadcasts()) {
+        for (Value* operand : {&a.key, &a.value})
+            *operand =
+                repeatInterleave(t, *operand, -3, a.query->size(-3) / std::max<std::int64_t>((*operand)->size(-3), 1));
     }
     Value scaledKey = multiply(t, transpose(t, a.key), nullptr);
     Value scores = matmul(t, query, scaledKey);
@@ -123,20 +119,15 @@ Values lowerAttention(Invocation& c) {
                 c.input(2),
                 c.tensor("attn_mask"),
                 c.training() && c.number("dropout_p", 0) > 0,
-                c.integer("is_causal", 0) != 0};
+                c.integer("is_causal", 0) != 0,
+                c.integer("enable_gqa", 0) != 0};
     const FusedBackend* backend = chooseBackend(c.t, a);
     if (a.mask != nullptr && a.mask->dtype == DType::Bool) a.mask = elementwise(c.t, "where", {a.mask}, a.query->dtype);
     if (backend == nullptr) return {runUnfused(c.t, a)};
     if (backend == &cudaEfficient && a.mask != nullptr && a.mask->size(-1) % 8 != 0) {
-        Shape padded = a.mask->shape;
-        padded.back() += 8 - padded.back() % 8;
-        a.mask = narrow(
-            c.t,
-            runSimple(
-                c.t,
-                {{"constant_pad_nd"}, {"constant_pad_nd"}, {a.mask}, {}, {contiguousLayout(padded, a.mask->dtype)}})
-                .front(),
-            a.mask->shape);
+        Shape aligned = a.mask->shape;
+        aligned.back() += 8 - aligned.back() % 8;
+        a.mask = narrow(c.t, padded(c.t, a.mask, aligned), a.mask->shape);
     }
     Shape shape = a.query->shape;
     shape.back() = a.value->size(-1);

@@ -46,7 +46,7 @@ bool Tracer::soleOwner(Value gradient) const {
 Value Tracer::conform(Value gradient, const Var& input) {
     if (gradient->shape != input.shape) {
         Value sum = launch({"sum"}, {gradient}, contiguousLayout(input.shape, gradient->dtype));
-        gradient = gradient->rank() > input.rank() ? view(sum, sum->shape, sum->strides) : sum;
+        gradient = gradient->rank() > input.rank() && input.rank() > 0 ? view(sum, sum->shape, sum->strides) : sum;
     }
     if (gradient->dtype != input.dtype)
         gradient = launch({.name = "_to_copy", .elementwise = true}, {gradient}, layoutLike(*gradient, input.dtype));
@@ -66,14 +66,21 @@ void Tracer::accumulate(Value input, Value gradient) {
     ++gradientReferences_[input->grad->storage];
 }
 
+// The temporaries of a C++ expression last until all of it is done.
+void Tracer::endStatement() {
+    for (; statementStart_.value < step_.storages.count(); ++statementStart_.value)
+        step_.storages[statementStart_].lastUse = now() - 1;
+}
+
 void Tracer::runNode(Recorded& node, const std::function<void(Value, Value)>& onGradient) {
     op = node.op;
     Values incoming;
     for (Value output : node.outputs) incoming.push_back(output->grad);
     const int begin = now();
-    const int firstStorage = step_.storages.count();
+    statementStart_ = StorageId{step_.storages.count()};
     const bool reached = std::ranges::any_of(incoming, [](Value gradient) { return gradient != nullptr; });
     Values outgoing = reached ? node.rule(incoming) : Values();
+    if (begin == now() || !step_.kernels[begin].redone) endStatement();
     outgoing.resize(node.inputs.size());
     for (std::size_t i = 0; i < outgoing.size(); ++i) {
         if (!needsGrad(node.inputs[i])) outgoing[i] = nullptr;
@@ -82,11 +89,6 @@ void Tracer::runNode(Recorded& node, const std::function<void(Value, Value)>& on
         ++gradientReferences_[outgoing[i]->storage];
     }
 
-    // A formula is one C++ expression: its temporaries, like its arguments, last until it is done.
-    const bool isFormula = begin == now() || !step_.kernels[begin].redone;
-    for (StorageId made{firstStorage}; isFormula && made.value < step_.storages.count(); ++made.value) {
-        step_.storages[made].lastUse = now() - 1;
-    }
     for (Value gradient : incoming) {
         if (gradient == nullptr) continue;
         hold(gradient);

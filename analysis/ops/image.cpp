@@ -4,9 +4,22 @@
 namespace tidemark {
 namespace {
 
+/// The library pads both sides alike, so an uneven padding takes a copy first.
+Value paddedForSameSize(const Invocation& c) {
+    Value x = c.input(0);
+    const Shape dilation = c.integers("dilation");
+    Shape shape = x->shape;
+    for (int back = 1; back <= c.input(1)->rank() - 2; ++back) {
+        const std::int64_t step = std::ssize(dilation) < back ? 1 : *(dilation.end() - back);
+        shape.at(x->axis(-back)) += step * (c.input(1)->size(-back) - 1) % 2;
+    }
+    return shape == x->shape ? x : padded(c.t, x, shape);
+}
+
 Values lowerConvolution(Invocation& c) {
     Value x = c.input(0);
     Value weight = c.input(1);
+    if (c.text("padding", "") == "same") x = c.inputs[0] = paddedForSameSize(c);
     const bool transposed = c.op.type.starts_with("conv_transpose") || c.integer("transposed", 0) != 0;
     // Each element on the side that is not spread out meets one filter.
     const double filter =
@@ -23,7 +36,8 @@ Values lowerConvolution(Invocation& c) {
 Values lowerMaxPool(Invocation& c) {
     Value x = c.input(0);
     const bool flat = c.op.type.find("3d") == std::string::npos;
-    const Work forward{flat ? "max_pool2d_with_indices" : "max_pool3d_with_indices"};
+    const Work forward{.name = flat ? "max_pool2d_with_indices" : "max_pool3d_with_indices",
+                       .opaque = c.op.type.starts_with("adaptive")};
     const Work backward{flat ? "max_pool2d_with_indices_backward" : "max_pool3d_with_indices_backward"};
     Values results = runSimple(c.t, {forward,
                                      backward,
@@ -58,19 +72,20 @@ void addImageRules(RuleTable& table) {
     table.add({"conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d", "convolution"},
               lowerConvolution, Autocast::Lower);
     table.add({"max_pool1d", "max_pool2d", "max_pool3d", "max_pool2d_with_indices", "max_pool3d_with_indices",
-               "adaptive_max_pool1d", "adaptive_max_pool2d"},
+               "adaptive_max_pool1d", "adaptive_max_pool2d", "adaptive_max_pool3d"},
               lowerMaxPool);
     table.add({"avg_pool1d", "avg_pool2d"},
               [](Invocation& c) { return lowerResample(c, "avg_pool2d", "avg_pool2d_backward", true); });
     table.add(
         {"avg_pool3d"}, [](Invocation& c) { return lowerResample(c, "avg_pool3d", "avg_pool3d_backward", true); },
         Autocast::Float32OnCpu);
-    table.add({"adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_avg_pool3d", "_adaptive_avg_pool2d"},
+    table.add({"adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_avg_pool3d", "_adaptive_avg_pool2d",
+               "_adaptive_avg_pool3d"},
               lowerAdaptiveAverage);
     table.add(
-        {"upsample_nearest1d", "upsample_nearest2d", "upsample_nearest3d", "_upsample_nearest_exact2d",
-         "upsample_linear1d", "upsample_bilinear2d", "upsample_bicubic2d", "upsample_trilinear3d",
-         "_upsample_bilinear2d_aa", "_upsample_bicubic2d_aa"},
+        {"upsample_nearest1d", "upsample_nearest2d", "upsample_nearest3d", "_upsample_nearest_exact1d",
+         "_upsample_nearest_exact2d", "_upsample_nearest_exact3d", "upsample_linear1d", "upsample_bilinear2d",
+         "upsample_bicubic2d", "upsample_trilinear3d", "_upsample_bilinear2d_aa", "_upsample_bicubic2d_aa"},
         [](Invocation& c) { return lowerResample(c, c.op.type, "upsample_backward", false); }, Autocast::Float32OnCuda);
     table.add(
         {"grid_sampler", "grid_sampler_2d"},

@@ -30,8 +30,29 @@ Values lowerCrossEntropy(Invocation& c) {
                                   : runSimple(t, {{"sum"}, {"neg"}, {terms}, {}, {c.contiguous()}}).front()};
     }
     Value loss = negativeLogLikelihood(t, logProbabilities, target, c.shape());
-    if (c.number("label_smoothing", 0) > 0) loss = add(t, loss, multiply(t, sumAll(t, logProbabilities), nullptr));
+    if (c.number("label_smoothing", 0) > 0) {
+        const int first = t.now();
+        Value perSample = reduceOver(t, "sum", logProbabilities, {logProbabilities->rank() > 1 ? 1 : 0});
+        Value smooth = multiply(t, sumAll(t, multiply(t, perSample, nullptr)), nullptr);
+        loss = add(t, multiply(t, loss, nullptr), smooth);
+        t.makeOpaque(first);
+    }
     return {loss};
+}
+
+Values reduced(const Invocation& c, Value terms) {
+    const std::int64_t reduction = c.integer("reduction", 1);  // None, mean or sum.
+    return {reduction == 0 ? terms : reshape(c.t, reduceOver(c.t, reduction == 1 ? "mean" : "sum", terms, {}), {})};
+}
+
+Values lowerDivergence(Invocation& c) {
+    Tracer& t = c.t;
+    Value target = c.input(1);
+    const bool logarithmic = c.integer("log_target", 0) != 0;
+    Value first = logarithmic ? subtract(t, target, c.input(0)) : multiply(t, target, c.input(0));
+    const Work work{logarithmic ? "exp" : "xlogy"};
+    Value second = runSimple(t, {work, {"mul"}, {target}, {target}, {layoutLike(*target)}}).front();
+    return reduced(c, logarithmic ? multiply(t, second, first) : subtract(t, second, first));
 }
 
 /// Element-wise losses. The reduced result keeps the storage of the unreduced one.
@@ -64,7 +85,11 @@ void addLossRules(RuleTable& table) {
         {"huber_loss", "binary_cross_entropy"},
         [](Invocation& c) { return lowerElementwiseLoss(c, "loss_backward", true); }, wide);
     table.add(
-        {"l1_loss", "binary_cross_entropy_with_logits", "kl_div"},
+        {"l1_loss"}, [](Invocation& c) { return reduced(c, absolute(c.t, subtract(c.t, c.input(0), c.input(1)))); },
+        wide);
+    table.add({"kl_div"}, lowerDivergence, wide);
+    table.add(
+        {"binary_cross_entropy_with_logits"},
         [](Invocation& c) { return lowerElementwiseLoss(c, "loss_backward", false); }, wide);
 }
 

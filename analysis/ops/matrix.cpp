@@ -64,54 +64,58 @@ bool folds(const Var& batch, const Var& matrix) {
     return matrix.requiresGrad || viewStrides(batch, {elementsOf(leading(batch, 1)), batch.size(-1)});
 }
 
-/// Two operands with each letter once: permuted to [batch, own, summed] and multiplied by one bmm.
-Values lowerEinsum(Invocation& c) {
+/// Each expert's rows times that expert's matrix, as mixtures of experts run them.
+Values lowerGroupedProduct(Invocation& c) {
     Tracer& t = c.t;
-    std::string equation(c.text("equation", ""));
-    std::erase(equation, ' ');
-    const std::size_t comma = equation.find(',');
-    const std::size_t arrow = equation.find("->");
-    if (c.inputs.size() != 2 || arrow == std::string::npos || comma > arrow) return {};
-    // An ellipsis becomes digits, counted from its end so that the operands line up.
-    const auto letters = [](std::string part, std::size_t rank) {
-        if (const std::size_t dots = part.find("..."); dots != std::string::npos && rank + 3 >= part.size()) {
-            std::string digits;
-            for (std::size_t i = rank + 3 - part.size(); i > 0; --i) digits += static_cast<char>('0' + i);
-            part.replace(dots, 3, digits);
-        }
-        return part;
-    };
-    const std::string left = letters(equation.substr(0, comma), c.input(0)->rank());
-    const std::string right = letters(equation.substr(comma + 1, arrow - comma - 1), c.input(1)->rank());
-    const std::string out = letters(equation.substr(arrow + 2), c.shape().size());
-    const auto has = [](const std::string& part, char letter) { return part.find(letter) != std::string::npos; };
-    std::string batch, onlyLeft, onlyRight, summed;
-    for (const char letter : out) (!has(left, letter) ? onlyRight : has(right, letter) ? batch : onlyLeft) += letter;
-    for (const char letter : left) {
-        if (!has(out, letter) && has(right, letter)) summed += letter;
-    }
-    if ((batch + onlyLeft + summed).size() != left.size() || (batch + onlyRight + summed).size() != right.size())
-        return {};
+    Value rows = c.input(0);
+    Value experts = c.input(1);
+    if (rows->rank() != 2 || experts->rank() != 3) return {};
+    // transformers exports its own operator where, outside an export, it would call PyTorch's.
+    const Work work{"_grouped_mm", 2.0 * static_cast<double>(rows->elements()) * static_cast<double>(experts->size(2))};
+    const Node node = t.node({rows, experts});
+    node.save(c.inputs);
+    return {node.backward(t.launch(work, c.inputs, c.contiguous()), [&t, work, rows, experts](Value grad) {
+        Value forExperts = needsGrad(experts) ? t.launch(work, {grad, rows}, layoutLike(*experts)) : nullptr;
+        return Values{needsGrad(rows) ? t.launch(work, {grad, experts}, layoutLike(*rows)) : nullptr, forExperts};
+    })};
+}
 
-    const auto arranged = [&](Value x, const std::string& names, std::initializer_list<std::string> groups) {
-        Shape order;
-        Shape sizes;
-        for (const std::string& group : groups) {
-            sizes.push_back(1);
-            for (const char letter : group) sizes.back() *= x->shape.at(order.emplace_back(names.find(letter)));
+/// Distances between all pairs of rows.
+Values lowerDistances(Invocation& c) {
+    Tracer& t = c.t;
+    const Values inputs{c.input(0), c.input(1)};
+    const double flops = 2.0 * static_cast<double>(elementsOf(c.shape())) * static_cast<double>(inputs[0]->size(-1));
+    const Node node = t.node(inputs);
+    node.save(inputs);
+    Value result = t.launch({.name = "_euclidean_dist", .matrixFlops = flops, .opaque = true}, inputs, c.contiguous());
+    node.save(result);
+    return {node.backward(result, [&t, inputs, result, flops](Value grad) {
+        Value ratio = t.overwrite({"masked_fill_"}, elementwise(t, "div", {grad, result}));
+        Values grads;
+        for (Value x : inputs) {
+            Value product = t.launch({"bmm", flops}, {ratio, x}, layoutLike(*x));
+            grads.push_back(elementwise(t, "sub", {elementwise(t, "mul", {x}), product}));
         }
-        return reshape(t, permute(t, x, order), sizes);
-    };
-    Value a = arranged(c.input(0), left, {batch, onlyLeft, summed});
-    Value b = arranged(c.input(1), right, {batch, summed, onlyRight});
-    if (a->size(0) != b->size(0) || a->size(2) != b->size(1)) return {};
-    const std::string made = batch + onlyLeft + onlyRight;
-    Shape sizes;
-    Shape order;
-    for (const char letter : made) sizes.push_back(c.shape().at(out.find(letter)));
-    for (const char letter : out) order.push_back(static_cast<std::int64_t>(made.find(letter)));
-    Value product = summed.empty() ? multiply(t, a, b) : matrixProduct(t, a, b);
-    return {permute(t, reshape(t, product, sizes), order)};
+        return grads;
+    })};
+}
+
+/// Fourier transforms are linear, so they need nothing saved; the one from real numbers saves its input even so.
+Values lowerFourier(Invocation& c) {
+    Tracer& t = c.t;
+    Value x = c.input(0);
+    const bool fromReal = c.op.type.starts_with("fft_rfft") || c.op.type == "_fft_r2c";
+    const Work work{.name = c.op.type, .opaque = true};
+    const Node node = t.node({x});
+    if (fromReal) node.save(x);
+    return {node.backward(t.launch(work, {x}, layoutLike(c.exportedLayout())), [&t, x, work, fromReal](Value grad) {
+        if (!fromReal) return Values{t.launch(work, {grad}, layoutLike(*x))};
+        const Layout complex = contiguousLayout(x->shape, grad->dtype);
+        Value real =
+            t.view(t.launch(work, {t.launch({"new_zeros"}, {grad}, complex)}, complex), x->shape, complex.strides);
+        real->dtype = x->dtype;
+        return Values{real};
+    })};
 }
 
 }  // namespace
@@ -156,7 +160,11 @@ void addMatrixRules(RuleTable& table) {
     table.add(
         {"addmm", "baddbmm"},
         [](Invocation& c) { return Values{matrixProduct(c.t, c.input(1), c.input(2), c.input(0))}; }, lower);
-    table.add({"einsum"}, lowerEinsum, lower);
+    table.add({"_grouped_mm", "transformers::grouped_mm_fallback"}, lowerGroupedProduct);
+    table.add({"cdist", "_cdist_forward"}, lowerDistances, Autocast::Float32);
+    table.add({"fft_fft", "fft_fft2", "fft_fftn", "fft_ifft", "fft_ifft2", "fft_ifftn", "fft_rfft", "fft_rfft2",
+               "fft_rfftn", "fft_irfft", "fft_irfft2", "fft_irfftn", "_fft_r2c", "_fft_c2r", "_fft_c2c"},
+              lowerFourier, Autocast::Float32OnCpu);
     table.add({"outer"}, [](Invocation& c) {
         return Values{multiply(c.t, reshape(c.t, c.input(0), {c.input(0)->elements(), 1}), c.input(1))};
     });

@@ -12,35 +12,43 @@ Values integerInputs(const Invocation& c) {
     return indices;
 }
 
-Values lowerJoin(Invocation& c) {
-    Tracer& t = c.t;
-    if (c.autocasting && !t.onCuda()) {
-        // The CPU's autocast widens each part first; CUDA's kernel does so as it reads.
-        const DType widest = c.type();
-        for (Value& input : c.inputs) input = isHalf(input->dtype) ? cast(t, input, widest) : input;
-    }
-    const bool channelsLast = std::ranges::all_of(c.inputs, [](Value input) { return input->isChannelsLast(); });
-    const bool stacks = c.op.type == "stack";
-    Value result = t.launch({stacks ? "stack" : "cat"}, c.inputs,
-                            channelsLast && !stacks ? channelsLastLayout(c.shape(), c.type()) : c.contiguous());
-    const int dim = result->axis(c.integer("dim", 0));
+Value join(Tracer& t, const Values& parts, const Layout& whole, std::int64_t along) {
+    const bool stacks = std::ranges::all_of(parts, [&](Value part) { return part->rank() < whole.rank(); });
+    const bool channelsLast = std::ranges::all_of(parts, [](Value part) { return part->isChannelsLast(); });
+    Value result = t.launch({stacks ? "stack" : "cat"}, parts,
+                            channelsLast && !stacks ? channelsLastLayout(whole.shape, whole.dtype) : whole);
     // Each gradient is a view, so the whole stays until the last part is used.
-    return {t.node(c.inputs).backward(result, [&t, inputs = c.inputs, stacks, dim](Value grad) {
+    return t.node(parts).backward(result, [&t, parts, stacks, dim = result->axis(along)](Value grad) {
         Shape strides = grad->strides;
         if (stacks && !strides.empty()) strides.erase(strides.begin() + dim);
         Values grads;
-        for (Value input : inputs)
-            grads.push_back(input->shape.size() == strides.size() ? t.view(grad, input->shape, strides) : nullptr);
+        for (Value part : parts)
+            grads.push_back(part->shape.size() == strides.size() ? t.view(grad, part->shape, strides) : nullptr);
         return grads;
-    })};
+    });
 }
 
 Values lowerPad(Invocation& c) {
+    Tracer& t = c.t;
     Value x = c.input(0);
-    const bool constant =
-        c.op.type == "constant_pad_nd" || (c.op.type == "pad" && c.text("mode", "constant") == "constant");
-    const Work work{.name = constant ? "constant_pad_nd" : "pad", .opaque = !constant};
-    return runSimple(c.t, {work, work, {x}, constant ? Values{} : Values{x}, {imageLayout(c.shape(), x->dtype, *x)}});
+    const std::string_view mode = c.op.type == "pad" ? c.text("mode", "constant") : std::string_view(c.op.type);
+    if (mode.starts_with("constant")) return {padded(t, x, c.shape())};
+    const Work work{.name = c.op.type, .opaque = c.op.type == "pad"};
+    if (mode != "circular") return runSimple(t, {work, work, {x}, {x}, {imageLayout(c.shape(), x->dtype, *x)}});
+    // It is written by slices, and each write copies the whole gradient.
+    return {t.node({x}).backward(t.launch(work, {x}, c.contiguous()), [&t, x](Value grad) {
+        return Values{t.launch({"clone"}, {formula(t, "clone", {}, grad)}, contiguousLayout(x->shape, grad->dtype))};
+    })};
+}
+
+/// With a number of repeats it is a copy of a broadcast view.
+Values lowerRepeatInterleave(Invocation& c) {
+    Value x = c.input(0);
+    if (c.inputs.size() > 1 || !c.has("dim")) {
+        const Work work{.name = c.op.type, .opaque = true};
+        return runSimple(c.t, {work, work, c.inputs, {}, {c.contiguous()}});
+    }
+    return {repeatInterleave(c.t, x, c.integer("dim", 0), c.integer("repeats", 1))};
 }
 
 /// Backward makes zeros of the source's size and scatters into them, in place or into a second copy.
@@ -56,8 +64,8 @@ Values lowerGather(Invocation& c) {
     return {node.backward(result, [&t, x, indices](Value grad) {
         Values reads = indices;
         reads.push_back(grad);
-        return Values{
-            t.overwrite({"index_put_"}, t.launch({"new_zeros"}, {}, contiguousLayout(x->shape, grad->dtype)), reads)};
+        return Values{t.overwrite({"_index_put_impl_"},
+                                  t.launch({"new_zeros"}, {}, contiguousLayout(x->shape, grad->dtype)), reads)};
     })};
 }
 
@@ -105,23 +113,66 @@ Values lowerAssign(Invocation& c) {
 
 }  // namespace
 
+Value concatenate(Tracer& t, const Values& parts, std::int64_t dim) {
+    Shape shape = parts.at(0)->shape;
+    std::int64_t& length = shape.at(parts[0]->axis(dim)) = 0;
+    for (Value part : parts) length += part->size(dim);
+    return join(t, parts, contiguousLayout(shape, parts[0]->dtype), dim);
+}
+
+Value stack(Tracer& t, const Values& parts) {
+    Shape shape = parts.at(0)->shape;
+    shape.insert(shape.begin(), std::ssize(parts));
+    return join(t, parts, contiguousLayout(shape, parts[0]->dtype), 0);
+}
+
+Value padded(Tracer& t, Value x, Shape shape) {
+    const Work work{"constant_pad_nd"};
+    return runSimple(t, {work, work, {x}, {}, {imageLayout(std::move(shape), x->dtype, *x)}}).front();
+}
+
+Value repeatInterleave(Tracer& t, Value x, std::int64_t dim, std::int64_t repeats) {
+    const int axis = x->axis(dim);
+    Shape split = x->shape;
+    split.insert(split.begin() + std::min(axis + 1, x->rank()), 1);
+    Value single = reshape(t, x, split);
+    split.at(axis + 1) = repeats;
+    Value copy = copyAs(t, "clone", expand(t, single, split), contiguousLayout(split, x->dtype));
+    Shape merged = x->shape;
+    merged[axis] *= repeats;
+    return reshape(t, copy, merged);
+}
+
 void addMovementRules(RuleTable& table) {
-    table.add({"cat", "concat", "concatenate", "stack"}, lowerJoin);
-    table.add({"pad", "constant_pad_nd", "reflection_pad1d", "reflection_pad2d", "replication_pad1d",
-               "replication_pad2d", "replication_pad3d"},
+    table.add({"cat", "concat", "concatenate", "stack"},
+              [](Invocation& c) { return Values{join(c.t, c.inputs, c.contiguous(), c.integer("dim", 0))}; });
+    table.add({"repeat_interleave"}, lowerRepeatInterleave);
+    table.add({"pad", "constant_pad_nd", "reflection_pad1d", "reflection_pad2d", "reflection_pad3d",
+               "replication_pad1d", "replication_pad2d", "replication_pad3d"},
               lowerPad);
     table.add({"index", "index_select", "gather", "take_along_dim", "masked_select"}, lowerGather);
     table.add({"embedding"}, lowerEmbedding);
     table.add({"scatter", "scatter_add", "index_put", "index_add", "index_copy", "index_fill", "masked_scatter",
-               "slice_scatter", "select_scatter"},
+               "slice_scatter", "select_scatter", "diagonal_scatter", "as_strided_scatter"},
               lowerScatter);
     table.add({"copy"}, lowerAssign);
-    table.add({"roll", "flip", "repeat", "tile", "repeat_interleave", "pixel_shuffle", "pixel_unshuffle",
-               "channel_shuffle", "im2col", "col2im"},
-              [](Invocation& c) {
-                  const Work work{.name = c.op.type, .opaque = c.op.type == "tile" || c.op.type == "repeat_interleave"};
-                  return runSimple(c.t, {work, work, c.inputs, {}, {layoutLike(c.exportedLayout())}});
-              });
+    table.add({"scatter_reduce", "index_reduce"}, [](Invocation& c) {
+        if (c.inPlace) return lowerScatter(c);
+        return runSimple(c.t, {{c.op.type}, {"gather"}, c.inputs, c.inputs, {layoutLike(*c.input(0))}, true});
+    });
+    table.add({"embedding_bag", "_embedding_bag"}, [](Invocation& c) {
+        std::vector<Layout> outputs;
+        for (int i = 0; i < std::ssize(c.op.outputs); ++i) outputs.push_back(c.contiguous(i));
+        return runSimple(
+            c.t,
+            {{.name = "_embedding_bag", .gathers = true}, {"_embedding_bag_backward"}, c.inputs, c.inputs, outputs});
+    });
+    table.add(
+        {"roll", "flip", "repeat", "tile", "pixel_shuffle", "pixel_unshuffle", "channel_shuffle", "im2col", "col2im"},
+        [](Invocation& c) {
+            const Work work{c.op.type == "tile" ? "repeat" : std::string_view(c.op.type)};
+            return runSimple(c.t, {work, work, c.inputs, {}, {layoutLike(c.exportedLayout())}});
+        });
     table.add({"glu"}, [](Invocation& c) {
         return runSimple(c.t, {{"glu"}, {"glu_backward"}, c.inputs, c.inputs, {c.contiguous()}});
     });

@@ -56,7 +56,7 @@ Values lowerGroupNorm(Invocation& c) {
     const bool perInstance = c.op.type == "instance_norm";
     const Layout perGroup = statistics(
         c, elementsOf({x->size(0), perInstance ? x->size(1) : c.integer("num_groups", c.integer("group", 1))}));
-    const Work forward{.name = "native_group_norm", .passes = 1.5, .opaque = perInstance};
+    const Work forward{.name = perInstance ? "native_batch_norm" : "native_group_norm", .passes = 1.5, .opaque = perInstance};
     const Work backward{.name = "native_group_norm_backward", .passes = 5.0 / 3};
     return asReturned(
         c,
@@ -87,7 +87,7 @@ Values lowerRmsNorm(Invocation& c) {
         return Values{elementwise(t, "mul", {each, elementwise(t, "mul", {elementwise(t, "pow", {wide})})})};
     });
     Value result = multiply(t, wide, scale);
-    return {cast(t, weight != nullptr ? multiply(t, result, weight) : result, x->dtype)};
+    return {cast(t, weight != nullptr ? multiply(t, result, weight) : result, x->dtype), scale};
 }
 
 }  // namespace
@@ -99,7 +99,15 @@ void addNormRules(RuleTable& table) {
     table.add({"layer_norm", "native_layer_norm"}, lowerLayerNorm, Autocast::Float32OnCuda);
     table.add({"group_norm", "native_group_norm"}, lowerGroupNorm, Autocast::Float32OnCuda);
     table.add({"instance_norm"}, lowerGroupNorm);
-    table.add({"rms_norm"}, lowerRmsNorm);
+    table.add({"rms_norm", "_fused_rms_norm"}, lowerRmsNorm);
+    table.add({"_weight_norm", "_weight_norm_interface"}, [](Invocation& c) {
+        const Layout norms = contiguousLayout(c.input(1)->shape, promote(c.type(), DType::Float32));
+        return runSimple(c.t, {{"_weight_norm_interface"},
+                               {"_weight_norm_interface_backward"},
+                               c.inputs,
+                               c.inputs,
+                               {c.contiguous(), norms}});
+    });
 }
 
 }  // namespace tidemark

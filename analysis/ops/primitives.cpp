@@ -2,6 +2,12 @@
 
 namespace tidemark {
 
+Value preserve(Tracer& t, const Node& node, Value x, bool overwritten) {
+    Value kept = node && overwritten ? t.launch({"clone"}, {x}, layoutLike(*x)) : x;
+    node.save(kept);
+    return kept;
+}
+
 Values gradientsFor(Tracer& t, const Work& work, const Values& reads, const Values& inputs) {
     std::vector<Layout> layouts;
     for (Value input : inputs) {

@@ -1,16 +1,22 @@
 // Reductions, scans and softmax.
+#include <algorithm>
+
 #include "analysis/ops/rule.h"
 
 namespace tidemark {
 namespace {
 
-/// The gradient of a reduction, seen at the input's shape without a copy.
-Value spread(Tracer& t, Value grad, const Var& input, const Shape& dims) {
+Shape keepingDimensions(const Var& input, const Shape& dims) {
     Shape kept = dims.empty() ? Shape(input.rank(), 1) : input.shape;
     for (const std::int64_t dim : dims) {
         if (input.rank() > 0) kept[input.axis(dim)] = 1;
     }
-    return expand(t, reshape(t, grad, kept), input.shape);
+    return kept;
+}
+
+/// The gradient of a reduction, seen at the input's shape without a copy.
+Value spread(Tracer& t, Value grad, const Var& input, const Shape& dims) {
+    return expand(t, reshape(t, grad, keepingDimensions(input, dims)), input.shape);
 }
 
 Value reduce(Tracer& t, std::string_view kernel, Value x, Layout layout, const Shape& dims) {
@@ -26,18 +32,24 @@ std::vector<Layout> allOutputs(const Invocation& c) {
     return layouts;
 }
 
-/// Reductions whose formula goes over the saved input with `kernels`, each making a tensor of its size.
-Values lowerOverInput(Invocation& c, const std::vector<std::string_view>& kernels, bool savesResult) {
-    Tracer& t = c.t;
-    Value x = c.input(0);
+/// A reduction whose derivative goes over the saved input.
+struct OverInput {
+    std::string_view formula;
+    bool savesResult = true;
+};
+
+constexpr OverInput ofNorm{"div mul"};
+constexpr OverInput ofExtreme{"eq new_zeros masked_fill_"};
+
+Values runOverInput(Tracer& t, std::string_view kernel, Value x, std::vector<Layout> outputs, OverInput rule) {
     const Node node = t.node({x});
     node.save(x);
-    Values results = t.launchMany({c.op.type}, {x}, allOutputs(c));
-    if (savesResult) node.save(results.at(0));
-    node.backward(results, [&t, x, &kernels](Values reads) {
-        reads.push_back(x);
-        for (const std::string_view kernel : kernels) reads = {t.launch({kernel}, reads, layoutLike(*x))};
-        return reads;
+    Values results = t.launchMany({kernel}, {x}, std::move(outputs));
+    if (rule.savesResult) node.save(results.at(0));
+    node.backward(results, [&t, x, rule](const Values& grads) {
+        Value grad = *std::ranges::find_if(grads, [](Value each) { return each != nullptr; });
+        const bool scans = grad->shape == x->shape;
+        return Values{formula(t, rule.formula, {x}, scans ? grad : t.view(grad, x->shape, Shape(x->rank(), 0)))};
     });
     return results;
 }
@@ -48,9 +60,36 @@ Values lowerPicking(Invocation& c) {
 }
 
 Values lowerExtreme(Invocation& c) {
-    static const std::vector<std::string_view> spreadOverTies{"eq", "mul"};
-    if (c.inputs.size() == 2) return RuleTable::instance().find("maximum")->lower(c);
-    return c.op.outputs.size() == 2 ? lowerPicking(c) : lowerOverInput(c, spreadOverTies, true);
+    if (c.inputs.size() == 2) return RuleTable::instance().find(c.op.type == "max" ? "maximum" : "minimum")->lower(c);
+    return c.op.outputs.size() == 2 ? lowerPicking(c)
+                                    : runOverInput(c.t, c.op.type, c.input(0), allOutputs(c), ofExtreme);
+}
+
+Values lowerCumulativeSum(Invocation& c) {
+    Tracer& t = c.t;
+    return {t.node({c.input(0)}).backward(t.launch({"cumsum"}, {c.input(0)}, c.contiguous()), [&t](Value grad) {
+        return Values{formula(t, "flip cumsum flip", {}, grad)};
+    })};
+}
+
+Values lowerCosineSimilarity(Invocation& c) {
+    Tracer& t = c.t;
+    const Shape shape = broadcast(c.input(0)->shape, c.input(1)->shape);
+    const Shape dims{c.integer("dim", 1)};
+    Values units;
+    for (Value input : {c.input(0), c.input(1)}) {
+        Value x = expand(t, input, shape);
+        Value norm = reduceOver(t, "linalg_vector_norm", x, dims);
+        units.push_back(divide(t, x, copyAs(t, "clone", norm, layoutLike(*norm))));
+    }
+    return {reshape(t, reduceOver(t, "sum", multiply(t, units[0], units[1]), dims), c.shape())};
+}
+
+Values lowerDifference(Invocation& c) {
+    if (c.integer("n", 1) != 1) return {};
+    Value whole = c.inputs.size() > 1 ? concatenate(c.t, c.inputs, c.integer("dim", -1)) : c.input(0);
+    Value later = narrow(c.t, whole, c.shape());
+    return {subtract(c.t, later, narrow(c.t, whole, c.shape()))};
 }
 
 Values lowerSoftmax(Invocation& c) {
@@ -67,6 +106,12 @@ Value sumAll(Tracer& t, Value x) {
     return reduce(t, "sum", x, contiguousLayout({}, x->dtype), {});
 }
 
+Value reduceOver(Tracer& t, std::string_view kernel, Value x, const Shape& dims) {
+    Layout layout = contiguousLayout(keepingDimensions(*x, dims), x->dtype);
+    if (kernel == "linalg_vector_norm") return runOverInput(t, kernel, x, {layout}, ofNorm).front();
+    return reduce(t, kernel, x, std::move(layout), dims);
+}
+
 Value softmax(Tracer& t, std::string_view kernel, Value x, DType dtype) {
     // Only CUDA's kernel widens as it reads, and only from float16.
     if (!t.onCuda() || x->dtype != DType::Float16 || dtype != DType::Float32) x = cast(t, x, dtype);
@@ -76,35 +121,32 @@ Value softmax(Tracer& t, std::string_view kernel, Value x, DType dtype) {
 
 void addReductionRules(RuleTable& table) {
     constexpr Autocast wide = Autocast::Float32OnCuda;
-    const auto overInput = [&](std::initializer_list<std::string_view> types, std::vector<std::string_view> kernels,
-                               bool savesResult, Autocast autocast) {
+    const auto overInput = [&](std::initializer_list<std::string_view> types, OverInput rule,
+                               Autocast autocast = Autocast::Leave) {
         table.add(
-            types,
-            [kernels = std::move(kernels), savesResult](Invocation& c) {
-                return lowerOverInput(c, kernels, savesResult);
-            },
+            types, [rule](Invocation& c) { return runOverInput(c.t, c.op.type, c.input(0), allOutputs(c), rule); },
             autocast);
     };
     table.add({"sum", "mean"}, [](Invocation& c) {
         return Values{reduce(c.t, c.op.type, c.input(0), c.contiguous(), c.integers("dim"))};
     });
-    overInput({"var", "var_mean"}, {"sub", "mul"}, false, Autocast::Leave);
-    overInput({"std", "std_mean"}, {"sub", "mul"}, true, Autocast::Leave);
-    overInput({"norm", "linalg_vector_norm", "linalg_norm", "prod", "cumprod"}, {"div", "mul"}, true, wide);
-    overInput({"logsumexp"}, {"sub", "exp", "mul"}, true, wide);
-    table.add({"max", "min", "amax", "amin"}, lowerExtreme);
-    table.add({"topk", "sort", "kthvalue", "cummax", "cummin"}, lowerPicking);
+    overInput({"var"}, {"sub mul", false});
+    overInput({"std"}, {"sub mul"});
+    overInput({"var_mean", "std_mean"}, {"sub mul ; div add", false});
+    overInput({"norm", "linalg_vector_norm", "linalg_norm", "frobenius_norm"}, ofNorm, wide);
+    overInput({"prod"}, {"eq div mul"}, wide);
+    overInput({"cumprod"}, {"mul eq flip cumsum flip ; div"}, wide);
+    overInput({"logsumexp"}, {"sub exp mul"}, wide);
+    overInput({"amax", "amin"}, {"eq mul"});
+    table.add({"max", "min", "median"}, lowerExtreme);
+    table.add({"topk", "sort", "kthvalue", "mode", "cummax", "cummin"}, lowerPicking);
+    table.add({"cumsum"}, lowerCumulativeSum, wide);
+    table.add({"cosine_similarity"}, lowerCosineSimilarity, wide);
+    table.add({"diff"}, lowerDifference);
     table.add(
-        {"cumsum"},
-        [](Invocation& c) {
-            return runSimple(c.t, {{"cumsum"}, {.name = "cumsum", .passes = 3}, {c.input(0)}, {}, {c.contiguous()}});
-        },
-        wide);
-    table.add({"argmax", "argmin", "argsort", "any", "all", "count_nonzero", "nonzero", "histc", "bincount", "one_hot",
-               "diff"},
-              [](Invocation& c) {
-                  return runSimple(c.t, {{.name = c.op.type, .opaque = true}, {"sub"}, c.inputs, {}, allOutputs(c)});
-              });
+        {"argmax", "argmin", "argsort", "any", "all", "count_nonzero", "nonzero", "nonzero_numpy", "nonzero_static",
+         "histc", "bincount", "one_hot", "_unique2", "unique_dim", "unique_consecutive"},
+        [](Invocation& c) { return c.t.launchMany({.name = c.op.type, .opaque = true}, c.inputs, allOutputs(c)); });
     table.add({"softmax", "_softmax", "_safe_softmax", "log_softmax", "_log_softmax"}, lowerSoftmax, wide);
 }
 

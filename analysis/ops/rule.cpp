@@ -77,12 +77,20 @@ Layout Invocation::exportedLayout(int output) const {
     return {shape(output), valuesOf(tensor.strides, t.step()), type(output)};
 }
 
+Value Invocation::runElementwise(std::string_view kernel) const {
+    const bool looksUp = op.type == "isin" || op.type == "bucketize" || op.type == "searchsorted";
+    const Work work{.name = kernel.empty() || inPlace ? std::string_view(op.type) : kernel, .elementwise = !looksUp};
+    if (inPlace) return t.overwrite(work, input(0), Values(inputs.begin() + 1, inputs.end()));
+    const std::vector<const Layout*> layouts(inputs.begin(), inputs.end());
+    return t.launch(work, inputs, layoutLike(shape(), type(), layouts));
+}
+
 const RuleTable& RuleTable::instance() {
     static const RuleTable table = [] {
         RuleTable all;
-        for (const auto add :
-             {addViewRules, addPointwiseRules, addReductionRules, addMovementRules, addMatrixRules, addImageRules,
-              addNormRules, addAttentionRules, addLossRules, addStatedLayerRule, addOnnxRules}) {
+        for (const auto add : {addViewRules, addPointwiseRules, addFormulaRules, addRandomRules, addContractionRules,
+                               addRecurrentRules, addReductionRules, addMovementRules, addMatrixRules, addImageRules,
+                               addNormRules, addAttentionRules, addLossRules, addStatedLayerRule, addOnnxRules}) {
             add(all);
         }
         return all;

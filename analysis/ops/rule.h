@@ -31,6 +31,8 @@ struct Invocation {
     DType statedType(int output = 0) const;
     Layout contiguous(int output = 0) const { return contiguousLayout(shape(output), type(output)); }
     Layout exportedLayout(int output = 0) const;
+    /// The one kernel of an element-wise operator, in place or not. It has the operator's name unless given another.
+    Value runElementwise(std::string_view kernel = {}) const;
     bool training() const { return t.step().setup.mode == Mode::Train; }
 };
 
@@ -65,6 +67,10 @@ private:
 
 void addViewRules(RuleTable& table);
 void addPointwiseRules(RuleTable& table);
+void addFormulaRules(RuleTable& table);
+void addRandomRules(RuleTable& table);
+void addContractionRules(RuleTable& table);
+void addRecurrentRules(RuleTable& table);
 void addReductionRules(RuleTable& table);
 void addMovementRules(RuleTable& table);
 void addMatrixRules(RuleTable& table);

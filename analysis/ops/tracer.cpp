@@ -138,6 +138,14 @@ Value Tracer::view(Value of, Shape shape, Shape strides) {
     return result;
 }
 
+void Tracer::assume(std::string_view sentence) {
+    if (std::ranges::count(step_.assumptions, sentence) == 0) step_.assumptions.emplace_back(sentence);
+}
+
+void Tracer::makeOpaque(int first) {
+    for (int kernel = first; kernel < now(); ++kernel) step_.kernels[kernel].opaque = true;
+}
+
 void Tracer::hold(Value value) {
     if (value == nullptr) return;
     Storage& storage = step_.storages[value->storage];

@@ -79,6 +79,14 @@ public:
     /// Something other than a kernel refers to the value until the latest kernel is done.
     void hold(Value value);
 
+    /// In a backward formula: what was made since the last statement lasts until now.
+    void endStatement();
+
+    /// Adds a sentence to the step's assumptions, once.
+    void assume(std::string_view sentence);
+    /// No plan may single out the kernels from `first` to the latest.
+    void makeOpaque(int first);
+
     Node node(Values inputs);
 
     using Body = std::function<Value(const Values& inputs)>;
@@ -114,6 +122,7 @@ private:
     std::vector<Recorded> tape_;
     Table<StorageId, int> gradientReferences_;
     bool redoing_ = false;
+    StorageId statementStart_;
 };
 
 }  // namespace tidemark

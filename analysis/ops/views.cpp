@@ -39,21 +39,26 @@ Values lowerSelect(Invocation& c) {
     return {partView(c.t, x, c.shape(), without(x->strides, x->axis(c.integer("dim", 0))), "select_backward")};
 }
 
-Values lowerSplit(Invocation& c) {
-    Tracer& t = c.t;
-    Value x = c.input(0);
-    const bool unbinds = c.op.type == "unbind";
-    const Shape strides = unbinds ? without(x->strides, x->axis(c.integer("dim", 0))) : x->strides;
+Values splitInto(Tracer& t, Value x, const std::vector<Shape>& shapes, const Shape& strides) {
     Values parts;
-    for (int i = 0; i < std::ssize(c.op.outputs); ++i) parts.push_back(t.view(x, c.shape(i), strides));
-    t.node({x}).backward(parts, [&t, x, parts, unbinds](Values grads) {
+    for (const Shape& shape : shapes) parts.push_back(t.view(x, shape, strides));
+    t.node({x}).backward(parts, [&t, x, parts](Values grads) {
+        const bool unbound = parts.front()->rank() < x->rank();
         for (std::size_t i = 0; i < grads.size(); ++i) {
-            if (grads[i] == nullptr && !unbinds)
+            if (grads[i] == nullptr && !unbound)
                 grads[i] = t.launch({"zeros"}, {}, contiguousLayout(parts[i]->shape, x->dtype));
         }
-        return Values{t.launch({unbinds ? "stack" : "cat"}, grads, contiguousLayout(x->shape, x->dtype))};
+        return Values{t.launch({unbound ? "stack" : "cat"}, grads, contiguousLayout(x->shape, x->dtype))};
     });
     return parts;
+}
+
+Values lowerSplit(Invocation& c) {
+    Value x = c.input(0);
+    std::vector<Shape> shapes;
+    for (int i = 0; i < std::ssize(c.op.outputs); ++i) shapes.push_back(c.shape(i));
+    const bool unbinds = c.op.type == "unbind";
+    return splitInto(c.t, x, shapes, unbinds ? without(x->strides, x->axis(c.integer("dim", 0))) : x->strides);
 }
 
 Values lowerMoveDim(Invocation& c) {
@@ -173,6 +178,10 @@ Value narrow(Tracer& t, Value x, Shape shape) {
     return partView(t, x, std::move(shape), x->strides, "slice_backward");
 }
 
+Values unbind(Tracer& t, Value x) {
+    return splitInto(t, x, std::vector<Shape>(x->size(0), without(x->shape, 0)), without(x->strides, 0));
+}
+
 Value copyAs(Tracer& t, std::string_view kernel, Value x, Layout layout) {
     // The engine casts the gradient back.
     return t.node({x}).backward(t.launch({.name = kernel, .elementwise = true}, {x}, std::move(layout)),
@@ -216,7 +225,7 @@ void addViewRules(RuleTable& table) {
               lowerSplit);
     table.add({"as_strided", "unfold", "diagonal", "real", "imag"}, lowerStrided);
     table.add({"view_as_real", "view_as_complex"}, lowerReinterpret);
-    table.add({"alias", "lift_fresh", "resolve_conj", "resolve_neg"},
+    table.add({"alias", "positive", "conj", "_conj", "lift_fresh", "resolve_conj", "resolve_neg"},
               [](Invocation& c) { return Values{sameView(c.t, c.input(0))}; });
     table.add({"detach"},
               [](Invocation& c) { return Values{c.t.untracked(c.input(0), c.input(0)->shape, c.input(0)->strides)}; });

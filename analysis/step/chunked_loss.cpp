@@ -124,7 +124,7 @@ Value runChunkedLoss(Step& step, const LossChain& chain, const HeadOperands& hea
     Value mean = multiply(t, total, nullptr);
     t.hold(hidden);
     // These kernels have a checkpoint of their own, so a plan cannot name them.
-    for (int kernel = firstKernel; kernel < t.now(); ++kernel) step.kernels[kernel].opaque = true;
+    t.makeOpaque(firstKernel);
     step.assumptions.emplace_back(
         "The chunked loss changes rounding. tidemark.apply puts it into transformers' causal language models only.");
     return mean;

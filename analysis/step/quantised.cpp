@@ -84,7 +84,7 @@ Values lowerPacked(Step& step, Invocation& call) {
     Value result = linear(t, x, unpack(), bias);
     t.gradEnabled = wasEnabled;
     // The kernels inside belong to the quantising library, so a plan cannot name them.
-    for (int kernel = firstKernel; kernel < t.now(); ++kernel) step.kernels[kernel].opaque = true;
+    t.makeOpaque(firstKernel);
     return {node.backward(result, [&t, x, unpack](Value grad) {
         return Values{needsGrad(x) ? matmul(t, grad, unpack()) : nullptr, grad};
     })};

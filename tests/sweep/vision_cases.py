@@ -32,7 +32,7 @@ def from_torchvision(name: str) -> Built:
 def from_timm(name: str) -> Built:
     import timm
 
-    model = timm.create_model(name, **({"depth": 3} if name.startswith(("beit", "cait", "gmlp")) else {}))
+    model = timm.create_model(name, **({"depth": 3} if name.startswith(("beit", "cait")) else {}))
     return model, images(name, model.default_cfg["input_size"][-1])
 
 

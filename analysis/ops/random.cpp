@@ -1,0 +1,68 @@
+// Dropout and the factories.
+#include <algorithm>
+
+#include "analysis/ops/rule.h"
+
+namespace tidemark {
+namespace {
+
+/// A mask of zeros and 1/(1-p), the way dropout makes it without a fused kernel.
+Value noise(Tracer& t, std::string_view kernel, Layout layout) {
+    Value mask = t.launch({.name = kernel, .passes = 0}, {}, std::move(layout));
+    return t.overwrite({"div_"}, t.overwrite({.name = "bernoulli_", .blind = true, .random = true}, mask));
+}
+
+/// Gives the result, and the mask of booleans that is all it saves.
+Values fusedDropout(Tracer& t, Value x) {
+    const Node node = t.node({x});
+    Values made = t.launchMany({.name = "native_dropout", .random = true, .elementwise = true}, {x},
+                               {layoutLike(*x), layoutLike(*x, DType::Bool)});
+    node.save(made[1]);
+    node.backward(made[0], [&t, mask = made[1]](Value grad) {
+        return Values{elementwise(t, "native_dropout_backward", {grad, mask})};
+    });
+    return made;
+}
+
+Values lowerDropout(Invocation& c) {
+    Value x = c.input(0);
+    if (!c.training() || c.integer("train", 1) == 0 || c.number("p", 0.5) == 0) return Values(c.op.outputs.size(), x);
+    if (c.op.type == "native_dropout") return fusedDropout(c.t, x);
+    if (!c.op.type.starts_with("feature_")) return {dropout(c.t, x, c.inPlace)};
+    Shape channels(x->rank(), 1);
+    std::copy_n(x->shape.begin(), std::min(2, x->rank()), channels.begin());
+    return {multiply(c.t, x, noise(c.t, "new_empty", contiguousLayout(channels, x->dtype)), c.inPlace)};
+}
+
+/// Fills a new tensor, or in place an old one, without looking at any input's values.
+Values lowerFactory(Invocation& c, bool random) {
+    const Work work{.name = c.op.type,
+                    .passes = c.op.type.find("empty") == std::string::npos ? 1.0 : 0.0,
+                    .blind = true,
+                    .random = random};
+    if (c.inPlace) return {c.t.overwrite(work, c.input(0))};
+    const bool like = c.op.type.ends_with("_like") && !c.has("memory_format");
+    return {c.t.launch(work, {}, like ? layoutLike(*c.input(0), c.type()) : c.contiguous())};
+}
+
+}  // namespace
+
+Value dropout(Tracer& t, Value x, bool inPlace) {
+    if (t.onCuda() && !inPlace) return fusedDropout(t, x).front();
+    return multiply(t, x, noise(t, "empty_like", contiguousLayout(x->shape, x->dtype)), inPlace);
+}
+
+void addRandomRules(RuleTable& table) {
+    table.add({"dropout", "native_dropout", "feature_dropout"}, lowerDropout);
+    table.add({"arange",     "linspace",    "eye",           "zeros",          "ones",
+               "full",       "empty",       "empty_strided", "empty_permuted", "new_empty_strided",
+               "logspace",   "hann_window", "tril_indices",  "triu_indices",   "scalar_tensor",
+               "zeros_like", "ones_like",   "full_like",     "empty_like",     "new_zeros",
+               "new_ones",   "new_full",    "new_empty",     "fill",           "zero"},
+              [](Invocation& c) { return lowerFactory(c, false); });
+    table.add({"rand", "randn", "randint", "randperm", "rand_like", "randn_like", "randint_like", "bernoulli",
+               "multinomial", "uniform_", "normal_", "exponential_"},
+              [](Invocation& c) { return lowerFactory(c, true); });
+}
+
+}  // namespace tidemark
