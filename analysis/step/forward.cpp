@@ -6,6 +6,7 @@
 
 #include "analysis/ops/rule.h"
 #include "analysis/step/chunked_loss.h"
+#include "analysis/step/loop.h"
 #include "analysis/step/quantised.h"
 #include "analysis/support/error.h"
 
@@ -24,12 +25,11 @@ public:
             markStart();
             const Op& op = graph_.ops[id];
             t_.op = id;
-            t_.gradEnabled = op.gradEnabled && step_.setup.mode == Mode::Train;
             try {
                 if (chunked_.makesLogits(id)) {
                     values_[op.outputs.at(0)] = fetch(op.inputs.at(0));  // The hidden states stand in for them.
                 } else {
-                    runOp(op);
+                    runOp(id);
                 }
             } catch (const std::out_of_range&) {
                 refuse("operator {} ({}) has arguments that do not fit it", op.name, op.type);
@@ -118,15 +118,19 @@ private:
         });
     }
 
-    void runOp(const Op& op) {
+    void runOp(OpId id) {
+        const Op& op = graph_.ops[id];
+        t_.gradEnabled = op.gradEnabled && step_.setup.mode == Mode::Train;
         Invocation call{t_, op, {}, isInPlace(op.type)};
         for (const TensorId input : op.inputs) call.inputs.push_back(fetch(input));
-        const Values arguments = call.inputs;
+        const Values arguments = op.type == loopEnd ? Values() : call.inputs;
         const int firstStorage = step_.storages.count();
         const int writesBefore = arguments.empty() ? 0 : writesTo(arguments.front());
         Values results;
         if (t_.op == chunked_.loss) {
             results = {runChunkedLoss(step_, chunked_, headOperands(), call)};
+        } else if (op.type == loopEnd) {
+            results = finishLoop(call, id, values_, firstKernel_, [this](OpId inner) { runOp(inner); });
         } else if (const Rule* rule = RuleTable::instance().find(op.type)) {
             const auto lower = autocastType(op);
             call.autocasting = lower.has_value();
@@ -145,13 +149,13 @@ private:
             for (Value argument : arguments) t_.hold(argument);
         }
         for (std::size_t i = 0; i < op.outputs.size(); ++i) {
-            const TensorId id = op.outputs[i];
-            values_[id] = results[i];
-            writesSeen_[id] = writesTo(results[i]);
+            const TensorId output = op.outputs[i];
+values_[output] = results[i];
+writesSeen_[output] = writesTo(results[i]);
             Storage& storage = step_.storages[results[i]->storage];
             if (results[i]->storage.value < firstStorage) continue;
             t_.hold(results[i]);
-            if (!storage.tensor) storage.tensor = id;
+            if (!storage.tensor) storage.tensor = output;
         }
     }
 

@@ -26,6 +26,7 @@ class Case:
     name: str
     build: Callable[[], Built]  # The model and its arguments, on the default device.
     steps: tuple[str, ...] = STEPS
+    sizes: tuple[str, ...] = ()  # Those that depend on data, as NAME=N.
     decomposed: bool = False  # Exported, and run, after `run_decompositions()`.
 
 

@@ -96,8 +96,21 @@ def mapping(layer: nn.Module, x: Tensor) -> Tensor:
     return map_rows(lambda row: layer(row).sin(), x)
 
 
-def rows() -> tuple[Tensor]:
-    return (torch.randn(8, 256, 64),)
+def selecting(layer: nn.Module, x: Tensor) -> Tensor:
+    return layer(x[(torch.arange(256, device=x.device) < 128).expand(8, -1)])
+
+
+def routing(layer: nn.Module, x: Tensor) -> Tensor:
+    rows = x.flatten(0, 1)
+    (chosen,) = torch.where(torch.arange(2048, device=x.device) < 1024)
+    return torch.zeros_like(rows).index_add_(0, chosen, layer(rows[chosen]))
+
+
+def around(code: Callable[[nn.Module, Tensor], Tensor]) -> Case:
+    def build() -> tuple[nn.Module, tuple[Tensor, ...]]:
+        return Around(code), (torch.randn(8, 256, 64),)
+
+    return Case("regions and control flow", code.__name__, build, ("plain", "inference"))
 
 
 def transformer(**options: object) -> tuple[nn.Module, tuple[Tensor, ...]]:
@@ -134,8 +147,8 @@ CASES = [
         replace(case, family="decomposed", name=f"{case.name}_decomposed", steps=("plain",), decomposed=True)
         for case in (*MODELS, Case("", "resnet18", residual))
     ),
-    *(
-        Case("regions and control flow", code.__name__, lambda code=code: (Around(code), rows()), ("plain", "inference"))
-        for code in (without_gradients, autocasting, branching, looping, scanning, mapping)
-    ),
+    *map(around, (without_gradients, autocasting, branching, scanning, mapping)),
+    replace(around(looping), sizes=("turns=4",)),
+    replace(around(selecting), family="sizes that depend on data", sizes=("u0=1024",)),
+    replace(around(routing), family="sizes that depend on data", sizes=("u0=1024",)),
 ]

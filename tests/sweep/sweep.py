@@ -35,7 +35,7 @@ def record_all(options: argparse.Namespace) -> None:
         path = options.folder / f"{case.name}.truth.json"
         if path.exists() or not re.search(options.only, f"{case.family}/{case.name}"):
             continue
-        truth: Json = {"family": case.family, "device": options.device, "torch": torch.__version__, "steps": {}}
+        truth: Json = {"family": case.family, "device": options.device, "sizes": case.sizes, "steps": {}}
         gc.collect()
         gc.freeze()  # Collections then skip the imported libraries.
         try:
@@ -46,9 +46,10 @@ def record_all(options: argparse.Namespace) -> None:
         print(case.name, truth.get("error", "recorded"), flush=True)
 
 
-def predict(graph: Path, kind: str, device: str) -> Json:
+def predict(graph: Path, kind: str, truth: Json) -> Json:
     command = [os.environ.get("TIDEMARK", ROOT / "build/bin/tidemark"), "analyze", graph, "--json", "--timeline"]
-    command += ["--optimizer=none", f"--device={'cpu' if device == 'cpu' else 'h100'}", *OPTIONS[kind]]
+    command += ["--optimizer=none", f"--device={'cpu' if truth['device'] == 'cpu' else 'h100'}", *OPTIONS[kind]]
+    command += [f"--dim={size}" for size in truth["sizes"]]
     command += ["--plan", graph.with_suffix(".plan.json")] if kind == "plan" else []
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     return json.loads(done.stdout) if done.returncode == 0 else {"error": done.stderr.strip()}
@@ -63,7 +64,7 @@ def compare_all(options: argparse.Namespace) -> int:
             continue
         faults = [truth["error"].splitlines()[0]] if "error" in truth else []
         for kind, step in truth["steps"].items():
-            predicted = predict(options.folder / f"{name}.pt2", kind, truth["device"])
+            predicted = predict(options.folder / f"{name}.pt2", kind, truth)
             if "error" in predicted:
                 faults.append(f"{kind}: {predicted['error']}")
                 continue

@@ -57,7 +57,8 @@ std::vector<CallFrame> parseModuleStack(std::string_view text) {
 
 }  // namespace
 
-void ExportNodes::append(Op op, const Json& metadata) {
+void ExportNodes::append(Op op, const Json& own) {
+    const Json& metadata = controlFlow_ != nullptr ? *controlFlow_ : own;
     op.source = lastSourceLine(metadataText(metadata, "stack_trace"));
     std::vector<CallFrame> stack = parseModuleStack(metadataText(metadata, "nn_module_stack"));
     if (stack.empty() || stack.front().key.starts_with("_empty_nn_module_stack")) {
@@ -76,7 +77,7 @@ void ExportNodes::add(ExportScope& scope, const Json& node, const Op& context) {
         std::ranges::copy_if(values_.tensorsIn(scope, output), std::back_inserter(op.outputs),
                              [](TensorId id) { return bool(id); });
     }
-    if (addInline(scope, node, op)) return;
+    if (addRegion(scope, node, op) || addControlFlow(scope, node, op)) return;
     if (op.outputs.empty()) return;  // Assertions and arithmetic on sizes.
     op.name = graph_.tensors[op.outputs.front()].name;
     for (const Json& input : node.at("inputs")) {
@@ -88,61 +89,6 @@ void ExportNodes::add(ExportScope& scope, const Json& node, const Op& context) {
         op.arguments.push_back(std::move(argument));
     }
     append(std::move(op), node.at("metadata"));
-}
-
-bool ExportNodes::addInline(ExportScope& scope, const Json& node, const Op& op) {
-    const Json& inputs = node.at("inputs");
-    const auto argument = [&](std::size_t index) -> const Json& { return inputs.at(index).at("arg"); };
-    const auto body = [&](std::size_t index) -> const Json& { return argument(index).at("as_graph").at("graph"); };
-    Op context{.gradEnabled = op.gradEnabled, .autocast = op.autocast, .autocastType = op.autocastType};
-    std::size_t bodyIndex = 0;
-    std::size_t firstOperand = 1;
-    if (op.type == "higher_order::wrap_with_set_grad_enabled") {
-        context.gradEnabled = argument(0).at("as_bool").get<bool>();
-        firstOperand = (bodyIndex = 1) + 1;
-    } else if (op.type == "higher_order::wrap_with_autocast") {
-        context.autocast = argument(2).at("as_bool").get<bool>();
-        if (argument(1).contains("as_scalar_type"))
-            context.autocastType = ExportValues::dtype(argument(1).at("as_scalar_type"));
-        firstOperand = (bodyIndex = 4) + 1;
-    } else if (op.type == "higher_order::cond") {
-        bodyIndex = body(1).at("nodes").size() >= body(2).at("nodes").size() ? 1 : 2;
-        firstOperand = 3;
-        const std::string note = "Where the model branches on data, the branch with more operators is taken.";
-        if (std::ranges::count(graph_.assumptions, note) == 0) graph_.assumptions.push_back(note);
-    } else if (op.type != "higher_order::wrap" && op.type != "higher_order::tag_activation_checkpoint") {
-        return false;
-    }
-
-    const Json& graph = body(bodyIndex);
-    std::vector<TensorId> operands;
-    for (std::size_t index = firstOperand; index < inputs.size(); ++index) {
-        std::ranges::copy(values_.tensorsIn(scope, argument(index)), std::back_inserter(operands));
-    }
-    ExportScope inner;
-    std::size_t next = 0;
-    for (const Json& input : graph.at("inputs")) {
-        if (!input.contains("as_tensor")) continue;
-        if (next == operands.size() || !operands[next])
-            refuse("{} has fewer operands than its body has inputs", op.type);
-        inner.tensors[input.at("as_tensor").at("name")] = operands[next++];
-    }
-    // The body makes the node's outputs itself, unless it passes a tensor through or returns one twice.
-    std::vector<Op> aliases;
-    next = 0;
-    for (const Json& output : graph.at("outputs")) {
-        if (!output.contains("as_tensor") || next == op.outputs.size()) continue;
-        const TensorId result = op.outputs[next++];
-        const auto [entry, fresh] = inner.tensors.try_emplace(output.at("as_tensor").at("name"), result);
-        if (!fresh)
-            aliases.push_back(
-                {.name = graph_.tensors[result].name, .type = "alias", .inputs = {entry->second}, .outputs = {result}});
-    }
-    for (const auto& item : graph.at("tensor_values").items()) values_.describeTensor(inner, item.key(), item.value());
-    values_.describeSizes(inner, graph.at("sym_int_values"));
-    for (const Json& each : graph.at("nodes")) add(inner, each, context);
-    for (Op& alias : aliases) append(std::move(alias), node.at("metadata"));
-    return true;
 }
 
 }  // namespace tidemark

@@ -15,12 +15,19 @@ public:
 private:
     /// `context` carries the gradient and autocast modes of the enclosing regions.
     void add(ExportScope& scope, const Json& node, const Op& context);
-    bool addInline(ExportScope& scope, const Json& node, const Op& op);
+    // bodies.cpp. Each gives false for a node of another kind.
+    bool addRegion(ExportScope& scope, const Json& node, const Op& op);
+    bool addControlFlow(ExportScope& scope, const Json& node, const Op& op);
+    std::vector<TensorId> operandsFrom(ExportScope& scope, const Json& node, std::size_t first, std::size_t end);
+    void addBody(ExportScope& inner, const Json& graph, const Op& outer);
     void append(Op op, const Json& metadata);
 
     Graph& graph_;
     ExportValues& values_;
     CallTreeBuilder calls_;
+    /// The metadata of the enclosing branch or loop. Modules in it run compiled, where no plan can reach them.
+    const Json* controlFlow_ = nullptr;
+    int whileLoops_ = 0;
 };
 
 }  // namespace tidemark

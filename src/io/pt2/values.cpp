@@ -88,6 +88,10 @@ int ExportValues::symbol(std::string_view name) {
     return entry->second;
 }
 
+Size ExportValues::unknownSize(std::string_view name) {
+    return {0, std::make_shared<SizeExpression>(SizeExpression{.kind = SizeExpression::Kind::Symbol, .symbol = symbol(name)})};
+}
+
 Size ExportValues::size(const Json& symInt) {
     if (const auto fixed = symInt.find("as_int"); fixed != symInt.end()) return {fixed->get<std::int64_t>()};
     const Json& expression = symInt.at("as_expr");

@@ -23,6 +23,9 @@ public:
     std::vector<TensorId> tensorsIn(ExportScope& scope, const Json& argument);
     Argument::Value argument(ExportScope& scope, const Json& argument);
 
+    /// A new size that depends on data, for the user to give.
+    Size unknownSize(std::string_view name);
+
     void describeTensor(ExportScope& scope, const std::string& name, const Json& meta);
     void describeSizes(ExportScope& scope, const Json& symIntValues);
 
