@@ -150,8 +150,8 @@ private:
         }
         for (std::size_t i = 0; i < op.outputs.size(); ++i) {
             const TensorId output = op.outputs[i];
-values_[output] = results[i];
-writesSeen_[output] = writesTo(results[i]);
+            values_[output] = results[i];
+            writesSeen_[output] = writesTo(results[i]);
             Storage& storage = step_.storages[results[i]->storage];
             if (results[i]->storage.value < firstStorage) continue;
             t_.hold(results[i]);

@@ -5,7 +5,8 @@
 
 namespace tidemark {
 
-Values finishLoop(Invocation& end, OpId id, Table<TensorId, Value>& values, const std::vector<int>& firstKernel, const std::function<void(OpId)>& runOp) {
+Values finishLoop(Invocation& end, OpId id, Table<TensorId, Value>& values, const std::vector<int>& firstKernel,
+                  const std::function<void(OpId)>& runOp) {
     constexpr int mostKernels = 1'000'000;
     Tracer& t = end.t;
     const auto& ops = t.step().graph->ops;
@@ -47,7 +48,8 @@ Values finishLoop(Invocation& end, OpId id, Table<TensorId, Value>& values, cons
     for (const auto& [tensor, value] : firstTurn) values[tensor] = value;
     t.makeOpaque(bodyStart);
     if (turns > 1 && t.gradEnabled)
-        t.assume("A loop is taken to save what its turns would save in plain Python; PyTorch may save less and recompute.");
+        t.assume(
+            "A loop is taken to save what its turns would save in plain Python; PyTorch may save less and recompute.");
     return results;
 }
 

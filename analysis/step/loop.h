@@ -11,6 +11,6 @@ inline constexpr std::string_view loopEnd = "higher_order::end_of_body";
 
 /// Runs every turn after the first, as kernels of the closing operator. `firstKernel` is by operator.
 Values finishLoop(Invocation& end, OpId id, Table<TensorId, Value>& values, const std::vector<int>& firstKernel,
- const std::function<void(OpId)>& runOp);
+                  const std::function<void(OpId)>& runOp);
 
 }  // namespace tidemark

@@ -36,8 +36,14 @@ def blocks_of(model: nn.Module) -> list[str]:
 
     def search(module: nn.Module, prefix: str) -> Iterator[str]:
         for name, child in module.named_children():
-            is_block = name[-1].isdigit() and repeats[type(child)] > 1 and any(child.children())
-            if is_block and not isinstance(child, nn.Sequential | nn.ModuleList | nn.ModuleDict):
+            is_block = (
+                name[-1].isdigit()
+                and repeats[type(child)] > 1
+                and any(child.children())
+            )
+            if is_block and not isinstance(
+                child, nn.Sequential | nn.ModuleList | nn.ModuleDict
+            ):
                 yield prefix + name
             else:
                 yield from search(child, f"{prefix}{name}.")
@@ -45,7 +51,9 @@ def blocks_of(model: nn.Module) -> list[str]:
     return list(search(model, ""))
 
 
-def measure_step(model: nn.Module, call: tuple[Any, Any], kind: str, device: str) -> Json:
+def measure_step(
+    model: nn.Module, call: tuple[Any, Any], kind: str, device: str
+) -> Json:
     training = kind != "inference"
 
     def step() -> None:
@@ -67,7 +75,9 @@ def measure_step(model: nn.Module, call: tuple[Any, Any], kind: str, device: str
         kernels = timeline(step, device)
     except RuntimeError:  # The first step filled a cache.
         kernels = timeline(step, device)
-    resident = storage_bytes([*model.parameters(), *model.buffers(), *tensors_of(call)], device)
+    resident = storage_bytes(
+        [*model.parameters(), *model.buffers(), *tensors_of(call)], device
+    )
     return {
         "forward_ops": sum(kernel.forward for kernel in kernels),
         "ops": [kernel.name for kernel in kernels],

@@ -34,7 +34,10 @@ def padded() -> dict[str, Any]:
 
 
 def pixels() -> dict[str, Any]:
-    return {"pixel_values": torch.randn(2, 3, 224, 224), "labels": torch.zeros(2, dtype=torch.long)}
+    return {
+        "pixel_values": torch.randn(2, 3, 224, 224),
+        "labels": torch.zeros(2, dtype=torch.long),
+    }
 
 
 def waves() -> dict[str, Any]:
@@ -42,17 +45,35 @@ def waves() -> dict[str, Any]:
 
 
 def spectra() -> dict[str, Any]:
-    return {"input_features": torch.randn(2, 80, 400), "labels": torch.randint(2, VOCABULARY, (2, 64))}
+    return {
+        "input_features": torch.randn(2, 80, 400),
+        "labels": torch.randint(2, VOCABULARY, (2, 64)),
+    }
 
 
-def build(kind: str, head: str, inputs: Callable[[], dict[str, Any]], attention: str) -> Built:
+def build(
+    kind: str, head: str, inputs: Callable[[], dict[str, Any]], attention: str
+) -> Built:
     import transformers
 
     default = transformers.AutoConfig.for_model(kind)
-    sizes = {name: size for names, size in SIZES.items() for name in names if hasattr(default, name)}
-    sizes = {name: size for name, size in sizes.items() if not isinstance(getattr(type(default), name, 0), property)}
-    config = transformers.AutoConfig.for_model(kind, **(sizes | OVERRIDES.get(kind, {})))
-    return getattr(transformers, f"AutoModel{head}").from_config(config, attn_implementation=attention), inputs()
+    sizes = {
+        name: size
+        for names, size in SIZES.items()
+        for name in names
+        if hasattr(default, name)
+    }
+    sizes = {
+        name: size
+        for name, size in sizes.items()
+        if not isinstance(getattr(type(default), name, 0), property)
+    }
+    config = transformers.AutoConfig.for_model(
+        kind, **(sizes | OVERRIDES.get(kind, {}))
+    )
+    return getattr(transformers, f"AutoModel{head}").from_config(
+        config, attn_implementation=attention
+    ), inputs()
 
 
 # Layer drop and spectrum masks are drawn in Python, so no one graph describes those steps.
@@ -66,7 +87,12 @@ OVERRIDES: dict[str, dict[str, Any]] = {
     "distilbert": {"hidden_dim": 384},
 }
 FAMILIES = [
-    ("decoder", "ForCausalLM", tokens, "llama gpt2 gemma2 qwen3 gpt_neox opt phi3 falcon"),
+    (
+        "decoder",
+        "ForCausalLM",
+        tokens,
+        "llama gpt2 gemma2 qwen3 gpt_neox opt phi3 falcon",
+    ),
     ("decoder", "ForCausalLM", padded, "mistral"),
     ("encoder", "ForMaskedLM", padded, "bert roberta distilbert modernbert"),
     ("encoder-decoder", "ForSeq2SeqLM", padded, "t5 bart"),
@@ -80,8 +106,15 @@ EAGER_ONLY = [
     ("encoder", "ForMaskedLM", padded, "deberta-v2"),
 ]
 CASES = [
-    Case(f"transformers {family}", f"{kind}_{attention}", partial(build, kind, head, inputs, attention))
-    for families, attentions in ((FAMILIES, ("sdpa", "eager")), (EAGER_ONLY, ("eager",)))
+    Case(
+        f"transformers {family}",
+        f"{kind}_{attention}",
+        partial(build, kind, head, inputs, attention),
+    )
+    for families, attentions in (
+        (FAMILIES, ("sdpa", "eager")),
+        (EAGER_ONLY, ("eager",)),
+    )
     for family, head, inputs, kinds in families
     for kind in kinds.split()
     for attention in attentions

@@ -28,7 +28,8 @@ Op inModesOf(const Op& op) {
     return {.gradEnabled = op.gradEnabled, .autocast = op.autocast, .autocastType = op.autocastType};
 }
 
-Op withTensors(Op op, std::string type, std::vector<TensorId> inputs, std::vector<TensorId> outputs, const Graph& graph) {
+Op withTensors(Op op, std::string type, std::vector<TensorId> inputs, std::vector<TensorId> outputs,
+               const Graph& graph) {
     op.name = graph.tensors[outputs.at(0)].name;
     op.type = std::move(type);
     op.inputs = std::move(inputs);
@@ -132,7 +133,8 @@ bool ExportNodes::addControlFlow(ExportScope& scope, const Json& node, const Op&
         if (i >= changing) {
             inner.tensors[inputs[i]] = shared[i - changing];
         } else if (const TensorId input = values_.tensor(inner, inputs[i]); i < carried.size()) {
-            append(withTensors(inModesOf(op), "alias", {carried[i]}, {carriedIn.emplace_back(input)}, graph_), metadata);
+            append(withTensors(inModesOf(op), "alias", {carried[i]}, {carriedIn.emplace_back(input)}, graph_),
+                   metadata);
             firstOp = graph_.ops.count();
         } else {
             append(withTensors(inModesOf(op), "select", {sequences[i - carried.size()]}, {input}, graph_), metadata);

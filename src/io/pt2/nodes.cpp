@@ -65,6 +65,11 @@ void ExportNodes::append(Op op, const Json& own) {
         calls_.append(std::move(op));
         return;
     }
+    for (CallFrame& frame : stack) {
+        // Early versions name modules as the tracer saw them: "L['self'].encoder".
+        const std::size_t root = frame.path.starts_with("L['") ? frame.path.find(']') : std::string_view::npos;
+        if (root != std::string_view::npos) frame.path.remove_prefix(std::min(root + 2, frame.path.size()));
+    }
     if (stack.front().path.empty()) graph_.calls[Graph::root].type = stack.front().type;
     std::erase_if(stack, [](const CallFrame& frame) { return frame.path.empty(); });
     calls_.append(std::move(op), stack);

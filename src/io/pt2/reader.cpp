@@ -11,6 +11,8 @@ namespace {
 
 constexpr Bytes largestEntry = Bytes{2} << 30;
 
+constexpr std::string_view legacyEntry = "serialized_exported_program.json";  // Up to PyTorch 2.7.
+
 class Pt2Reader {
 public:
     Pt2Reader(const ZipArchive& archive, const std::stop_token& stop) : archive_(archive), stop_(stop) {}
@@ -33,7 +35,10 @@ public:
             readRecord(parseJson(archive_.read(record, largestEntry)));
         } else if (archive_.has(weights)) {
             readTying(parseJson(archive_.read(weights, largestEntry)).at("config"));
+        } else {
+            inferTying();
         }
+        if (entry == legacyEntry) trainUnmarkedParameters();
         return std::move(graph_);
     }
 
@@ -44,7 +49,7 @@ private:
             const std::filesystem::path path(name);
             const bool current = path.parent_path().filename() == "models" && path.extension() == ".json" &&
                                  !name.starts_with("__MACOSX");
-            return current || name == "serialized_exported_program.json";
+            return current || name == legacyEntry;
         });
         if (found != names.end()) return *found;
         const auto holds = [&](std::string_view end) {
@@ -152,9 +157,35 @@ private:
         if (!weightless) {
             for (const auto& [storage, paths] : sharers) tie(paths);
         } else {
-            graph_.assumptions.emplace_back(
-                "The export had no real weights, so it does not show tied ones; tidemark.capture records them.");
+            inferTying();
         }
+    }
+
+    /// An export uses one name of a tied weight throughout, so a module then reads a parameter that is not its own.
+    void inferTying() {
+        Table<TensorId, char> read(graph_.tensors.size(), 0);
+        for (const Op& op : graph_.ops) {
+            for (const TensorId input : op.inputs) read[input] = 1;
+        }
+        for (const Op& op : graph_.ops) {
+            for (const TensorId input : op.inputs) {
+                const std::string& path = graph_.tensors[input].path;
+                if (graph_.tensors[input].role != TensorRole::Parameter) continue;
+                const std::string own =
+                    fmt::format("{}.{}", graph_.calls[op.call].path, path.substr(path.rfind('.') + 1));
+                if (const auto twin = byPath_.find(own); twin != byPath_.end() && read[twin->second] == 0)
+                    tie(twin->second < input ? std::vector{own, path} : std::vector{path, own});
+            }
+        }
+        graph_.assumptions.emplace_back(
+            "The file does not list tied weights, so they are inferred from their use; tidemark.capture records them.");
+    }
+
+    /// Early versions write that no parameter needs a gradient, whatever the model says.
+    void trainUnmarkedParameters() {
+        if (std::ranges::any_of(graph_.tensors, &Tensor::requiresGrad)) return;
+        for (Tensor& tensor : graph_.tensors) tensor.requiresGrad = tensor.role == TensorRole::Parameter;
+        graph_.assumptions.emplace_back("The file does not say which parameters are frozen, so all are trained.");
     }
 
     void readRecord(const Json& record) {

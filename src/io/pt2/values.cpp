@@ -49,6 +49,9 @@ std::vector<TensorId> ExportValues::tensorsIn(ExportScope& scope, const Json& ar
     };
     if (member.key() == "as_tensor") add(*member);
     if (member.key() == "as_tensors") std::for_each(member->begin(), member->end(), add);
+    if (member.key() == "as_nested_tensors") {
+        for (const Json& list : *member) std::for_each(list.begin(), list.end(), add);
+    }
     if (member.key() == "as_optional_tensor" && member->contains("as_tensor")) add(member->at("as_tensor"));
     if (member.key() == "as_optional_tensors") {
         for (const Json& item : *member) item.contains("as_tensor") ? add(item.at("as_tensor")) : ids.push_back({});
@@ -89,7 +92,8 @@ int ExportValues::symbol(std::string_view name) {
 }
 
 Size ExportValues::unknownSize(std::string_view name) {
-    return {0, std::make_shared<SizeExpression>(SizeExpression{.kind = SizeExpression::Kind::Symbol, .symbol = symbol(name)})};
+    return {0, std::make_shared<SizeExpression>(
+                   SizeExpression{.kind = SizeExpression::Kind::Symbol, .symbol = symbol(name)})};
 }
 
 Size ExportValues::size(const Json& symInt) {
