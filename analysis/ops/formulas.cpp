@@ -9,7 +9,7 @@ namespace {
 enum class Saves : std::uint8_t {
     Nothing,
     Inputs,
-    LaterInputs,  ///< All but the first.
+    Factors,  ///< The second and third inputs. Each needs the other.
     Result,
     InputsAndResult,
     InputsUnlessInPlace  ///< In place, it gets by with its result.
@@ -32,7 +32,7 @@ Value runDifferentiable(Tracer& t, const Derivative& rule, const Values& inputs,
     const Node node = t.node(inputs);
     Values saved;
     if (saves != Saves::Nothing && saves != Saves::Result) {
-        for (std::size_t i = saves == Saves::LaterInputs ? 1 : 0; i < inputs.size(); ++i)
+        for (std::size_t i = saves == Saves::Factors ? 1 : 0; i < inputs.size(); ++i)
             saved.push_back(preserve(t, node, inputs[i], inPlace && i == 0));
     }
     Value result = kernel();
@@ -41,8 +41,9 @@ Value runDifferentiable(Tracer& t, const Derivative& rule, const Values& inputs,
         Values grads(inputs.size());
         // Autograd takes the arguments by name, which usually puts `self` last.
         for (std::size_t i = inputs.size(); i-- > 0;) {
-            if (needsGrad(inputs[i]))
-                grads[i] = formula(t, rule.formulas[std::min(i, rule.formulas.size() - 1)], saved, grad);
+            if (!needsGrad(inputs[i])) continue;
+            const Values operands = rule.saves == Saves::Factors && i > 0 ? Values{saved.at(i % 2)} : saved;
+            grads[i] = formula(t, rule.formulas[std::min(i, rule.formulas.size() - 1)], operands, grad);
         }
         return grads;
     });
@@ -173,8 +174,8 @@ void addFormulaRules(RuleTable& table) {
     rule({"minimum"}, {Inputs, {"div eq where gt masked_fill_"}}, Autocast::Leave, "minimum");
     rule({"fmax", "fmin"}, {Inputs, {"ge isnan masked_fill"}});
     rule({"remainder", "fmod"}, {Inputs, {"", "div neg mul"}});
-    rule({"addcmul"}, {LaterInputs, {"", "mul mul"}});
-    rule({"addcdiv"}, {LaterInputs, {"", "mul mul mul"}});
+    rule({"addcmul"}, {Factors, {"", "mul mul"}});
+    rule({"addcdiv"}, {Factors, {"", "mul mul div neg mul", "reciprocal mul"}});
     rule({"atan2"}, {Inputs, {"mul", "mul mul add reciprocal mul neg mul"}});
     rule({"hypot"}, {InputsAndResult, {"mul div"}});
     rule({"logaddexp"}, {Inputs, {"sub exp add div"}});

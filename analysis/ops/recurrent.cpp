@@ -110,10 +110,13 @@ Values lowerRecurrentLayers(Invocation& c) {
         x = directions > 1 ? concatenate(t, results, 2) : results.front();
     }
     Values outputs{batchFirst ? transpose(t, x, 0, 1) : x};
-    // The last states. Their gradient enters as that of the last step's output.
+    // The last states. Their gradient is a part of the output's, so it counts only if there is no other.
     for (int i = 1; i < std::ssize(c.op.outputs); ++i) {
-        outputs.push_back(
-            runSimple(t, {{.name = "stack", .gathers = true}, {"zeros"}, {x}, {}, {c.contiguous(i)}}).front());
+        Value last = t.launch({.name = "stack", .gathers = true}, {x}, c.contiguous(i));
+        outputs.push_back(t.node({x}).backward(last, [&t, x](Value grad) {
+            const bool alone = x->grad == nullptr && x->pendingUses == 1;
+            return Values{alone ? t.launch({"zeros"}, {grad}, layoutLike(*x)) : nullptr};
+        }));
     }
     t.makeOpaque(firstKernel);
     return outputs;

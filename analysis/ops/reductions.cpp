@@ -132,9 +132,14 @@ void addReductionRules(RuleTable& table) {
     });
     overInput({"var"}, {"sub mul", false});
     overInput({"std"}, {"sub mul"});
-    overInput({"var_mean", "std_mean"}, {"sub mul ; div add", false});
+    overInput({"var_mean", "std_mean"}, {"sub mul div", false});
     overInput({"norm", "linalg_vector_norm", "linalg_norm", "frobenius_norm"}, ofNorm, wide);
-    overInput({"prod"}, {"eq div mul"}, wide);
+    table.add(
+        {"prod"},
+        [](Invocation& c) {
+            return runOverInput(c.t, "prod", c.input(0), allOutputs(c), {c.has("dim") ? "eq div mul" : "div mul"});
+        },
+        wide);
     overInput({"cumprod"}, {"mul eq flip cumsum flip ; div"}, wide);
     overInput({"logsumexp"}, {"sub exp mul"}, wide);
     overInput({"amax", "amin"}, {"eq mul"});

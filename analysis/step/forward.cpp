@@ -6,6 +6,7 @@
 
 #include "analysis/ops/rule.h"
 #include "analysis/step/chunked_loss.h"
+#include "analysis/step/custom_function.h"
 #include "analysis/step/loop.h"
 #include "analysis/step/quantised.h"
 #include "analysis/support/error.h"
@@ -30,6 +31,7 @@ public:
                     values_[op.outputs.at(0)] = fetch(op.inputs.at(0));  // The hidden states stand in for them.
                 } else {
                     runOp(id);
+                    finishCustomFunction(t_, id, values_, firstKernel_);
                 }
             } catch (const std::out_of_range&) {
                 refuse("operator {} ({}) has arguments that do not fit it", op.name, op.type);

@@ -72,7 +72,7 @@ void ExportNodes::append(Op op, const Json& own) {
     }
     if (stack.front().path.empty()) graph_.calls[Graph::root].type = stack.front().type;
     std::erase_if(stack, [](const CallFrame& frame) { return frame.path.empty(); });
-    calls_.append(std::move(op), stack);
+    variables_.see(calls_.append(std::move(op), stack), metadataText(metadata, "stack_trace"));
 }
 
 void ExportNodes::add(ExportScope& scope, const Json& node, const Op& context) {

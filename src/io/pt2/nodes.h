@@ -2,6 +2,7 @@
 
 #include "analysis/graph/call_tree.h"
 #include "src/io/pt2/values.h"
+#include "src/io/pt2/variables.h"
 
 namespace tidemark {
 
@@ -11,6 +12,9 @@ public:
     ExportNodes(Graph& graph, ExportValues& values) : graph_(graph), values_(values), calls_(graph) {}
 
     void add(ExportScope& scope, const Json& node) { add(scope, node, {}); }
+
+    /// Call it after the last node, unless the file says which tensors Python variables hold.
+    void inferVariables() { variables_.apply(); }
 
 private:
     /// `context` carries the gradient and autocast modes of the enclosing regions.
@@ -25,6 +29,7 @@ private:
     Graph& graph_;
     ExportValues& values_;
     CallTreeBuilder calls_;
+    PythonVariables variables_{graph_};
     /// The metadata of the enclosing branch or loop. Modules in it run compiled, where no plan can reach them.
     const Json* controlFlow_ = nullptr;
     int whileLoops_ = 0;

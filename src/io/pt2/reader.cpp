@@ -4,6 +4,7 @@
 #include <map>
 
 #include "analysis/graph/validate.h"
+#include "analysis/step/custom_function.h"
 #include "src/io/pt2/nodes.h"
 
 namespace tidemark {
@@ -39,6 +40,7 @@ public:
             inferTying();
         }
         if (entry == legacyEntry) trainUnmarkedParameters();
+        if (!graph_.captured) nodes_.inferVariables();
         return std::move(graph_);
     }
 
@@ -188,6 +190,19 @@ private:
         graph_.assumptions.emplace_back("The file does not say which parameters are frozen, so all are trained.");
     }
 
+    void readFunction(const Json& function) {
+        const auto named = [&](const Json& name) {
+            const auto found = scope_.tensors.find(name.get<std::string>());
+            return found != scope_.tensors.end() ? found->second : TensorId();
+        };
+        const TensorId first = named(function.at("first"));
+        const TensorId last = named(function.at("last"));
+        if (!first || !last) return;
+        std::vector<TensorId> saved;
+        std::ranges::transform(function.at("saved"), std::back_inserter(saved), named);
+        markCustomFunction(graph_, graph_.tensors[first].producer, graph_.tensors[last].producer, saved);
+    }
+
     void readRecord(const Json& record) {
         graph_.captured = true;
         for (const Json& paths : record.value("tied", Json::array())) tie(paths);
@@ -202,6 +217,7 @@ private:
             if (tensor != scope_.tensors.end() && until != scope_.tensors.end())
                 graph_.tensors[tensor->second].heldUntil = graph_.tensors[until->second].producer;
         }
+        for (const Json& function : record.value("functions", Json::array())) readFunction(function);
         const Json labels = record.value("symbols", Json::object());
         for (Symbol& symbol : graph_.symbols) symbol.label = labels.value(symbol.name, symbol.label);
         // A batch of one is traced as two.

@@ -129,6 +129,7 @@ def _export(model: nn.Module, call: tuple[Args, Kwargs], free_sizes: int) -> tup
         "symbols": _symbol_names(program),
         "calls": observer.notes(),
         "held": lifetimes.held(program.graph),
+        "functions": lifetimes.functions(program.graph),
     }
 
 
