@@ -36,6 +36,7 @@ std::vector<Layout> allOutputs(const Invocation& c) {
 struct OverInput {
     std::string_view formula;
     bool savesResult = true;
+    int smallTemporaries = 0;  ///< Counts and scaled gradients, in units of the result's size.
 };
 
 constexpr OverInput ofNorm{"div mul"};
@@ -49,6 +50,8 @@ Values runOverInput(Tracer& t, std::string_view kernel, Value x, std::vector<Lay
     node.backward(results, [&t, x, rule](const Values& grads) {
         Value grad = *std::ranges::find_if(grads, [](Value each) { return each != nullptr; });
         const bool scans = grad->shape == x->shape;
+        if (rule.smallTemporaries > 0)
+            t.launch({"div"}, {grad}, contiguousLayout({rule.smallTemporaries, grad->elements()}, grad->dtype));
         return Values{formula(t, rule.formula, {x}, scans ? grad : t.view(grad, x->shape, Shape(x->rank(), 0)))};
     });
     return results;
@@ -130,19 +133,19 @@ void addReductionRules(RuleTable& table) {
     table.add({"sum", "mean"}, [](Invocation& c) {
         return Values{reduce(c.t, c.op.type, c.input(0), c.contiguous(), c.integers("dim"))};
     });
-    overInput({"var"}, {"sub mul", false});
-    overInput({"std"}, {"sub mul"});
+    overInput({"var"}, {"sub mul", false, 2});
+    overInput({"std"}, {"sub mul", true, 3});
     overInput({"var_mean", "std_mean"}, {"sub mul div", false});
     overInput({"norm", "linalg_vector_norm", "linalg_norm", "frobenius_norm"}, ofNorm, wide);
     table.add(
         {"prod"},
         [](Invocation& c) {
-            return runOverInput(c.t, "prod", c.input(0), allOutputs(c), {c.has("dim") ? "eq div mul" : "div mul"});
+            return runOverInput(c.t, "prod", c.input(0), allOutputs(c), {c.has("dim") ? "eq div mul" : "div mul", true, 2});
         },
         wide);
     overInput({"cumprod"}, {"mul eq flip cumsum flip ; div"}, wide);
     overInput({"logsumexp"}, {"sub exp mul"}, wide);
-    overInput({"amax", "amin"}, {"eq mul"});
+    overInput({"amax", "amin"}, {"eq mul", true, 3});
     table.add({"max", "min", "median"}, lowerExtreme);
     table.add({"topk", "sort", "kthvalue", "mode", "cummax", "cummin"}, lowerPicking);
     table.add({"cumsum"}, lowerCumulativeSum, wide);

@@ -1,6 +1,7 @@
 #include "analysis/step/custom_function.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "analysis/graph/arguments.h"
 #include "analysis/ops/primitives.h"
@@ -10,6 +11,19 @@ namespace {
 
 constexpr std::string_view functionSaves = "function_saves";
 constexpr std::string_view functionLength = "function_ops";
+
+/// The most that the storages made by the kernels from `first` on take at once.
+Bytes highestBytesSince(const Step& step, int first) {
+    std::vector<Bytes> change(step.kernels.size() - first + 1, 0);
+    for (int kernel = first; kernel < std::ssize(step.kernels); ++kernel) {
+        for (const StorageId output : step.kernels[kernel].outputs) {
+            change[kernel - first] += step.storages[output].bytes;
+            change[step.storages[output].lastUse - first + 1] -= step.storages[output].bytes;
+        }
+    }
+    std::partial_sum(change.begin(), change.end(), change.begin());
+    return std::ranges::max(change);
+}
 
 }  // namespace
 
@@ -49,11 +63,14 @@ void finishCustomFunction(Tracer& t, OpId id, Table<TensorId, Value>& values, co
     const Node node = t.node(inputs);
     if (!node) return;
     node.save(reads);
-    node.backward(outputs, [&t, backward, inputs, reads](Values grads) {
+    const Bytes resultBytes = t.step().storages[outputs.back()->storage].bytes;
+    const Bytes scratch = std::max<Bytes>(0, highestBytesSince(t.step(), firstKernel[first.value]) - resultBytes);
+    node.backward(outputs, [&t, backward, inputs, reads, scratch](Values grads) {
+        grads.push_back(t.launch({.name = "empty", .passes = 0}, {}, contiguousLayout({scratch}, DType::UInt8)));
         grads.insert(grads.end(), reads.begin(), reads.end());
         return gradientsFor(t, backward, grads, inputs);
     });
-    t.assume("The backward pass of the model's own autograd.Function is taken to need no temporaries.");
+    t.assume("The model's own autograd.Function is taken to need as many temporaries in backward as in forward.");
 }
 
 }  // namespace tidemark

@@ -180,7 +180,7 @@ private:
             }
         }
         graph_.assumptions.emplace_back(
-            "The file does not list tied weights, so they are inferred from their use; tidemark.capture records them.");
+            "The file does not list tied weights, so some may be counted twice; tidemark.capture records them.");
     }
 
     /// Early versions write that no parameter needs a gradient, whatever the model says.
