@@ -28,6 +28,15 @@ Value join(Tracer& t, const Values& parts, const Layout& whole, std::int64_t alo
     });
 }
 
+Values lowerJoin(Invocation& c) {
+    const Layout whole = c.contiguous();
+    if (c.autocasting && !c.t.onCuda()) {
+        // The CPU's autocast widens each part first; CUDA's kernel does so as it reads.
+        for (Value& input : c.inputs) input = isHalf(input->dtype) ? cast(c.t, input, whole.dtype) : input;
+    }
+    return {join(c.t, c.inputs, whole, c.integer("dim", 0))};
+}
+
 Values lowerPad(Invocation& c) {
     Tracer& t = c.t;
     Value x = c.input(0);
@@ -144,8 +153,7 @@ Value repeatInterleave(Tracer& t, Value x, std::int64_t dim, std::int64_t repeat
 }
 
 void addMovementRules(RuleTable& table) {
-    table.add({"cat", "concat", "concatenate", "stack"},
-              [](Invocation& c) { return Values{join(c.t, c.inputs, c.contiguous(), c.integer("dim", 0))}; });
+    table.add({"cat", "concat", "concatenate", "stack"}, lowerJoin);
     table.add({"repeat_interleave"}, lowerRepeatInterleave);
     table.add({"pad", "constant_pad_nd", "reflection_pad1d", "reflection_pad2d", "reflection_pad3d",
                "replication_pad1d", "replication_pad2d", "replication_pad3d"},

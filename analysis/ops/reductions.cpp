@@ -140,7 +140,8 @@ void addReductionRules(RuleTable& table) {
     table.add(
         {"prod"},
         [](Invocation& c) {
-            return runOverInput(c.t, "prod", c.input(0), allOutputs(c), {c.has("dim") ? "eq div mul" : "div mul", true, 2});
+            return runOverInput(c.t, "prod", c.input(0), allOutputs(c),
+                                {c.has("dim") ? "eq div mul" : "div mul", true, 2});
         },
         wide);
     overInput({"cumprod"}, {"mul eq flip cumsum flip ; div"}, wide);

@@ -20,7 +20,8 @@ private Q_SLOTS:
 
     void predictsTheMeasuredPeak() {
         QFETCH(int, countedTwice);
-        const auto graph = readModel(sourceFile(fmt::format("tests/fixtures/versions/{}.pt2", QTest::currentDataTag())));
+        const auto graph =
+            readModel(sourceFile(fmt::format("tests/fixtures/versions/{}.pt2", QTest::currentDataTag())));
         const Step step = buildStep(graph, measuredSetup());
         QVERIFY(step.unmodelledOps.empty());
         QCOMPARE(step.parameterBytes, 275456 + countedTwice);

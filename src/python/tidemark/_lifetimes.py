@@ -14,6 +14,8 @@ from torch.autograd.graph import saved_tensors_hooks
 from ._branches import current_tracer
 
 _NUMBER = "tidemark_number"  # Export renames and copies nodes, but keeps their metadata.
+# The compiler that traces these keeps their operands and results, which a real step does not.
+_CONTROL_FLOW = {"cond", "while_loop", "scan", "map_impl"}
 
 
 class Lifetimes:
@@ -95,6 +97,8 @@ class Lifetimes:
         numbers = sorted(nodes)
         held = {}
         for number, node in nodes.items():
+            if any(str(near.target) in _CONTROL_FLOW for near in (*node.users, *node.all_input_nodes)):
+                continue
             last = numbers[bisect_right(numbers, self._freed_after[number]) - 1]
             if last > max([number, *(user.meta.get(_NUMBER, 0) for user in node.users)]):
                 held[node.name] = nodes[last].name
