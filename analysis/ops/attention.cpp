@@ -36,6 +36,7 @@ const FusedBackend* chooseBackend(const Tracer& t, const Attention& a) {
     if (a.query->rank() != 4 || a.key->rank() != 4 || !unitStrides || a.broadcasts()) return nullptr;
     const bool equalHeads = a.query->size(-1) == a.value->size(-1);
     if (!t.onCuda()) return !a.dropsOut && equalHeads && !needsGrad(a.mask) ? &cpuFlash : nullptr;
+    if (a.mask != nullptr && a.mask->rank() > 0 && a.mask->stride(-1) != 1) return nullptr;
     if (isHalf(a.query->dtype) && a.mask == nullptr && equalHeads && a.query->size(-1) <= 256) return &cudaFlash;
     const bool aligned = a.query->size(-1) * byteWidth(a.query->dtype) % 16 == 0;
     return aligned && !a.grouped() && a.query->dtype != DType::Float64 ? &cudaEfficient : nullptr;
@@ -53,7 +54,9 @@ Value runFused(Tracer& t, const Attention& a, const FusedBackend& backend, const
                           static_cast<double>(a.key->size(2));
     const auto keyWidth = static_cast<double>(a.query->size(3));
     const auto valueWidth = static_cast<double>(a.value->size(3));
-    const double share = a.causal ? 0.5 : 1;
+    // On a GPU, causal attention still runs the tiles on the diagonal, and a mask slows the half-precision kernels.
+    const bool slowMask = t.onCuda() && a.mask != nullptr && isHalf(a.query->dtype);
+    const double share = slowMask ? 1.8 : !a.causal ? 1 : t.onCuda() ? 0.62 : 0.5;
     const Work forward{.name = backend.forward,
                        .matrixFlops = scores * (keyWidth + valueWidth),
                        .engine = Engine::Attention,

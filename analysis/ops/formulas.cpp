@@ -40,7 +40,8 @@ Value runDifferentiable(Tracer& t, const Derivative& rule, const Values& inputs,
     return node.backward(result, [&t, &rule, saved, inputs](Value grad) {
         Values grads(inputs.size());
         // Autograd takes the arguments by name, which usually puts `self` last.
-        for (std::size_t i = inputs.size(); i-- > 0;) {
+        for (std::size_t turn = 0; turn < inputs.size(); ++turn) {
+            const std::size_t i = rule.saves == Saves::Factors ? turn : inputs.size() - 1 - turn;
             if (!needsGrad(inputs[i])) continue;
             const Values operands = rule.saves == Saves::Factors && i > 0 ? Values{saved.at(i % 2)} : saved;
             grads[i] = formula(t, rule.formulas[std::min(i, rule.formulas.size() - 1)], operands, grad);
@@ -175,7 +176,7 @@ void addFormulaRules(RuleTable& table) {
     rule({"fmax", "fmin"}, {Inputs, {"ge isnan masked_fill"}});
     rule({"remainder", "fmod"}, {Inputs, {"", "div neg mul"}});
     rule({"addcmul"}, {Factors, {"", "mul mul"}});
-    rule({"addcdiv"}, {Factors, {"", "mul mul div neg mul", "reciprocal mul"}});
+    rule({"addcdiv"}, {Factors, {"", "reciprocal mul", "mul div neg mul"}});
     rule({"atan2"}, {Inputs, {"mul", "mul mul add reciprocal mul neg mul"}});
     rule({"hypot"}, {InputsAndResult, {"mul div"}});
     rule({"logaddexp"}, {Inputs, {"sub exp add div"}});

@@ -26,8 +26,13 @@ Values lowerConvolution(Invocation& c) {
         static_cast<double>(weight->elements()) / static_cast<double>(std::max<std::int64_t>(weight->size(0), 1));
     const double flops = 2 * filter * static_cast<double>(transposed ? x->elements() : elementsOf(c.shape()));
     const int gradients = static_cast<int>(needsGrad(x)) + static_cast<int>(needsGrad(weight));
-    return runSimple(c.t, {{"convolution", flops, Engine::Convolution},
-                           {"convolution_backward", flops * gradients, Engine::Convolution},
+    Work forward{"convolution", flops, Engine::Convolution};
+    Work backward{"convolution_backward", flops * gradients, Engine::Convolution};
+    if (!x->isChannelsLast() && !weight->isChannelsLast() && filter > static_cast<double>(weight->size(1)))
+        forward.access = backward.access =
+            weight->size(1) == 1 && c.integer("groups", 1) > 1 ? Access::Depthwise : Access::Reordered;
+    return runSimple(c.t, {forward,
+                           backward,
                            c.inputs,
                            {x, weight},
                            {imageLayout(c.shape(), x->dtype, weight->isChannelsLast() ? *weight : *x)}});

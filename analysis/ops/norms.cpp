@@ -56,7 +56,8 @@ Values lowerGroupNorm(Invocation& c) {
     const bool perInstance = c.op.type == "instance_norm";
     const Layout perGroup = statistics(
         c, elementsOf({x->size(0), perInstance ? x->size(1) : c.integer("num_groups", c.integer("group", 1))}));
-    const Work forward{.name = perInstance ? "native_batch_norm" : "native_group_norm", .passes = 1.5, .opaque = perInstance};
+    const Work forward{
+        .name = perInstance ? "native_batch_norm" : "native_group_norm", .passes = 1.5, .opaque = perInstance};
     const Work backward{.name = "native_group_norm_backward", .passes = 5.0 / 3};
     return asReturned(
         c,

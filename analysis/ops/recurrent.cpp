@@ -30,9 +30,11 @@ Bytes oneDnnWorkspace(const RecurrentLayer& layer) {
            5 * part(stateRows, std::max(layer.width, layer.x->size(2))) + 2 * part(stateRows, layer.width);
 }
 
-/// The gates and one state for each step.
+/// For each step it takes the room of five states in an LSTM, six in a GRU and one otherwise.
 Bytes cuDnnReserve(const RecurrentLayer& layer) {
-    return elementsOf({layer.rows(), layer.gates() + layer.width, byteWidth(layer.x->dtype)});
+    const std::int64_t gates = layer.gates() / std::max<std::int64_t>(layer.width, 1);
+    const std::int64_t states = gates == 1 ? 1 : gates == 3 ? 6 : gates + 1;
+    return elementsOf({layer.rows(), states, layer.width, byteWidth(layer.x->dtype)});
 }
 
 Value runFusedLayer(Tracer& t, const RecurrentLayer& layer) {
@@ -41,8 +43,7 @@ Value runFusedLayer(Tracer& t, const RecurrentLayer& layer) {
     const auto perRow = static_cast<double>(layer.weights[0]->elements() + layer.weights.at(1)->elements());
     const double flops = 2 * perRow * static_cast<double>(layer.rows());
     const Bytes workspace = !t.gradEnabled ? 0 : t.onCuda() ? cuDnnReserve(layer) : oneDnnWorkspace(layer);
-    if (t.onCuda() && t.gradEnabled)
-        t.assume("cuDNN is taken to save the gates and one state for each step of a recurrent layer.");
+    
     const Layout result = contiguousLayout({layer.x->size(0), layer.x->size(1), layer.width}, layer.x->dtype);
     return runSimple(t, {{t.onCuda() ? "_cudnn_rnn" : "mkldnn_rnn_layer", flops},
                          {t.onCuda() ? "_cudnn_rnn_backward" : "mkldnn_rnn_layer_backward", 2 * flops},

@@ -32,6 +32,12 @@ std::vector<Layout> allOutputs(const Invocation& c) {
     return layouts;
 }
 
+/// CUDA's autocast asks sums and norms for a float32 result, and makes no copy of their input.
+Layout widenedResult(const Invocation& c) {
+    const bool widens = c.autocasting && c.t.onCuda() && isHalf(c.type()) && !c.has("dtype");
+    return contiguousLayout(c.shape(), widens ? DType::Float32 : c.type());
+}
+
 /// A reduction whose derivative goes over the saved input.
 struct OverInput {
     std::string_view formula;
@@ -106,7 +112,9 @@ Values lowerSoftmax(Invocation& c) {
 }  // namespace
 
 Value sumAll(Tracer& t, Value x) {
-    return reduce(t, "sum", x, contiguousLayout({}, x->dtype), {});
+    const Precision precision = t.step().setup.precision;
+    const bool widens = t.onCuda() && (precision == Precision::AutocastBf16 || precision == Precision::AutocastFp16);
+    return reduce(t, "sum", x, contiguousLayout({}, widens ? promote(x->dtype, DType::Float32) : x->dtype), {});
 }
 
 Value reduceOver(Tracer& t, std::string_view kernel, Value x, const Shape& dims) {
@@ -131,12 +139,14 @@ void addReductionRules(RuleTable& table) {
             autocast);
     };
     table.add({"sum", "mean"}, [](Invocation& c) {
-        return Values{reduce(c.t, c.op.type, c.input(0), c.contiguous(), c.integers("dim"))};
+        return Values{reduce(c.t, c.op.type, c.input(0), c.op.type == "sum" ? widenedResult(c) : c.contiguous(),
+                             c.integers("dim"))};
     });
     overInput({"var"}, {"sub mul", false, 2});
     overInput({"std"}, {"sub mul", true, 3});
     overInput({"var_mean", "std_mean"}, {"sub mul div", false});
-    overInput({"norm", "linalg_vector_norm", "linalg_norm", "frobenius_norm"}, ofNorm, wide);
+    table.add({"norm", "linalg_vector_norm", "linalg_norm", "frobenius_norm"},
+              [](Invocation& c) { return runOverInput(c.t, c.op.type, c.input(0), {widenedResult(c)}, ofNorm); });
     table.add(
         {"prod"},
         [](Invocation& c) {

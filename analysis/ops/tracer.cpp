@@ -103,7 +103,14 @@ void Tracer::addKernel(const Work& work, const Values& reads, const Values& outp
     kernel.bytesMoved =
         static_cast<Bytes>(work.passes * static_cast<double>((work.gathers ? std::min(read, made) : read) + made));
     const DType computed = outputs.empty() ? DType::Float32 : outputs.front()->dtype;
-    kernel.seconds = secondsFor(step_.setup.device, work, computed, kernel.bytesMoved);
+    Work timed = work;
+    if (const Var* result = outputs.empty() ? written : outputs.front(); work.elementwise && result != nullptr) {
+        const auto differs = [&](Value x) {
+            return x != nullptr && x->rank() > 0 && (x->shape != result->shape || x->strides != result->strides);
+        };
+        if (std::ranges::any_of(reads, differs)) timed.access = Access::Strided;
+    }
+    kernel.seconds = secondsFor(step_.setup.device, timed, computed, kernel.bytesMoved);
 }
 
 Values Tracer::launchMany(const Work& work, const Values& reads, std::vector<Layout> outputs) {

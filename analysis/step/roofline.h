@@ -9,6 +9,14 @@ namespace tidemark {
 /// Which library does a kernel's arithmetic. Each reaches its own share of the device's rate.
 enum class Engine : std::uint8_t { Matrix, Convolution, Attention };
 
+/// How a kernel goes over memory, where its name does not say.
+enum class Access : std::uint8_t {
+    Direct,
+    Strided,    ///< Element-wise over operands that lie differently, so without vector loads.
+    Reordered,  ///< A convolution whose operands are first copied to channels-last, and back.
+    Depthwise
+};
+
 /// What a kernel does, apart from its tensors.
 struct Work {
     std::string_view name;
@@ -21,6 +29,7 @@ struct Work {
     bool random = false;
     bool opaque = false;
     bool elementwise = false;  ///< Each element of the result needs only the same element of each input.
+    Access access = Access::Direct;
 };
 
 /// The longest of arithmetic, memory traffic and the launch itself.

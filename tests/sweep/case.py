@@ -85,7 +85,9 @@ def measure_step(
     }
 
 
-def record(case: Case, folder: Path, device: str, kinds: Container[str] = STEPS) -> Json:
+def record(
+    case: Case, folder: Path, device: str, kinds: Container[str] = STEPS
+) -> Json:
     """Writes NAME.pt2 and NAME.plan.json, and returns the measured steps."""
     torch.manual_seed(0)
     with torch.device(device):
@@ -101,7 +103,11 @@ def record(case: Case, folder: Path, device: str, kinds: Container[str] = STEPS)
     blocks = blocks_of(model)
     steps = {}
     for kind in case.steps:
-        if kind not in kinds or (kind == "plan" and not blocks) or (kind == "autocast" and device == "cpu"):
+        if (
+            kind not in kinds
+            or (kind == "plan" and not blocks)
+            or (kind == "autocast" and device == "cpu")
+        ):
             continue
         regions = [{"module": path} for path in blocks if kind == "plan"]
         plan = {"format": "tidemark-plan", "version": 1, "recompute": regions}
