@@ -43,7 +43,7 @@ Value runFusedLayer(Tracer& t, const RecurrentLayer& layer) {
     const auto perRow = static_cast<double>(layer.weights[0]->elements() + layer.weights.at(1)->elements());
     const double flops = 2 * perRow * static_cast<double>(layer.rows());
     const Bytes workspace = !t.gradEnabled ? 0 : t.onCuda() ? cuDnnReserve(layer) : oneDnnWorkspace(layer);
-    
+
     const Layout result = contiguousLayout({layer.x->size(0), layer.x->size(1), layer.width}, layer.x->dtype);
     return runSimple(t, {{t.onCuda() ? "_cudnn_rnn" : "mkldnn_rnn_layer", flops},
                          {t.onCuda() ? "_cudnn_rnn_backward" : "mkldnn_rnn_layer_backward", 2 * flops},

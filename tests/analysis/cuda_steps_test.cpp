@@ -48,7 +48,7 @@ private Q_SLOTS:
             const auto peak = static_cast<double>(evaluate(step, bindPlan(step, plan)).peakBytes);
             const double error = peak / measured.at("peak_bytes").get<double>() - 1;
             // A plain export does not show every Python variable; docs/accuracy.md lists this miss.
-const bool known = model == "llama_small_causal" && item.key() == "inference";
+            const bool known = model == "llama_small_causal" && item.key() == "inference";
             QVERIFY2(std::abs(error) <= (known ? 0.02 : 0.01), fmt::format("{}: {}", item.key(), error).c_str());
         }
     }
