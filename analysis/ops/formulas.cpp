@@ -176,7 +176,7 @@ void addFormulaRules(RuleTable& table) {
     rule({"fmax", "fmin"}, {Inputs, {"ge isnan masked_fill"}});
     rule({"remainder", "fmod"}, {Inputs, {"", "div neg mul"}});
     rule({"addcmul"}, {Factors, {"", "mul mul"}});
-    rule({"addcdiv"}, {Factors, {"", "reciprocal mul", "mul div neg mul"}});
+    rule({"addcdiv"}, {Factors, {"", "reciprocal mul", "mul mul div neg mul"}});
     rule({"atan2"}, {Inputs, {"mul", "mul mul add reciprocal mul neg mul"}});
     rule({"hypot"}, {InputsAndResult, {"mul div"}});
     rule({"logaddexp"}, {Inputs, {"sub exp add div"}});
