@@ -22,7 +22,8 @@ Bytes workspaceOf(const Step& step) {
         // Summing a bias's gradient stages eight bytes an element, up to a MiB for each of an H200's multiprocessors.
         constexpr Bytes mostStagedBytes = Bytes{132} << 20;
         if (cuda && kernel.name == "sum" && kernel.phase == Phase::Backward && !kernel.reads.empty())
-            scratch = std::max(scratch, std::min(8 * elementsOf(step.storages[kernel.reads.front()].shape), mostStagedBytes));
+            scratch =
+                std::max(scratch, std::min(8 * elementsOf(step.storages[kernel.reads.front()].shape), mostStagedBytes));
         // Unfused attention looks for masked rows with a boolean for each score.
         if (cuda && kernel.name == "_safe_softmax") scratch = std::max(scratch, kernel.bytesMoved / 8);
         // Fused attention adds up the queries' gradient in float32.

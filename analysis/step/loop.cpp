@@ -48,8 +48,7 @@ Values finishLoop(Invocation& end, OpId id, Table<TensorId, Value>& values, cons
     for (const auto& [tensor, value] : firstTurn) values[tensor] = value;
     t.makeOpaque(bodyStart);
     if (turns > 1 && t.gradEnabled)
-        t.assume(
-            "A loop is taken to save what its turns would save in plain Python; PyTorch may save less and recompute.");
+        t.assume("Loops are taken to save what plain Python loops would. PyTorch's own can take over twice as much.");
     return results;
 }
 

@@ -47,9 +47,10 @@ private Q_SLOTS:
                     plan.recompute.push_back({{{module.get<std::string>()}}});
             }
             const Bytes peak = evaluate(step, bindPlan(step, plan)).peakBytes;
-const Headroom room = headroomOf(step);
-QVERIFY2(peak + room.reserve + room.workspace >= measured.at("max_memory_allocated").get<Bytes>(), item.key().c_str());
-const double error = static_cast<double>(peak) / measured.at("peak_bytes").get<double>() - 1;
+            const Headroom room = headroomOf(step);
+            QVERIFY2(peak + room.reserve + room.workspace >= measured.at("max_memory_allocated").get<Bytes>(),
+                     item.key().c_str());
+            const double error = static_cast<double>(peak) / measured.at("peak_bytes").get<double>() - 1;
             // A plain export does not show every Python variable; docs/accuracy.md lists this miss.
             const bool known = model == "llama_small_causal" && item.key() == "inference";
             QVERIFY2(std::abs(error) <= (known ? 0.02 : 0.01), fmt::format("{}: {}", item.key(), error).c_str());

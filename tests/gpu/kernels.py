@@ -90,10 +90,7 @@ def microseconds(function: Callable[..., Tensor], tensors: list[Tensor]) -> list
 
     step()
     kernels = timeline(step, "cuda")
-    return [
-        round(1e6 * sum(k.seconds for k in kernels if k.forward == forward), 1)
-        for forward in (True, False)
-    ]
+    return [round(1e6 * sum(k.seconds for k in kernels if k.forward == forward), 1) for forward in (True, False)]
 
 
 if __name__ == "__main__":

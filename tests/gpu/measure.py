@@ -29,12 +29,8 @@ class Kernel:
     shapes: list[Any]
     dtypes: list[str]
     live_bytes: int = 0  # When it ends.
-    highest_bytes: int = (
-        0  # At any instant since the kernel before, so with its workspace.
-    )
-    changes: list[int] = field(
-        default_factory=list
-    )  # Allocations and releases in that time.
+    highest_bytes: int = 0  # At any instant since the kernel before, so with its workspace.
+    changes: list[int] = field(default_factory=list)  # Allocations and releases in that time.
     seconds: float = 0  # On the GPU.
     launches: list[str] = field(default_factory=list)
 
@@ -52,9 +48,7 @@ def storage_bytes(tensors: Iterable[Tensor], device: str) -> int:
 def is_composite(name: str, overload: str, device: str) -> bool:
     operator = f"{name}.{overload}" if overload else name
     registered = torch._C._dispatch_has_kernel_for_dispatch_key
-    return registered(operator, "CompositeImplicitAutograd") and not registered(
-        operator, device.upper()
-    )
+    return registered(operator, "CompositeImplicitAutograd") and not registered(operator, device.upper())
 
 
 @contextmanager
@@ -78,15 +72,11 @@ def profiled(step: Step, device: str) -> list[Any]:
         use_kineto=True,
         profile_memory=True,
         record_shapes=True,
-        experimental_config=torch._C._profiler._ExperimentalConfig(
-            capture_overload_names=True
-        ),
+        experimental_config=torch._C._profiler._ExperimentalConfig(capture_overload_names=True),
     ) as run:
         step()
         gc.collect()
-    return sorted(
-        run.kineto_results.events(), key=lambda e: (e.start_ns(), -e.end_ns())
-    )
+    return sorted(run.kineto_results.events(), key=lambda e: (e.start_ns(), -e.end_ns()))
 
 
 def find_kernels(events: list[Any], device: str) -> list[Kernel]:
@@ -99,14 +89,10 @@ def find_kernels(events: list[Any], device: str) -> list[Kernel]:
             if is_composite(event.name(), event.overload_name(), device):
                 continue
             name, end = event.name().removeprefix("aten::"), event.end_ns()
-            kernels.append(
-                Kernel(name, end, end <= forward_end, event.shapes(), event.dtypes())
-            )
+            kernels.append(Kernel(name, end, end <= forward_end, event.shapes(), event.dtypes()))
         owners[event.correlation_id()] = kernels[-1]
     for event in events:
-        if event.device_type() == DeviceType.CUDA and (
-            owner := owners.get(event.linked_correlation_id())
-        ):
+        if event.device_type() == DeviceType.CUDA and (owner := owners.get(event.linked_correlation_id())):
             owner.seconds += event.duration_ns() * 1e-9
             owner.launches.append(event.name())
     return kernels
@@ -119,11 +105,7 @@ def timeline(step: Step, device: str) -> list[Kernel]:
             events = profiled(step, device)
     else:
         events = profiled(step, device)
-    memory = [
-        e
-        for e in events
-        if e.name() == "[memory]" and e.device_type().name == device.upper()
-    ]
+    memory = [e for e in events if e.name() == "[memory]" and e.device_type().name == device.upper()]
     if device == "cpu":
         sizes = [e.nbytes() for e in memory]
     # The profiler knows when, but reports whole cached blocks; the history knows what was asked for.
@@ -174,9 +156,7 @@ def steady_state(step: Step, device: str) -> tuple[dict[str, float], list[Kernel
     figures = {"step_seconds": round(median_seconds(step, device), 6)}
     if device == "cpu":
         return figures, timeline(step, device)
-    figures["max_memory_requested"] = torch.cuda.memory_stats()[
-        "requested_bytes.all.peak"
-    ]
+    figures["max_memory_requested"] = torch.cuda.memory_stats()["requested_bytes.all.peak"]
     figures["max_memory_allocated"] = torch.cuda.max_memory_allocated()
     figures["max_memory_reserved"] = torch.cuda.max_memory_reserved()
     kernels = timeline(step, device)

@@ -51,9 +51,7 @@ def launch_seconds() -> float:
 
 def runtime_bytes() -> int:
     """What is in use outside PyTorch's allocator once cuDNN and cuBLAS have trained something."""
-    model = nn.Sequential(
-        nn.Conv2d(64, 64, 3), nn.BatchNorm2d(64), nn.Linear(62, 64)
-    ).cuda()
+    model = nn.Sequential(nn.Conv2d(64, 64, 3), nn.BatchNorm2d(64), nn.Linear(62, 64)).cuda()
     for autocast in (False, True):
         with torch.autocast("cuda", torch.bfloat16, enabled=autocast):
             loss = model(torch.randn(8, 64, 64, 64, device="cuda")).sum()

@@ -54,9 +54,7 @@ def setups(model: Model) -> dict[str, Setup]:
         chosen |= {
             "autocast": Setup(autocast=True),
             "autocast_every_block": Setup(autocast=True, plan="every_block"),
-            "autocast_every_other_block_adamw": Setup(
-                autocast=True, plan="every_other_block", adamw="foreach"
-            ),
+            "autocast_every_other_block_adamw": Setup(autocast=True, plan="every_other_block", adamw="foreach"),
         }
     return chosen
 
@@ -71,20 +69,14 @@ def recomputing(module: nn.Module, paths: list[str]) -> Iterator[None]:
     with ExitStack() as patches:
         for path in paths:
             block = module.get_submodule(path)
-            patches.enter_context(
-                patch.object(block, "forward", partial(recomputed, block.forward))
-            )
+            patches.enter_context(patch.object(block, "forward", partial(recomputed, block.forward)))
         yield
 
 
 def measure_setup(
     module: nn.Module, inputs: tuple[Tensor, ...], setup: Setup, device: str
 ) -> tuple[Json, list[Kernel]]:
-    optimizer = (
-        torch.optim.AdamW(module.parameters(), 1e-6, **UPDATES[setup.adamw])
-        if setup.adamw
-        else None
-    )
+    optimizer = torch.optim.AdamW(module.parameters(), 1e-6, **UPDATES[setup.adamw]) if setup.adamw else None
 
     def step() -> None:
         with (
@@ -104,21 +96,14 @@ def measure_setup(
 
     module.train(setup.training).zero_grad()
     figures, kernels = steady_state(step, device)
-    state = (
-        [t for entry in optimizer.state.values() for t in entry.values()]
-        if optimizer
-        else []
-    )
-    resident = storage_bytes(
-        [*module.parameters(), *module.buffers(), *inputs, *state], device
-    )
+    state = [t for entry in optimizer.state.values() for t in entry.values()] if optimizer else []
+    resident = storage_bytes([*module.parameters(), *module.buffers(), *inputs, *state], device)
     peak = max(kernels, key=lambda kernel: kernel.live_bytes)
     return {
         "resident_bytes": resident,
         "peak_bytes": resident + peak.live_bytes,
         "peak_op": peak.name,
-        "allocator_peak_bytes": resident
-        + max(kernel.highest_bytes for kernel in kernels),
+        "allocator_peak_bytes": resident + max(kernel.highest_bytes for kernel in kernels),
         **figures,
     }, kernels
 
@@ -170,9 +155,7 @@ def record_steps(name: str, model: Model, options: argparse.Namespace) -> bool:
 
 def record_graph(name: str, model: Model, options: argparse.Namespace) -> bool:
     """Exports real tensors, since fake ones lose weight tying, and then drops their contents."""
-    program = torch.export.export(
-        model.build(options.device), model.inputs(options.device)
-    )
+    program = torch.export.export(model.build(options.device), model.inputs(options.device))
     program.example_inputs = None
     with tempfile.TemporaryDirectory() as scratch:
         whole = Path(scratch, f"{name}.pt2")
@@ -182,18 +165,10 @@ def record_graph(name: str, model: Model, options: argparse.Namespace) -> bool:
             zipfile.ZipFile(options.folder / whole.name, "w") as target,
         ):
             for entry in source.namelist():
-                content = (
-                    b""
-                    if re.search(r"/(weight|tensor)_\d+$", entry)
-                    else source.read(entry)
-                )
-                content = re.sub(
-                    rb'(File \\")[^"]*/', rb"\1", content
-                )  # Folders in stack traces.
+                content = b"" if re.search(r"/(weight|tensor)_\d+$", entry) else source.read(entry)
+                content = re.sub(rb'(File \\")[^"]*/', rb"\1", content)  # Folders in stack traces.
                 method = zipfile.ZIP_DEFLATED if content else zipfile.ZIP_STORED
-                target.writestr(
-                    zipfile.ZipInfo(entry), content, method, compresslevel=9
-                )
+                target.writestr(zipfile.ZipInfo(entry), content, method, compresslevel=9)
     return True
 
 
@@ -202,16 +177,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=recorders)
     parser.add_argument("folder", type=Path)
-    parser.add_argument(
-        "--models", nargs="+", choices=MODELS, default=list(MODELS), metavar="NAME"
-    )
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS), metavar="NAME")
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
-    parser.add_argument(
-        "--small", action="store_true", help="tiny inputs, to try the script out"
-    )
-    parser.add_argument(
-        "--timelines", type=Path, help="a folder for every step's list of kernels"
-    )
+    parser.add_argument("--small", action="store_true", help="tiny inputs, to try the script out")
+    parser.add_argument("--timelines", type=Path, help="a folder for every step's list of kernels")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     gc.freeze()  # Collections then skip the imported libraries.

@@ -16,15 +16,11 @@ from torchvision import models
 @dataclass(frozen=True)
 class Model:
     make: Callable[[], nn.Module]
-    shape: tuple[
-        int, ...
-    ]  # Two axes of tokens for a language model, otherwise of floats.
+    shape: tuple[int, ...]  # Two axes of tokens for a language model, otherwise of floats.
     block_pattern: str
     language: bool = False
     dtype: torch.dtype = torch.float32
-    masked: bool = (
-        True  # False: a Llama whose attention is causal without a mask tensor.
-    )
+    masked: bool = True  # False: a Llama whose attention is causal without a mask tensor.
     every_update: bool = False  # Also measured with the fused and the for-loop AdamW.
 
     def build(self, device: str) -> nn.Module:
@@ -70,9 +66,7 @@ class TokenLoss(nn.Module):
 
 
 def llama(**sizes: int) -> nn.Module:
-    config = transformers.LlamaConfig(
-        use_cache=False, attn_implementation="sdpa", **sizes
-    )
+    config = transformers.LlamaConfig(use_cache=False, attn_implementation="sdpa", **sizes)
     return TokenLoss(transformers.LlamaForCausalLM(config))
 
 
@@ -88,9 +82,7 @@ def bert() -> nn.Module:
 
 def mlp32() -> nn.Module:
     def block() -> nn.Module:
-        return nn.Sequential(
-            *(m for _ in range(4) for m in (nn.Linear(1024, 1024), nn.ReLU()))
-        )
+        return nn.Sequential(*(m for _ in range(4) for m in (nn.Linear(1024, 1024), nn.ReLU())))
 
     return nn.Sequential(*(block() for _ in range(8)))
 
@@ -112,9 +104,7 @@ class UNet(nn.Module):
         super().__init__()
         widths = [32, 64, 128, 256]
         self.down = nn.ModuleList(map(self.stage, [3, *widths], [*widths, 512]))
-        self.grow = nn.ModuleList(
-            nn.ConvTranspose2d(2 * w, w, 2, 2) for w in widths[::-1]
-        )
+        self.grow = nn.ModuleList(nn.ConvTranspose2d(2 * w, w, 2, 2) for w in widths[::-1])
         self.up = nn.ModuleList(self.stage(2 * w, w) for w in widths[::-1])
         self.head = nn.Conv2d(32, 8, 1)
 
@@ -129,9 +119,7 @@ class UNet(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         levels: list[Tensor] = []
         for stage in self.down:
-            levels.append(
-                stage(nn.functional.max_pool2d(levels[-1], 2) if levels else x)
-            )
+            levels.append(stage(nn.functional.max_pool2d(levels[-1], 2) if levels else x))
         x = levels.pop()
         for grow, stage in zip(self.grow, self.up, strict=True):
             x = stage(torch.cat([levels.pop(), grow(x)], 1))
@@ -168,9 +156,7 @@ MODELS = {
     "vgg16": Model(vgg16, images(64), r"features\.\d+"),
     "resnet50": Model(models.resnet50, images(128), r"layer\d\.\d+", every_update=True),
     "densenet121": Model(models.densenet121, images(128), r".*\.denselayer\d+"),
-    "mobilenet_v3_large": Model(
-        models.mobilenet_v3_large, images(256), r"features\.\d+"
-    ),
+    "mobilenet_v3_large": Model(models.mobilenet_v3_large, images(256), r"features\.\d+"),
     "unet": Model(UNet, (32, 3, 256, 256), r"(down|up)\.\d"),
     "vit_b_16": Model(models.vit_b_16, images(64), r".*\.encoder_layer_\d+"),
     "bert_base": Model(bert, (16, 512), LAYERS, language=True),
@@ -182,13 +168,7 @@ MODELS |= {
     "llama_small_causal": replace(MODELS["llama_small"], masked=False),
     "llama_1b_causal": replace(MODELS["llama_1b"], masked=False, every_update=True),
     # So few tokens that the optimizer's update sets the peak.
-    "llama_1b_short": replace(
-        MODELS["llama_1b"], shape=(1, 256), masked=False, every_update=True
-    ),
-    "gpt2_small_bf16": replace(
-        MODELS["gpt2_small"], dtype=torch.bfloat16, every_update=False
-    ),
-    "resnet50_bf16": replace(
-        MODELS["resnet50"], dtype=torch.bfloat16, every_update=False
-    ),
+    "llama_1b_short": replace(MODELS["llama_1b"], shape=(1, 256), masked=False, every_update=True),
+    "gpt2_small_bf16": replace(MODELS["gpt2_small"], dtype=torch.bfloat16, every_update=False),
+    "resnet50_bf16": replace(MODELS["resnet50"], dtype=torch.bfloat16, every_update=False),
 }

@@ -27,7 +27,7 @@ private Q_SLOTS:
         const Step step = buildStep(graph, measuredSetup());
         QVERIFY(step.unmodelledOps.empty());
         QCOMPARE(step.parameterBytes, 275456 + countedTwice);
-        QCOMPARE(std::ranges::count(graph->calls, "layer.linear1", &ModuleCall::path), 1);
+        QCOMPARE(std::ranges::count(graph->calls, "mixer.1", &ModuleCall::path), 1);
         QCOMPARE(evaluate(step, BoundPlan()).peakBytes, 6146064 + countedTwice);
     }
 };

@@ -36,14 +36,8 @@ def blocks_of(model: nn.Module) -> list[str]:
 
     def search(module: nn.Module, prefix: str) -> Iterator[str]:
         for name, child in module.named_children():
-            is_block = (
-                name[-1].isdigit()
-                and repeats[type(child)] > 1
-                and any(child.children())
-            )
-            if is_block and not isinstance(
-                child, nn.Sequential | nn.ModuleList | nn.ModuleDict
-            ):
+            is_block = name[-1].isdigit() and repeats[type(child)] > 1 and any(child.children())
+            if is_block and not isinstance(child, nn.Sequential | nn.ModuleList | nn.ModuleDict):
                 yield prefix + name
             else:
                 yield from search(child, f"{prefix}{name}.")
@@ -51,9 +45,7 @@ def blocks_of(model: nn.Module) -> list[str]:
     return list(search(model, ""))
 
 
-def measure_step(
-    model: nn.Module, call: tuple[Any, Any], kind: str, device: str
-) -> Json:
+def measure_step(model: nn.Module, call: tuple[Any, Any], kind: str, device: str) -> Json:
     training = kind != "inference"
 
     def step() -> None:
@@ -75,9 +67,7 @@ def measure_step(
         kernels = timeline(step, device)
     except RuntimeError:  # The first step filled a cache.
         kernels = timeline(step, device)
-    resident = storage_bytes(
-        [*model.parameters(), *model.buffers(), *tensors_of(call)], device
-    )
+    resident = storage_bytes([*model.parameters(), *model.buffers(), *tensors_of(call)], device)
     return {
         "forward_ops": sum(kernel.forward for kernel in kernels),
         "ops": [kernel.name for kernel in kernels],
@@ -85,9 +75,7 @@ def measure_step(
     }
 
 
-def record(
-    case: Case, folder: Path, device: str, kinds: Container[str] = STEPS
-) -> Json:
+def record(case: Case, folder: Path, device: str, kinds: Container[str] = STEPS) -> Json:
     """Writes NAME.pt2 and NAME.plan.json, and returns the measured steps."""
     torch.manual_seed(0)
     with torch.device(device):
@@ -103,11 +91,7 @@ def record(
     blocks = blocks_of(model)
     steps = {}
     for kind in case.steps:
-        if (
-            kind not in kinds
-            or (kind == "plan" and not blocks)
-            or (kind == "autocast" and device == "cpu")
-        ):
+        if kind not in kinds or (kind == "plan" and not blocks) or (kind == "autocast" and device == "cpu"):
             continue
         regions = [{"module": path} for path in blocks if kind == "plan"]
         plan = {"format": "tidemark-plan", "version": 1, "recompute": regions}

@@ -15,9 +15,7 @@ class TinyLanguageModel(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.embedding = nn.Embedding(100, 64)
-        self.mixer = nn.Sequential(
-            nn.Conv1d(64, 64, 3, padding=1), nn.BatchNorm1d(64), nn.ReLU(inplace=True)
-        )
+        self.mixer = nn.Sequential(nn.Conv1d(64, 64, 3, padding=1), nn.BatchNorm1d(64), nn.ReLU(inplace=True))
         self.layer = nn.TransformerEncoderLayer(64, 4, 256, batch_first=True)
         self.head = nn.Linear(64, 100, bias=False)
         self.head.weight = self.embedding.weight
@@ -41,12 +39,8 @@ def main() -> None:
     path = Path(__file__).parents[1] / f"fixtures/versions/{version}.pt2"
     with zipfile.ZipFile(whole) as source, zipfile.ZipFile(path, "w") as target:
         for entry in source.namelist():
-            content = (
-                b"" if re.search(r"(_\d+|\.pt)$", entry) else source.read(entry)
-            )  # Weights and inputs.
-            content = re.sub(
-                rb'(File \\")[^"]*/', rb"\1", content
-            )  # Folders in stack traces.
+            content = b"" if re.search(r"(_\d+|\.pt)$", entry) else source.read(entry)  # Weights and inputs.
+            content = re.sub(rb'(File \\")[^"]*/', rb"\1", content)  # Folders in stack traces.
             target.writestr(zipfile.ZipInfo(entry), content, zipfile.ZIP_DEFLATED)
 
 

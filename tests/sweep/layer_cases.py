@@ -15,18 +15,12 @@ from torch.nn import functional as F
 class TimedBlock(nn.Module):
     def __init__(self, before: int, after: int, attends: bool = False) -> None:
         super().__init__()
-        self.first = nn.Sequential(
-            nn.GroupNorm(8, before), nn.SiLU(), nn.Conv2d(before, after, 3, padding=1)
-        )
+        self.first = nn.Sequential(nn.GroupNorm(8, before), nn.SiLU(), nn.Conv2d(before, after, 3, padding=1))
         self.time = nn.Linear(64, 2 * after)
         self.norm = nn.GroupNorm(8, after)
-        self.second = nn.Sequential(
-            nn.SiLU(), nn.Dropout(0.1), nn.Conv2d(after, after, 3, padding=1)
-        )
+        self.second = nn.Sequential(nn.SiLU(), nn.Dropout(0.1), nn.Conv2d(after, after, 3, padding=1))
         self.skip = nn.Conv2d(before, after, 1)
-        self.attention = (
-            nn.MultiheadAttention(after, 4, batch_first=True) if attends else None
-        )
+        self.attention = nn.MultiheadAttention(after, 4, batch_first=True) if attends else None
 
     def forward(self, x: Tensor, time: Tensor) -> Tensor:
         scale, shift = self.time(F.silu(time))[:, :, None, None].chunk(2, 1)
@@ -34,9 +28,7 @@ class TimedBlock(nn.Module):
         if self.attention is None:
             return x
         rows = x.flatten(2).transpose(1, 2)
-        return x + self.attention(rows, rows, rows, need_weights=False)[0].transpose(
-            1, 2
-        ).reshape(x.shape)
+        return x + self.attention(rows, rows, rows, need_weights=False)[0].transpose(1, 2).reshape(x.shape)
 
 
 class DiffusionUNet(nn.Module):
@@ -59,9 +51,7 @@ class DiffusionUNet(nn.Module):
             x = F.avg_pool2d(skips[-1], 2)
         x = self.middle(x, time)
         for block in self.up:
-            x = block(
-                torch.cat([F.interpolate(x, scale_factor=2), skips.pop()], 1), time
-            )
+            x = block(torch.cat([F.interpolate(x, scale_factor=2), skips.pop()], 1), time)
         return F.mse_loss(self.head(x), noise)
 
 
@@ -70,9 +60,7 @@ class Around(nn.Module):
 
     def __init__(self, code: Callable[[nn.Module, Tensor], Tensor]) -> None:
         super().__init__()
-        self.first, self.inner, self.last = (
-            nn.Sequential(nn.Linear(64, 64), nn.GELU()) for _ in range(3)
-        )
+        self.first, self.inner, self.last = (nn.Sequential(nn.Linear(64, 64), nn.GELU()) for _ in range(3))
         self.code = code
 
     def forward(self, x: Tensor) -> Tensor:
@@ -91,16 +79,12 @@ def autocasting(layer: nn.Module, x: Tensor) -> Tensor:
 
 
 def branching(layer: nn.Module, x: Tensor) -> Tensor:
-    return torch.cond(
-        x.abs().sum() > 0, lambda x: layer(x).sin(), lambda x: x.cos(), (x,)
-    )
+    return torch.cond(x.abs().sum() > 0, lambda x: layer(x).sin(), lambda x: x.cos(), (x,))
 
 
 def looping(layer: nn.Module, x: Tensor) -> Tensor:
     start = torch.zeros((), dtype=torch.long, device=x.device)
-    return while_loop(
-        lambda turn, _: turn < 4, lambda turn, x: (turn + 1, layer(x)), (start, x)
-    )[1]
+    return while_loop(lambda turn, _: turn < 4, lambda turn, x: (turn + 1, layer(x)), (start, x))[1]
 
 
 def scanning(layer: nn.Module, x: Tensor) -> Tensor:
@@ -129,9 +113,7 @@ def around(code: Callable[[nn.Module, Tensor], Tensor]) -> Case:
     def build() -> tuple[nn.Module, tuple[Tensor, ...]]:
         return Around(code), (torch.randn(8, 256, 64),)
 
-    return Case(
-        "regions and control flow", code.__name__, build, ("plain", "inference")
-    )
+    return Case("regions and control flow", code.__name__, build, ("plain", "inference"))
 
 
 def transformer(**options: object) -> tuple[nn.Module, tuple[Tensor, ...]]:
@@ -152,9 +134,7 @@ def diffusion() -> tuple[nn.Module, tuple[Tensor, ...]]:
 def residual() -> tuple[nn.Module, tuple[Tensor, ...]]:
     from torchvision.models import resnet18
 
-    return resnet18(norm_layer=partial(nn.BatchNorm2d, track_running_stats=False)), (
-        torch.randn(4, 3, 224, 224),
-    )
+    return resnet18(norm_layer=partial(nn.BatchNorm2d, track_running_stats=False)), (torch.randn(4, 3, 224, 224),)
 
 
 def recurrent(layer: type[nn.RNNBase], **options: object) -> Case:

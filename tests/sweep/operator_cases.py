@@ -38,31 +38,13 @@ LOSSES = "mse_loss l1_loss smooth_l1_loss huber_loss binary_cross_entropy_with_l
 OPERATORS: dict[str, Operator] = {
     **{name: of_first(getattr(torch, name)) for name in UNARY.split()},
     **{name: of_first(getattr(F, name)) for name in ACTIVATIONS.split()},
-    **{
-        f"{name}_in_place": of_first(getattr(F, name), inplace=True)
-        for name in IN_PLACE.split()
-    },
+    **{f"{name}_in_place": of_first(getattr(F, name), inplace=True) for name in IN_PLACE.split()},
     **{name: getattr(torch, name) for name in BINARY.split()},
-    **{
-        f"{name}_in_place": getattr(Tensor, f"{name}_")
-        for name in ("add", "mul", "div", "copy")
-    },
-    **{
-        f"{name}_along": of_first(getattr(torch, name), -1)
-        for name in ALONG_AXIS.split()
-    },
-    **{
-        name: lambda x, y, name=name: getattr(F, name)(x, y.detach())
-        for name in LOSSES.split()
-    },
-    **{
-        f"pad_{mode}": of_first(F.pad, (1,) * 4, mode)
-        for mode in ("constant", "reflect", "replicate", "circular")
-    },
-    **{
-        mode: of_first(F.interpolate, scale_factor=2, mode=mode)
-        for mode in ("nearest", "bilinear", "bicubic")
-    },
+    **{f"{name}_in_place": getattr(Tensor, f"{name}_") for name in ("add", "mul", "div", "copy")},
+    **{f"{name}_along": of_first(getattr(torch, name), -1) for name in ALONG_AXIS.split()},
+    **{name: lambda x, y, name=name: getattr(F, name)(x, y.detach()) for name in LOSSES.split()},
+    **{f"pad_{mode}": of_first(F.pad, (1,) * 4, mode) for mode in ("constant", "reflect", "replicate", "circular")},
+    **{mode: of_first(F.interpolate, scale_factor=2, mode=mode) for mode in ("nearest", "bilinear", "bicubic")},
     "addcmul": lambda x, y: torch.addcmul(x, x, y),
     "addcdiv": lambda x, y: torch.addcdiv(x, x, y),
     "lerp": lambda x, y: torch.lerp(x, y, 0.3),
@@ -107,9 +89,7 @@ OPERATORS: dict[str, Operator] = {
     "embedding": lambda x, _: F.embedding(indices(x, 4096), x.view(-1, 32)),
     "one_hot": lambda x, _: x * F.one_hot(indices(x, 4, 16, 32), 32),
     "labels": lambda x, _: F.cross_entropy(x.view(-1, 32), indices(x, 2048)),
-    "smoothed_labels": lambda x, _: F.cross_entropy(
-        x.view(-1, 32), indices(x, 2048), label_smoothing=0.1
-    ),
+    "smoothed_labels": lambda x, _: F.cross_entropy(x.view(-1, 32), indices(x, 2048), label_smoothing=0.1),
     "pixel_labels": lambda x, _: F.cross_entropy(x, indices(x, 4, 32, 32)),
     "binary_cross_entropy": lambda x, y: F.binary_cross_entropy(x, y.detach()),
     "linear": lambda x, y: F.linear(x, y[0, 0], y[0, 0, 0]),
@@ -120,30 +100,20 @@ OPERATORS: dict[str, Operator] = {
     "einsum_of_one": lambda x, _: torch.einsum("bhqd->bdh", x),
     "tensordot": lambda x, y: torch.tensordot(x, y, ([1, 3], [1, 2])),
     "attention": lambda x, y: F.scaled_dot_product_attention(x, y, y, is_causal=True),
-    "attention_masked": lambda x, y: F.scaled_dot_product_attention(
-        x, y, y, x[:, :1] > 0
-    ),
+    "attention_masked": lambda x, y: F.scaled_dot_product_attention(x, y, y, x[:, :1] > 0),
     "attention_biased": lambda x, y: F.scaled_dot_product_attention(x, y, y, x[:1]),
-    "attention_dropout": lambda x, y: F.scaled_dot_product_attention(
-        x, y, y, dropout_p=0.1, is_causal=True
-    ),
-    "attention_grouped": lambda x, y: F.scaled_dot_product_attention(
-        x, y[:, :4], y[:, 4:8], enable_gqa=True
-    ),
+    "attention_dropout": lambda x, y: F.scaled_dot_product_attention(x, y, y, dropout_p=0.1, is_causal=True),
+    "attention_grouped": lambda x, y: F.scaled_dot_product_attention(x, y[:, :4], y[:, 4:8], enable_gqa=True),
     "conv1d": lambda x, y: F.conv1d(x.flatten(2), y.view(-1, 16, 4)[:16]),
     "conv_same": lambda x, y: F.conv2d(x, y.view(-1, 16, 2, 2)[:16], padding="same"),
-    "conv_transpose": lambda x, y: F.conv_transpose2d(
-        x, y.view(-1, 16, 2, 2)[:16], stride=2
-    ),
+    "conv_transpose": lambda x, y: F.conv_transpose2d(x, y.view(-1, 16, 2, 2)[:16], stride=2),
     "max_pool1d": lambda x, _: F.max_pool1d(x.flatten(2), 2),
     "max_pool2d": of_first(F.max_pool2d, 2),
     "max_pool3d": of_first(F.max_pool3d, 2),
     "avg_pool2d": of_first(F.avg_pool2d, 2),
     "adaptive_avg_pool": of_first(F.adaptive_avg_pool2d, 7),
     "adaptive_max_pool": of_first(F.adaptive_max_pool2d, 7),
-    "grid_sample": lambda x, y: F.grid_sample(
-        x, y.view(4, -1, 32, 2)[:, :32], align_corners=False
-    ),
+    "grid_sample": lambda x, y: F.grid_sample(x, y.view(4, -1, 32, 2)[:, :32], align_corners=False),
     "layer_norm": lambda x, y: F.layer_norm(x, [32], y[0, 0, 0], y[0, 0, 1]),
     "rms_norm": lambda x, y: F.rms_norm(x, [32], y[0, 0, 0]),
     "group_norm": of_first(F.group_norm, 4),
@@ -175,6 +145,5 @@ def build(operator: Operator) -> Built:
 
 
 CASES = [
-    Case("single operators", name, partial(build, each), ("plain", "autocast"))
-    for name, each in OPERATORS.items()
+    Case("single operators", name, partial(build, each), ("plain", "autocast")) for name, each in OPERATORS.items()
 ]

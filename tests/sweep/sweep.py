@@ -77,17 +77,11 @@ def predict(graph: Path, kind: str, truth: Json) -> Json:
     command += [f"--dim={size}" for size in truth["sizes"]]
     command += ["--plan", graph.with_suffix(".plan.json")] if kind == "plan" else []
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    return (
-        json.loads(done.stdout)
-        if done.returncode == 0
-        else {"error": done.stderr.strip()}
-    )
+    return json.loads(done.stdout) if done.returncode == 0 else {"error": done.stderr.strip()}
 
 
 def compare_all(options: argparse.Namespace) -> int:
-    errors: defaultdict[str, defaultdict[str, list[float]]] = defaultdict(
-        lambda: defaultdict(list)
-    )
+    errors: defaultdict[str, defaultdict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     misses = []
     for path in sorted(options.folder.glob("*.truth.json")):
         name, truth = (
@@ -105,11 +99,7 @@ def compare_all(options: argparse.Namespace) -> int:
             error = predicted["peak_bytes"] / max(step["live_bytes"]) - 1
             errors[truth["family"]][kind].append(error)
             faults += [f"{kind} {error:+.1%}"] * (abs(error) > TOLERANCES[kind])
-            faults += [
-                f"{op} is unmodelled"
-                for op in predicted["unmodelled_ops"]
-                if kind == "plain"
-            ]
+            faults += [f"{op} is unmodelled" for op in predicted["unmodelled_ops"] if kind == "plain"]
         misses += [f"- {name}: {', '.join(faults)}"] * bool(faults)
     print("| Family |", " | ".join(OPTIONS), "|\n" + "|---" * (len(OPTIONS) + 1) + "|")
     for family, kinds in sorted(errors.items()):
@@ -132,9 +122,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("action", choices=actions)
     parser.add_argument("folder", type=Path, help="of graphs and measurements")
-    parser.add_argument(
-        "--only", default="", metavar="REGEX", help="searched for in FAMILY/NAME"
-    )
+    parser.add_argument("--only", default="", metavar="REGEX", help="searched for in FAMILY/NAME")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument(
         "--share",

@@ -52,29 +52,14 @@ def spectra() -> dict[str, Any]:
     }
 
 
-def build(
-    kind: str, head: str, inputs: Callable[[], dict[str, Any]], attention: str
-) -> Built:
+def build(kind: str, head: str, inputs: Callable[[], dict[str, Any]], attention: str) -> Built:
     import transformers
 
     default = transformers.AutoConfig.for_model(kind)
-    sizes = {
-        name: size
-        for names, size in SIZES.items()
-        for name in names
-        if hasattr(default, name)
-    }
-    sizes = {
-        name: size
-        for name, size in sizes.items()
-        if not isinstance(getattr(type(default), name, 0), property)
-    }
-    config = transformers.AutoConfig.for_model(
-        kind, **(sizes | OVERRIDES.get(kind, {}))
-    )
-    return getattr(transformers, f"AutoModel{head}").from_config(
-        config, attn_implementation=attention
-    ), inputs()
+    sizes = {name: size for names, size in SIZES.items() for name in names if hasattr(default, name)}
+    sizes = {name: size for name, size in sizes.items() if not isinstance(getattr(type(default), name, 0), property)}
+    config = transformers.AutoConfig.for_model(kind, **(sizes | OVERRIDES.get(kind, {})))
+    return getattr(transformers, f"AutoModel{head}").from_config(config, attn_implementation=attention), inputs()
 
 
 # Layer drop and spectrum masks are drawn in Python, so no one graph describes those steps.

@@ -33,28 +33,18 @@ def from_torchvision(name: str) -> Built:
 
     options = {"weights_backbone": None} if name in SEGMENTERS.split() else {}
     options |= {"init_weights": False} if name in ("googlenet", "inception_v3") else {}
-    return models.get_model(name, **options), images(
-        name, 299 if name == "inception_v3" else 224
-    )
+    return models.get_model(name, **options), images(name, 299 if name == "inception_v3" else 224)
 
 
 def from_timm(name: str) -> Built:
     import timm
 
-    model = timm.create_model(
-        name, **({"depth": 3} if name.startswith(("beit", "cait")) else {})
-    )
+    model = timm.create_model(name, **({"depth": 3} if name.startswith(("beit", "cait")) else {}))
     return model, images(name, model.default_cfg["input_size"][-1])
 
 
 CASES = [
-    *(
-        Case("torchvision classification", name, partial(from_torchvision, name))
-        for name in CLASSIFIERS.split()
-    ),
-    *(
-        Case("torchvision segmentation", name, partial(from_torchvision, name))
-        for name in SEGMENTERS.split()
-    ),
+    *(Case("torchvision classification", name, partial(from_torchvision, name)) for name in CLASSIFIERS.split()),
+    *(Case("torchvision segmentation", name, partial(from_torchvision, name)) for name in SEGMENTERS.split()),
     *(Case("timm", name, partial(from_timm, name)) for name in TIMM.split()),
 ]
