@@ -22,11 +22,7 @@ from torch.utils.checkpoint import checkpoint
 from zoo import MODELS, Model
 
 Json = dict[str, Any]
-UPDATES = {
-    "foreach": {"foreach": True},
-    "fused": {"fused": True},
-    "for-loop": {"foreach": False},
-}
+UPDATES = {"foreach": {"foreach": True}, "fused": {"fused": True}, "for-loop": {"foreach": False}}
 
 
 @dataclass(frozen=True)
@@ -46,10 +42,7 @@ def setups(model: Model) -> dict[str, Setup]:
         "adamw_foreach": Setup(adamw="foreach"),
     }
     if model.every_update:
-        chosen |= {
-            "adamw_fused": Setup(adamw="fused"),
-            "adamw_for_loop": Setup(adamw="for-loop"),
-        }
+        chosen |= {"adamw_fused": Setup(adamw="fused"), "adamw_for_loop": Setup(adamw="for-loop")}
     if model.dtype == torch.float32:
         chosen |= {
             "autocast": Setup(autocast=True),
@@ -134,11 +127,7 @@ def record_steps(name: str, model: Model, options: argparse.Namespace) -> bool:
             continue
         steps[label] = asdict(setup) | figures
         if options.timelines:
-            write_timeline(
-                options.timelines / f"{name}.{label}.json",
-                kernels,
-                figures["resident_bytes"],
-            )
+            write_timeline(options.timelines / f"{name}.{label}.json", kernels, figures["resident_bytes"])
     path = options.folder / "truth.json"
     truth = json.loads(path.read_text()) if path.exists() else {}
     truth[name] = {
@@ -160,10 +149,7 @@ def record_graph(name: str, model: Model, options: argparse.Namespace) -> bool:
     with tempfile.TemporaryDirectory() as scratch:
         whole = Path(scratch, f"{name}.pt2")
         torch.export.save(program, whole)
-        with (
-            zipfile.ZipFile(whole) as source,
-            zipfile.ZipFile(options.folder / whole.name, "w") as target,
-        ):
+        with zipfile.ZipFile(whole) as source, zipfile.ZipFile(options.folder / whole.name, "w") as target:
             for entry in source.namelist():
                 content = b"" if re.search(r"/(weight|tensor)_\d+$", entry) else source.read(entry)
                 content = re.sub(rb'(File \\")[^"]*/', rb"\1", content)  # Folders in stack traces.

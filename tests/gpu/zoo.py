@@ -48,10 +48,7 @@ class Model:
         if self.masked:
             target, result = "transformers.masking_utils.is_tracing", True
         else:
-            target, result = (
-                "transformers.models.llama.modeling_llama.create_causal_mask",
-                None,
-            )
+            target, result = "transformers.models.llama.modeling_llama.create_causal_mask", None
         with patch(target, lambda *_, **__: result):
             yield
 

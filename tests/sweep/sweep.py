@@ -55,7 +55,7 @@ def record_all(options: argparse.Namespace) -> None:
         gc.freeze()  # Collections then skip the imported libraries.
         try:
             truth["steps"] = record(case, options.folder, options.device)
-        except Exception as error:  # noqa: BLE001 (It is listed as a miss.)
+        except Exception as error:
             truth["error"] = f"{type(error).__name__}: {error}"[:400]
         path.write_text(json.dumps(truth))
         print(case.name, truth.get("error", "recorded"), flush=True)
