@@ -1,4 +1,4 @@
-"""Writes tests/fixtures/versions/VERSION.pt2 with whichever PyTorch runs it. `--measure` prints the real peak instead."""
+"""Writes tests/fixtures/versions/VERSION.pt2 with this PyTorch. `--measure` prints the real peak instead."""
 
 import io
 import re
