@@ -118,8 +118,10 @@ std::string signatureOf(const Step& step, const Stage& stage) {
 
 std::string labelOf(const Step& step, const Stage& stage) {
     if (stage.recomputable()) return shortPath(step.graph->calls[stage.members.front()].path);
-    const OpId op = step.kernels[stage.kernels.end - 1].op;
-    return op ? step.graph->ops[op].type : "loss";
+    const Kernel& last = step.kernels[stage.kernels.end - 1];
+    if (!last.op) return "loss";
+    const bool makesMask = !last.outputs.empty() && step.storages[last.outputs.front()].dtype == DType::Bool;
+    return makesMask ? "mask" : step.graph->ops[last.op].type;
 }
 
 /// The outermost call that the members from `first` on make up wholly, and how many members that takes.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analysis/advice/trial.h"
+#include "analysis/support/text.h"
 #include "src/io/json.h"
 #include "src/io/setup_options.h"
 
@@ -33,7 +34,8 @@ CallRef callRefFrom(const Json& json) {
 
 KernelRef kernelRefFrom(const Json& json) {
     allowOnlyKeys(json, {"module", "call", "op", "index"}, "a kept or dropped kernel");
-    return {callRefFrom(json), json.at("op"), json.contains("index") ? wholeNumber(json, "index") : 0};
+    return {callRefFrom(json), squeezed(json.at("op").get<std::string>()),
+            json.contains("index") ? wholeNumber(json, "index") : 0};
 }
 
 Plan::Region regionFrom(const Json& json) {

@@ -111,6 +111,9 @@ private slots:
             "\xef\xbb\xbf{\"format\": \"tidemark-plan\",\r\n\"version\": 1.0,\r\n\"recompute\": [{\"module\": "
             "\"up.0\"}]}\r\n");
         QCOMPARE(windows.output, clean.output);
+        const Outcome typed =
+            underPlan(R"({"format": "tidemark-plan", "version": 1, "drop": [{"module": "up.0", "op": " Cat "}]})");
+        QVERIFY(typed.json().at("seconds").at("recomputed") > 0);
     }
 
     void badPlanNamesTheFileAndTheCause() {

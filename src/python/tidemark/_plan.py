@@ -137,7 +137,7 @@ def _call(item: dict[str, Any], default: int | None = None) -> CallRef:
 
 def _kernel(item: Any) -> KernelRef:
     _expect_fields(item, "module call op index")
-    return KernelRef(_call(item), _get(item, "op", str), _get(item, "index", int, 0))
+    return KernelRef(_call(item), _get(item, "op", str).strip().lower(), _get(item, "index", int, 0))
 
 
 def _region(item: Any) -> Region:
