@@ -39,7 +39,11 @@ long countObject(void* state, int kind, char* name, IDTYPE* id, int creates) {
 
 /// Text that starts as a JSON list, object or string is one.
 Json valueOfAttribute(std::string_view text) {
-    return text.find_first_of("[{\"") == 0 && Json::accept(text) ? parseJson(text) : Json(text);
+    if (!text.starts_with('[') && !text.starts_with('{') && !text.starts_with('"')) return text;
+    // Nearly all values are too short to be nested too deeply, and so are read in one pass.
+    if (text.size() > 2 * deepestJson) return Json::accept(text) ? parseJson(text) : Json(text);
+    Json value = Json::parse(text, nullptr, false);
+    return value.is_discarded() ? Json(text) : std::move(value);
 }
 
 using DotFields = std::vector<std::pair<std::string, Agsym_t*>>;
@@ -110,7 +114,8 @@ std::string convertDot(std::string_view text) {
     std::unordered_map<Agnode_t*, std::string> modules;
     findClusters(graph, "", 0, modules);
 
-    Json document =
+    static Json document;  // The child ends without freeing it, which would take as long as filling it.
+    document =
         attributesOf(graph, fieldsOf(graph, AGRAPH, {"version", "outputs", "modules", "assumptions", "captured"}));
     Json& list = document["layers"] = Json::array();
     for (Agnode_t* node = agfstnode(graph); node != nullptr; node = agnxtnode(graph, node)) {
