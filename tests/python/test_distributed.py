@@ -49,7 +49,8 @@ def worker(rank, meeting):
                 got, held = train(rank, wrap, the_plan, wrap_first)
                 assert_same(got, expected)
                 assert held < plain
-    dist.destroy_process_group()
+    dist.barrier()
+    os._exit(0)  # A gloo thread that outlives the interpreter aborts the process.
 
 
 def test_ddp_and_fsdp(tmp_path):

@@ -226,7 +226,8 @@ def worker(rank, folder):
     torch.set_num_threads(1)
     dist.init_process_group("gloo", f"file://{folder / 'meeting'}", rank=rank, world_size=2)
     (folder / f"{rank}.json").write_text(json.dumps([peak_on_rank(*run) for run in RUNS]))
-    dist.destroy_process_group()
+    dist.barrier()
+    os._exit(0)  # A gloo thread that outlives the interpreter aborts the process.
 
 
 def test_ddp_and_fsdp_in_two_processes(command, graph, tmp_path):
