@@ -110,7 +110,9 @@ void Tracer::addKernel(const Work& work, const Values& reads, const Values& outp
         };
         if (std::ranges::any_of(reads, differs)) timed.access = Access::Strided;
     }
-    kernel.seconds = secondsFor(step_.setup.device, timed, computed, kernel.bytesMoved);
+    const KernelTime time = timeFor(step_.setup.device, timed, computed, kernel.bytesMoved);
+    kernel.seconds = time.seconds;
+    kernel.bound = time.bound;
 }
 
 Values Tracer::launchMany(const Work& work, const Values& reads, std::vector<Layout> outputs) {

@@ -64,7 +64,7 @@ double arithmeticShareOf(Engine engine) {
 
 }  // namespace
 
-double secondsFor(const Device& device, const Work& work, DType computed, Bytes moved) {
+KernelTime timeFor(const Device& device, const Work& work, DType computed, Bytes moved) {
     // PyTorch lets cuDNN, but not cuBLAS, compute float32 in TF32.
     const bool tf32 = work.engine == Engine::Convolution && computed == DType::Float32 && device.tf32FlopsPerSecond > 0;
     const double rate = tf32 ? device.tf32FlopsPerSecond : device.flopsPerSecond(computed);
@@ -74,9 +74,12 @@ double secondsFor(const Device& device, const Work& work, DType computed, Bytes 
         const BandwidthShare share = bandwidthShareOf(work);
         arithmetic /= arithmeticShareOf(work.engine);
         traffic /= isHalf(computed) ? share.half : share.full;
-        if (work.access == Access::Reordered) arithmetic += traffic;  // The copies are kernels of their own.
     }
-    return std::max({arithmetic, traffic, device.launchSeconds});
+    // The copies are kernels of their own.
+    const bool inTurn = device.backend == Backend::Cuda && work.access == Access::Reordered;
+    const double busy = inTurn ? arithmetic + traffic : std::max(arithmetic, traffic);
+    if (busy <= device.launchSeconds) return {device.launchSeconds, Bound::Launch};
+    return {busy, arithmetic > traffic ? Bound::Compute : Bound::Memory};
 }
 
 }  // namespace tidemark

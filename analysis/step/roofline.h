@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "analysis/step/bound.h"
 #include "analysis/step/device.h"
 
 namespace tidemark {
@@ -32,7 +33,16 @@ struct Work {
     Access access = Access::Direct;
 };
 
+struct KernelTime {
+    double seconds = 0;
+    Bound bound = Bound::Launch;
+};
+
 /// The longest of arithmetic, memory traffic and the launch itself.
-double secondsFor(const Device& device, const Work& work, DType computed, Bytes moved);
+KernelTime timeFor(const Device& device, const Work& work, DType computed, Bytes moved);
+
+inline double secondsFor(const Device& device, const Work& work, DType computed, Bytes moved) {
+    return timeFor(device, work, computed, moved).seconds;
+}
 
 }  // namespace tidemark

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/graph/graph.h"
+#include "analysis/step/bound.h"
 #include "analysis/step/setup.h"
 
 namespace tidemark {
@@ -61,6 +62,7 @@ struct Kernel {
     /// Bit i is set if the kernel could write its result over `reads[i]`: they lie alike, element for element.
     std::uint8_t overwritable = 0;
     bool redone = false;  ///< A backward kernel that repeats forward work whatever the plan, as in a chunked loss.
+    Bound bound = Bound::Stated;  ///< By the roofline, even where `seconds` is measured.
 };
 
 /// Autograd keeping one tensor for one backward node.

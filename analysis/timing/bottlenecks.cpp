@@ -22,15 +22,6 @@ std::string_view labelOf(Bound bound) {
     return labels[static_cast<std::size_t>(bound)];
 }
 
-Bound boundOf(const Step& step, const Kernel& kernel) {
-    const Device& device = step.setup.device;
-    const double modelled = kernel.measured ? rooflineSeconds(step, device, kernel, kernel.bytesMoved) : kernel.seconds;
-    if (modelled > secondsFor(device, {}, DType::Float32, kernel.bytesMoved) + tickSeconds)
-        return kernel.matrixFlops > 0 ? Bound::Compute : Bound::Stated;
-    return static_cast<double>(kernel.bytesMoved) / device.bytesPerSecond > device.launchSeconds ? Bound::Memory
-                                                                                                 : Bound::Launch;
-}
-
 void Load::add(const Load& other) {
     kernels += other.kernels;
     seconds += other.seconds;
@@ -56,7 +47,7 @@ Bottlenecks bottlenecksOf(const Uses& uses, const Slack& slack) {
         Load load{1, kernel.seconds, kernel.matrixFlops, kernel.bytesMoved};
         if (kernel.matrixFlops > 0)
             load.arithmeticSeconds = std::min(kernel.seconds, rooflineSeconds(step, instant, kernel, 0));
-        load.secondsByBound[static_cast<std::size_t>(boundOf(step, kernel))] = kernel.seconds;
+        load.secondsByBound[static_cast<std::size_t>(kernel.bound)] = kernel.seconds;
         load.slack = slack.slack[run];
         (kernel.op ? result.ops[kernel.op] : kernel.phase == Phase::Update ? result.update : result.loss).add(load);
         result.total.add(load);

@@ -6,12 +6,9 @@
 
 namespace tidemark {
 
-/// Which term of the roofline sets a kernel's time. Stated is for a time that comes from elsewhere.
-enum class Bound : std::uint8_t { Compute, Memory, Launch, Stated };
 inline constexpr std::array boundKinds{Bound::Compute, Bound::Memory, Bound::Launch, Bound::Stated};
 
 std::string_view labelOf(Bound bound);
-Bound boundOf(const Step& step, const Kernel& kernel);
 
 /// Some kernel runs, summed: forward, backward and recomputed alike.
 struct Load {

@@ -179,7 +179,7 @@ OrderedJson everyKernelJson(const Uses& uses, const TaskGraph& tasks, const Slac
                         {"op", kernel.op ? OrderedJson(uses.step.graph->ops[kernel.op].name) : nullptr},
                         {"phase", uses.phaseLabel(task)},
                         {"seconds", kernel.seconds},
-                        {"bound", labelOf(boundOf(uses.step, kernel))},
+                        {"bound", labelOf(kernel.bound)},
                         {"earliest_start_seconds", slack.start[task]},
                         {"slack_seconds", slack.slack[task]},
                         {"level", shape.levelOf[task]},

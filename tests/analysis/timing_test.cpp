@@ -7,6 +7,7 @@
 #include "analysis/support/dice.h"
 #include "analysis/timing/fusion.h"
 #include "analysis/timing/utilisation.h"
+#include "src/io/devices.h"
 #include "tests/support/random_step.h"
 #include "tests/support/registry.h"
 #include "tests/support/toy_model.h"
@@ -27,6 +28,16 @@ class TimingTest : public QObject {
     static bool isNear(double value, double expected) { return std::abs(value / expected - 1) < 1e-7; }
 
 private Q_SLOTS:
+    void gpuKernelBelowFullBandwidthIsMemoryBound() {
+        ToyModel toy(1 << 16);
+        const TensorId weights = toy.apply("", "softmax", {toy.linear("scores", toy.input(1024), 1024)});
+        const EvaluatedStep model(buildStep(toy.finish(weights), {.device = findDevice("h200")}));
+        const Bottlenecks bottlenecks = bottlenecksOf(model.uses, slackOf(buildTaskGraph(model.uses)));
+        QCOMPARE(bottlenecks.ops[OpId{0}].bound(), Bound::Compute);
+        QCOMPARE(bottlenecks.ops[OpId{1}].bound(), Bound::Memory);
+        QCOMPARE(bottlenecks.total.secondsByBound[static_cast<int>(Bound::Stated)], 0.0);
+    }
+
     void eachKernelIsBoundByItsLongestTerm() {
         ToyModel toy(256);
         const TensorId wide = toy.apply("net.act", "gelu", {toy.linear("net.wide", toy.input(256), 256)});

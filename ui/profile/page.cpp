@@ -29,7 +29,7 @@ QStringList Profile::explainRun(int run) const {
     return {literal(uses.label(run)),
             QString("%1, %2, %3-bound")
                 .arg(sentenceCase(literal(uses.phaseLabel(run))), secondsText(kernel.seconds),
-                     literal(labelOf(boundOf(step(), kernel)))),
+                     literal(labelOf(kernel.bound))),
             slack.slack[run] > 0 ? "Slack " + secondsText(slack.slack[run]) : "On a critical path"};
 }
 

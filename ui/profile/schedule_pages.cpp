@@ -25,7 +25,7 @@ Page ganttPage(const PageRequest& request, Scheduler scheduler) {
     for (int task = 0; task < profile->tasks.size(); ++task) {
         const Placement& placed = schedule->placements[task];
         chart.blocks.push_back({placed.start, placed.end, 1.0 * placed.worker, placed.worker + 1.0,
-                                boundOf(profile->step(), profile->uses.kernel(task)), profile->partOfRun(task), task});
+                                profile->uses.kernel(task).bound, profile->partOfRun(task), task});
     }
     chart.label = [profile](int task) { return literal(profile->uses.kernel(task).name); };
     chart.explain =
