@@ -59,6 +59,7 @@ struct Op {
     /// The branches or the loop body of an ONNX operator. Each has the name of the argument that lists the outer
     /// tensors it reads, and takes those as its last inputs.
     std::vector<std::shared_ptr<const Graph>> bodies;
+    std::string location;  ///< Of `source`: "modeling_llama.py:123". Never with folders, which can name the author.
 };
 
 /// One call of one module. A module called twice has two.

@@ -4,6 +4,7 @@
 
 #include "analysis/advice/trial.h"
 #include "src/document/search.h"
+#include "src/document/view_memory.h"
 
 namespace tidemark {
 
@@ -38,6 +39,7 @@ public:
     Search& search() { return search_; }
     const Search& search() const { return search_; }
     QUndoStack& history() { return history_; }
+    ViewMemory& views() { return views_; }
 
     void open(const OpenRequest& request);
     void importPlan(const std::filesystem::path& file);
@@ -103,6 +105,7 @@ private:
     bool alwaysSearch_ = true;
     int gestures_ = 0;
     QUndoStack history_;
+    ViewMemory views_;
     Jobs jobs_;
     Search search_{jobs_};
     Lane loadLane_{jobs_}, setupLane_{jobs_}, proposalLane_{jobs_}, evaluateLane_{jobs_};

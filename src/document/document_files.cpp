@@ -60,6 +60,7 @@ void Document::open(const OpenRequest& request) {
             Q_EMIT opened();
             Q_EMIT resultChanged();
             Q_EMIT selectionChanged();
+            views_.restore({});
         });
     });
 }

@@ -87,7 +87,15 @@ State State::carriedTo(ModelPtr other) const {
 
 bool State::sameAs(const State& other) const {
     return model == other.model && marked == other.marked && schedule == other.schedule && budget == other.budget &&
-           pinned == other.pinned && regionsOnly == other.regionsOnly;
+           pinned == other.pinned && regionsOnly == other.regionsOnly && plans == other.plans && notes == other.notes;
+}
+
+NamedPlan NamedPlan::of(std::string name, State state) {
+    state.plans.clear();
+    state.notes.clear();
+    if (state.origin == Origin::Best) state.origin = Origin::Frontier;
+    const auto result = std::make_shared<const Result>(state);
+    return {std::move(name), std::make_shared<const State>(std::move(state)), result};
 }
 
 Result::Result(const State& state)

@@ -7,6 +7,7 @@
 #include "analysis/checkpoint/markers.h"
 #include "analysis/checkpoint/strategy.h"
 #include "analysis/step/measured_run.h"
+#include "src/io/project/note.h"
 #include "src/layout/outline.h"
 
 // The values that the window shows. Jobs share them, so those behind a pointer never change.
@@ -51,6 +52,21 @@ enum class Origin : std::uint8_t {
     Hand,
 };
 
+struct State;
+struct Result;
+
+/// A setup, plan and budget that the user keeps, to compare or to come back to.
+struct NamedPlan {
+    /// Simulates the state. Its plan no longer follows the budget.
+    static NamedPlan of(std::string name, State state);
+
+    std::string name;
+    std::shared_ptr<const State> state;  ///< Of the same graph, and without plans or notes of its own.
+    std::shared_ptr<const Result> result;
+
+    bool operator==(const NamedPlan&) const = default;
+};
+
 /// All that undo restores.
 struct State {
     ModelPtr model;
@@ -62,6 +78,8 @@ struct State {
     std::optional<Budget> budget;
     std::vector<int> pinned;  ///< Stages, ascending.
     bool regionsOnly = false;
+    std::vector<NamedPlan> plans;
+    std::vector<Note> notes;
 
     /// The budget in bytes; the device's if the user gave none, or gave slots.
     Bytes limit() const;

@@ -35,6 +35,17 @@ std::string lastSourceLine(std::string_view trace) {
     return {};
 }
 
+/// The last frame's `File "/some/folder/model.py", line 12, in forward` gives "model.py:12".
+std::string lastLocation(std::string_view trace) {
+    constexpr std::string_view opening = "File \"", closing = "\", line ";
+    const std::size_t end = trace.rfind(closing), start = trace.rfind(opening, end);
+    if (end == std::string_view::npos || start == std::string_view::npos || start + opening.size() > end) return {};
+    std::string_view file = trace.substr(start + opening.size(), end - start - opening.size());
+    file.remove_prefix(file.find_last_of("/\\") + 1);
+    const std::string_view line = trace.substr(end + closing.size());
+    return std::string(file).append(":").append(line.substr(0, line.find_first_not_of("0123456789")));
+}
+
 /// Entries are "key,path,class", joined by ';'. A module's name may hold either mark, and the key repeats it.
 std::vector<CallFrame> parseModuleStack(std::string_view text) {
     std::vector<CallFrame> frames;
@@ -60,6 +71,7 @@ std::vector<CallFrame> parseModuleStack(std::string_view text) {
 void ExportNodes::append(Op op, const Json& own) {
     const Json& metadata = controlFlow_ != nullptr ? *controlFlow_ : own;
     op.source = lastSourceLine(metadataText(metadata, "stack_trace"));
+    op.location = lastLocation(metadataText(metadata, "stack_trace"));
     std::vector<CallFrame> stack = parseModuleStack(metadataText(metadata, "nn_module_stack"));
     if (stack.empty() || stack.front().key.starts_with("_empty_nn_module_stack")) {
         calls_.append(std::move(op));
