@@ -47,7 +47,7 @@ Headline::Headline(Document& document, QAction* usePlan) : document_(document) {
 
 void Headline::refresh() {
     figures_ = figuresOf(document_);
-    notes_ = notesOf(document_);
+    notes_ = remarksOf(document_);
     QStringList spoken;
     for (const Figure& figure : figures_)
         spoken << figure.caption + ' ' + figure.value + ' ' + figure.badge + figure.detail;
@@ -61,7 +61,7 @@ QRectF Headline::notesBox() const {
 
 QStringList Headline::details() const {
     QStringList lines;
-    for (const Note& note : notes_) lines << note.text;
+    for (const Remark& note : notes_) lines << note.text;
     return lines << headroomText(document_.model().headroom);
 }
 
@@ -86,10 +86,10 @@ void Headline::paintEvent(QPaintEvent* /*event*/) {
     }
 
     // The last note goes on over any lines that the others leave.
-    std::vector<Note> lines = notes_;
+    std::vector<Remark> lines = notes_;
     while (!lines.empty() && lines.size() < noteLines &&
            textWidth(lines.back().text, textFont(11)) > notesBox().width()) {
-        const Note whole = lines.back();
+        const Remark whole = lines.back();
         const auto fitting =
             QFontMetricsF(textFont(11)).elidedText(whole.text, Qt::ElideRight, notesBox().width()).lastIndexOf(' ');
         if (fitting <= 0) break;

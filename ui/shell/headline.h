@@ -25,7 +25,7 @@ private:
     Document& document_;
     QWidget* button_ = nullptr;
     std::vector<Figure> figures_;
-    std::vector<Note> notes_;
+    std::vector<Remark> notes_;
 };
 
 }  // namespace tidemark

@@ -50,11 +50,11 @@ std::vector<Figure> figuresOf(const Document& document) {
     return {peak, time, saving};
 }
 
-std::vector<Note> notesOf(const Document& document) {
+std::vector<Remark> remarksOf(const Document& document) {
     const Result& result = document.result();
     const Step& step = result.model->step;
     const Search& search = document.search();
-    std::vector<Note> notes;
+    std::vector<Remark> notes;
     if (search.current() && search.finished() && !search.frontier().within(document.state().limit())) {
         notes.push_back({QString("No plan fits%1. The lowest peak is %2:")
                              .arg(document.state().pinned.empty() ? "" : " with these pins",

@@ -17,13 +17,13 @@ struct Figure {
 /// Peak, extra time and saved memory.
 std::vector<Figure> figuresOf(const Document& document);
 
-struct Note {
+struct Remark {
     QString text;
     QColor Theme::*color = &Theme::muted;
 };
 
 /// What a reader must know beside the figures, the most urgent first.
-std::vector<Note> notesOf(const Document& document);
+std::vector<Remark> remarksOf(const Document& document);
 
 /// "79.6 GiB on the device − 700 MiB runtime − ... = 72.0 GiB for tensors"
 QString headroomText(const Headroom& headroom);
