@@ -3,6 +3,7 @@
 #include <QXmlStreamReader>
 
 #include "tests/ui/desk.h"
+#include "ui/export/picture.h"
 #include "ui/theme/words.h"
 
 using namespace tidemark;

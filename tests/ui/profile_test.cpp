@@ -5,6 +5,7 @@
 #include <QTreeView>
 
 #include "tests/ui/desk.h"
+#include "ui/export/export_actions.h"
 #include "ui/profile/block_chart.h"
 #include "ui/profile/page_view.h"
 #include "ui/profile/roofline_chart.h"
@@ -129,7 +130,7 @@ private slots:
                 for (int index = 0; index < pages.count(); ++index) {
                     desk.choose(name + "Page", pages.itemText(index));
                     QCOMPARE(desk.window.size(), QSize(1280, 720));
-                    desk.window.exportView(view, desk.folder.filePath("page.svg").toStdString());
+                    exportView(desk.window, desk.document, view, desk.folder.filePath("page.svg").toStdString());
                     const QString svg = test::contentOf(desk.folder.filePath("page.svg"));
                     QVERIFY2(svg.contains(pageIn(desk, name)->summary.toHtmlEscaped()) && !svg.contains("<image") &&
                                  !svg.contains("<b>"),

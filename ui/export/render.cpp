@@ -3,6 +3,7 @@
 #include <QCoreApplication>
 
 #include "analysis/support/error.h"
+#include "ui/export/export_actions.h"
 #include "ui/graph/graph_scene.h"
 #include "ui/shell/main_window.h"
 
@@ -30,7 +31,7 @@ void renderToFile(const OpenRequest& request, View view, const std::filesystem::
         window.show();
         document.open(request);
         finishWork();
-        return window.exportView(view, file);
+        return exportView(window, document, view, file);
     }
     if (view != View::Frontier) document.searchOnlyForBudgets();
     document.open(request);

@@ -84,19 +84,6 @@ void MainWindow::askModel() {
         openModel(file);
 }
 
-void MainWindow::exportView(View view, const std::filesystem::path& file) {
-    if (view == View::Window)
-        savePicture(*this, file);
-    else
-        savePicture(*pictureOf(view, document_, &workspace_->scene(), workspace_->pageOf(view)), file);
-}
-
-void MainWindow::askExport(View view) {
-    const auto file = askFileToSave(this, "Export a picture", modelName() + '-' + literal(nameOf(view)),
-                                    "PNG image (*.png);;SVG drawing (*.svg);;PDF document (*.pdf)");
-    if (!file.empty()) document_.jobs().attempt([&] { exportView(view, file); });
-}
-
 std::filesystem::path MainWindow::savePlan() {
     const bool isSchedule = document_.state().schedule != nullptr;
     const QString kind = isSchedule ? "schedule" : "plan";

@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include "analysis/step/setup.h"
-#include "ui/export/picture.h"
 
 class QStackedWidget;
 
@@ -21,8 +20,6 @@ public:
 
     /// With the current setup, less what belongs to the model that is open.
     void openModel(const std::filesystem::path& file);
-    /// Throws InputError.
-    void exportView(View view, const std::filesystem::path& file);
 
 protected:
     void closeEvent(QCloseEvent* event) override;
@@ -38,7 +35,6 @@ private:
     QAction* needingModel(QAction* action);
     void followState();
     void askModel();
-    void askExport(View view);
     /// The file that the plan or schedule went to; empty if it went nowhere.
     std::filesystem::path savePlan();
     bool mayDiscardPlan();

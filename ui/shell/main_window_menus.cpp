@@ -8,6 +8,7 @@
 #include <QSettings>
 
 #include "src/document/document.h"
+#include "ui/export/export_actions.h"
 #include "ui/panels/parts.h"
 #include "ui/shell/dialogs.h"
 #include "ui/shell/main_window.h"
@@ -84,13 +85,7 @@ void MainWindow::addFileMenu() {
             showSnippets(this, document_, file);
     });
     usePlan_->setEnabled(false);
-    needingModel(menu->addAction("&Export current view…", Qt::CTRL | Qt::Key_E, this,
-                                 [this] { askExport(workspace_->currentView()); }));
-    QMenu* pictures = menu->addMenu("Export &picture of");
-    needingModel(pictures->menuAction());
-    for (View view : allViews)
-        pictures->addAction(sentenceCase(literal(nameOf(view))).replace('-', ' ') + "…", this,
-                            [=, this] { askExport(view); });
+    addExportActions(*menu, *this, document_);
     menu->addSeparator();
     menu->addAction("&Quit", Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
 

@@ -55,11 +55,6 @@ Workspace::Workspace(Document& document, QAction* bestPlan, QAction* usePlan, QM
     auto* frontier = new FrontierChart(document);
     auto* timeline = new TimelineChart(document);
     auto* track = new MarkerTrack(document);
-    views_ = {{graph, View::Graph},
-              {path, View::CriticalPath},
-              {frontier, View::Frontier},
-              {timeline, View::Timeline},
-              {track, View::Timeline}};
 
     middle_ = tabsOf("views", {{graph, "Graph"},
                                {path, "Critical path"},
@@ -68,7 +63,6 @@ Workspace::Workspace(Document& document, QAction* bestPlan, QAction* usePlan, QM
     for (const View view : {View::Time, View::Schedule, View::Buffers}) {
         auto* tab = new ProfileTab(document, view);
         middle_->addTab(tab, sentenceCase(literal(nameOf(view))));
-        views_[tab] = view;
     }
     QTabWidget* lists =
         tabsOf("lists", {{new AlivePanel(document), "Alive"}, {new TensorPanel(document), "Keep or drop"}});
@@ -85,18 +79,6 @@ Workspace::Workspace(Document& document, QAction* bestPlan, QAction* usePlan, QM
     column->addWidget(divider);
     column->addWidget(track);
     setFocusProxy(track);
-}
-
-PageChoice Workspace::pageOf(View view) const {
-    for (const auto& [widget, shown] : views_)
-        if (const auto* tab = dynamic_cast<const ProfileTab*>(widget); tab && shown == view) return tab->choice();
-    return {};
-}
-
-View Workspace::currentView() const {
-    for (const QWidget* widget : {focusWidget(), middle_->currentWidget()})
-        if (views_.contains(widget)) return views_.at(widget);
-    return View::Window;
 }
 
 }  // namespace tidemark
