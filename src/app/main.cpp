@@ -4,6 +4,7 @@
 #include <QApplication>
 #include <QCommandLineParser>
 #include <QFile>
+#include <QIcon>
 #include <QLoggingCategory>
 #include <QPalette>
 #include <QScreen>
@@ -75,6 +76,8 @@ int main(int argc, char** argv) {
     QApplication::setOrganizationName("tidemark");
     QApplication::setApplicationName("tidemark");
     QApplication::setApplicationVersion(TIDEMARK_VERSION);
+    QApplication::setDesktopFileName("tidemark");
+    QApplication::setWindowIcon(QIcon(":/icons/tidemark.svg"));
     QCommandLineParser parser;
     for (const char* name : {"file", "setup", "plan", "trace", "budget", "theme", "view", "page", "workers", "output"})
         parser.addOption({name, "", "value"});
