@@ -35,7 +35,9 @@ if(TIDEMARK_FUZZ)
     add_subdirectory(tests/fuzz)
 endif()
 
+find_package(PkgConfig REQUIRED)
 add_subdirectory(analysis)
+add_subdirectory(src/platform)
 add_subdirectory(src/io)
 add_subdirectory(src/cli)
 

@@ -1,18 +1,25 @@
 #include "src/cli/window_command.h"
 
-#include <unistd.h>
-
 #include <cstdlib>
 #include <filesystem>
 #include <system_error>
 
 #include "analysis/support/error.h"
+#include "src/platform/this_process.h"
 
 namespace tidemark {
 namespace {
 
+void requireWindow() {
+    if (std::error_code absent; !std::filesystem::exists(siblingProgram("tidemark-window"), absent))
+        refuse(
+            "this installation has no window, and so draws no pictures or reports. Run this on a machine with the full "
+            "package; the other commands in `tidemark --help` work here");
+}
+
 [[noreturn]] void becomeWindow(const Options& options) {
-    const auto window = std::filesystem::read_symlink("/proc/self/exe").replace_filename("tidemark-window");
+    requireWindow();
+    const auto window = siblingProgram("tidemark-window");
     std::vector<std::string> arguments{window.string()};
     const auto pass = [&](std::string_view name, const std::string& value) {
         if (!value.empty()) arguments.push_back(fmt::format("--{}={}", name, value));
@@ -27,11 +34,7 @@ namespace {
     if (options.workers > 0) pass("workers", std::to_string(options.workers));
     pass("output", options.output);
     for (const auto& [name, value] : options.setup) pass("setup", fmt::format("{}={}", name, value));
-
-    std::vector<char*> argv(arguments.size() + 1);
-    for (std::size_t i = 0; i < arguments.size(); ++i) argv[i] = arguments[i].data();
-    execv(window.c_str(), argv.data());
-    throw std::system_error(errno, std::generic_category(), "cannot start " + window.string());
+    becomeProgram(std::move(arguments));
 }
 
 bool hasVariable(const char* name) {
@@ -39,11 +42,19 @@ bool hasVariable(const char* name) {
     return value != nullptr && *value != '\0';
 }
 
+bool hasDisplay() {
+#ifdef __APPLE__
+    return true;
+#else
+    return hasVariable("DISPLAY") || hasVariable("WAYLAND_DISPLAY") || hasVariable("QT_QPA_PLATFORM");
+#endif
+}
+
 }  // namespace
 
 int runWindow(const Options& options) {
-    if (!hasVariable("DISPLAY") && !hasVariable("WAYLAND_DISPLAY") && !hasVariable("QT_QPA_PLATFORM"))
-        refuse("there is no display for the window. The commands in `tidemark --help` need none");
+    requireWindow();
+    if (!hasDisplay()) refuse("there is no display for the window. The commands in `tidemark --help` need none");
     if (options.file.empty() && !(options.plan + options.trace + options.budget).empty())
         refuse("a plan, a trace or a budget needs a model: give a FILE");
     // Otherwise a mistyped command would open a window.
@@ -55,7 +66,7 @@ int runWindow(const Options& options) {
 
 int runRender(const Options& options) {
     if (options.file.empty() || options.output.empty()) refuse("render needs a FILE and an output name");
-    setenv("QT_QPA_PLATFORM", "offscreen", 1);
+    setVariable("QT_QPA_PLATFORM", "offscreen");
     becomeWindow(options);
 }
 

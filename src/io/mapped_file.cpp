@@ -1,23 +1,19 @@
 #include "src/io/mapped_file.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include <boost/interprocess/file_mapping.hpp>
+#include <boost/interprocess/mapped_region.hpp>
 
-#include "src/io/files.h"
+#include "analysis/support/error.h"
 
 namespace tidemark {
 
-MappedFile::MappedFile(const std::filesystem::path& file) : size_(sizeOfFile(file)) {
-    const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC);
-    address_ = descriptor < 0 ? MAP_FAILED : mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    const int error = errno;
-    if (descriptor >= 0) close(descriptor);
-    if (address_ == MAP_FAILED) refuse("cannot be read: {}", std::generic_category().message(error));
-}
-
-MappedFile::~MappedFile() {
-    munmap(address_, size_);
+MappedFile::MappedFile(const std::filesystem::path& file) try {
+    using namespace boost::interprocess;
+    const auto region = std::make_shared<const mapped_region>(file_mapping(file.c_str(), read_only), read_only);
+    bytes_ = {static_cast<const char*>(region->get_address()), region->get_size()};
+    mapping_ = region;
+} catch (const boost::interprocess::interprocess_exception& error) {
+    refuse("cannot be read: {}", error.what());
 }
 
 }  // namespace tidemark

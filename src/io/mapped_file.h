@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string_view>
 
 namespace tidemark {
@@ -9,15 +10,12 @@ namespace tidemark {
 class MappedFile {
 public:
     explicit MappedFile(const std::filesystem::path& file);
-    ~MappedFile();
-    MappedFile(const MappedFile&) = delete;
-    MappedFile& operator=(const MappedFile&) = delete;
 
-    std::string_view bytes() const { return {static_cast<const char*>(address_), size_}; }
+    std::string_view bytes() const { return bytes_; }
 
 private:
-    std::size_t size_;
-    void* address_;
+    std::shared_ptr<const void> mapping_;
+    std::string_view bytes_;
 };
 
 }  // namespace tidemark

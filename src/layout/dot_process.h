@@ -1,11 +1,13 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <unordered_map>
 
 #include "src/layout/protocol.h"
+#include "src/platform/child_process.h"
 
 namespace tidemark::layout {
 
@@ -13,23 +15,15 @@ namespace tidemark::layout {
 class DotProcess {
 public:
     explicit DotProcess(std::string executable, std::chrono::milliseconds patience = std::chrono::seconds(20));
-    ~DotProcess();
-    DotProcess(const DotProcess&) = delete;
-    DotProcess& operator=(const DotProcess&) = delete;
 
     /// Equal requests are laid out once, so identical layers cost one layout. Kills the helper and throws Stopped if
     /// told to stop, or InputError if it fails or outlasts its patience; the next request starts another.
     const Reply& layOut(const Request& request, const std::stop_token& stop);
 
 private:
-    void start();
-    void end();
-    std::string exchange(std::string_view line, const std::stop_token& stop);
-
     std::string executable_;
     std::chrono::milliseconds patience_;
-    int process_ = 0;
-    int socket_ = -1;
+    std::optional<ChildProcess> helper_;
     std::unordered_map<std::string, Reply> replies_;
 };
 

@@ -5,7 +5,7 @@
 
 #include "analysis/support/error.h"
 
-#ifdef __x86_64__
+#if defined(__x86_64__) && defined(__GLIBC__)  // Choosing among clones at load time needs glibc.
 #define TIDEMARK_WIDEST_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
 #define TIDEMARK_WIDEST_VECTORS

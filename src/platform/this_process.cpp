@@ -1,0 +1,35 @@
+#include "src/platform/this_process.h"
+
+#include <unistd.h>
+#include <uv.h>
+
+#include <array>
+#include <csignal>
+#include <system_error>
+
+namespace tidemark {
+
+std::filesystem::path siblingProgram(std::string_view name) {
+    std::array<char, 8192> path{};
+    std::size_t size = path.size();
+    if (const int error = uv_exepath(path.data(), &size))
+        throw std::runtime_error(std::string("cannot find this program's folder: ") + uv_strerror(error));
+    return std::filesystem::path(path.data()).replace_filename(name);
+}
+
+void setVariable(const char* name, const char* value) {
+    uv_os_setenv(name, value);
+}
+
+void surviveClosedPipes() {
+    std::signal(SIGPIPE, SIG_IGN);
+}
+
+void becomeProgram(std::vector<std::string> arguments) {
+    std::vector<char*> pointers(arguments.size() + 1);
+    for (std::size_t i = 0; i < arguments.size(); ++i) pointers[i] = arguments[i].data();
+    execv(pointers.front(), pointers.data());
+    throw std::system_error(errno, std::generic_category(), "cannot start " + arguments.front());
+}
+
+}  // namespace tidemark
