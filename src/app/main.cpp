@@ -37,9 +37,9 @@ OpenRequest requestOf(const QCommandLineParser& parser) {
 
 View viewNamed(const std::string& name) {
     if (name.empty()) return View::Window;
-    const auto* view = std::ranges::find(allViews, name, [](View each) { return nameOf(each); });
+    const auto* view = std::ranges::find(allViews, name, &ViewInfo::name);
     if (view == allViews.end()) refuse("there is no view named '{}'", name);
-    return *view;
+    return view->view;
 }
 
 int run(const QCommandLineParser& parser) {
@@ -47,9 +47,15 @@ int run(const QCommandLineParser& parser) {
     const bool dark = parser.value("theme") == "dark";
     if (parser.isSet("output")) {
         applyTheme(dark);
+        if (parser.value("view") == "report") {
+            reportToFile(request, pathOf(parser.value("output")));
+            return 0;
+        }
+        const auto scale = parser.isSet("scale") ? std::optional(parser.value("scale").toDouble()) : std::nullopt;
         PageChoice page{parser.value("page").toLower().toStdString()};
         if (parser.isSet("workers")) page.workers = parser.value("workers").toInt();
-        renderToFile(request, viewNamed(parser.value("view").toStdString()), pathOf(parser.value("output")), page);
+        renderToFile(request, viewNamed(parser.value("view").toStdString()), pathOf(parser.value("output")), page,
+                     scale);
         return 0;
     }
 
@@ -79,7 +85,8 @@ int main(int argc, char** argv) {
     QApplication::setDesktopFileName("tidemark");
     QApplication::setWindowIcon(QIcon(":/icons/tidemark.svg"));
     QCommandLineParser parser;
-    for (const char* name : {"file", "setup", "plan", "trace", "budget", "theme", "view", "page", "workers", "output"})
+    for (const char* name :
+         {"file", "setup", "plan", "trace", "budget", "theme", "view", "page", "workers", "scale", "output"})
         parser.addOption({name, "", "value"});
     parser.process(application);
     try {

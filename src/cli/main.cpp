@@ -94,6 +94,24 @@ void addWindowOptions(CLI::App& command, Options& options) {
     command.add_option("--theme", options.theme)->transform(CLI::IsMember({"light", "dark"}, CLI::ignore_case));
 }
 
+void addRenderOptions(CLI::App& command, Options& options) {
+    addWindowOptions(command, options);
+    command.get_option("FILE")->required();
+    command.add_option("--view", options.view, "Default: window")
+        ->transform(
+            CLI::IsMember({"window", "graph", "timeline", "frontier", "critical-path", "time", "schedule", "buffers",
+                           "compare", "advice", "largest-size", "modules", "alive", "keep-or-drop", "notes"},
+                          CLI::ignore_case));
+    command.add_option("--page", options.page, "Of time, schedule or buffers, such as roofline")->option_text("NAME");
+    command.add_option("--workers", options.workers, "For the schedule; default: 4")
+        ->check(CLI::Range(1, mostWorkers))
+        ->option_text("N");
+    command.add_option("--scale", options.scale, "Pixels of a PNG for each of the window's; default: 2")
+        ->check(CLI::Range(0.1, 100.0))
+        ->option_text("X");
+    command.add_option("-o,--output", options.output, "Write the picture here")->required()->option_text("OUT");
+}
+
 /// A slip in `-o` must not cost the user a model, a trace or a plan.
 void protectInputs(const Options& options) {
     std::vector<std::string> inputs{options.file, options.plan, options.pin, options.trace};
@@ -162,19 +180,15 @@ int runCommandLine(int argc, char** argv) {
     addScheduleOptions(*addCommand("schedule", "Spread the step's kernels over several devices", runSchedule), options);
     addAllocateOptions(*addCommand("allocate", "Give every buffer an offset in one arena", runAllocate), options);
 
-    CLI::App* render = app.add_subcommand("render", "Draw a view as PNG, SVG or PDF, without a display");
-    addWindowOptions(*render, options);
-    render->get_option("FILE")->required();
-    render->add_option("--view", options.view, "Default: window")
-        ->transform(
-            CLI::IsMember({"window", "graph", "timeline", "frontier", "critical-path", "time", "schedule", "buffers"},
-                          CLI::ignore_case));
-    render->add_option("--page", options.page, "Of the last three views, such as roofline")->option_text("NAME");
-    render->add_option("--workers", options.workers, "For the schedule; default: 4")
-        ->check(CLI::Range(1, mostWorkers))
-        ->option_text("N");
-    render->add_option("-o,--output", options.output, "Write the picture here")->required()->option_text("OUT");
-    render->callback([&] { status = runRender(options); });
+    addRenderOptions(*app.add_subcommand("render", "Draw a view as PNG, SVG or PDF, without a display")->callback([&] {
+        status = runRender(options);
+    }),
+                     options);
+    CLI::App* report = app.add_subcommand("report", "Write a design-review report as HTML or PDF, without a display");
+    addWindowOptions(*report, options);
+    report->get_option("FILE")->required();
+    report->add_option("-o,--output", options.output, "A .html or .pdf file")->required()->option_text("OUT");
+    report->callback([&] { status = runReport(options); });
 
     addWindowOptions(app, options);
     app.footer("Without a subcommand, the window opens.");

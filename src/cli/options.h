@@ -26,6 +26,7 @@ struct Options {
     std::string theme;
     std::string snippet;
     std::optional<double> timeLimit;
+    std::optional<double> scale;
     bool regionsOnly = false;
     bool json = false;
     bool tensors = false;

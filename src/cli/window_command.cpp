@@ -32,6 +32,7 @@ void requireWindow() {
     pass("view", options.view);
     pass("page", options.page);
     if (options.workers > 0) pass("workers", std::to_string(options.workers));
+    if (options.scale) pass("scale", fmt::format("{}", *options.scale));
     pass("output", options.output);
     for (const auto& [name, value] : options.setup) pass("setup", fmt::format("{}={}", name, value));
     becomeProgram(std::move(arguments));
@@ -65,9 +66,15 @@ int runWindow(const Options& options) {
 }
 
 int runRender(const Options& options) {
-    if (options.file.empty() || options.output.empty()) refuse("render needs a FILE and an output name");
+    if (options.file.empty() || options.output.empty()) refuse("give a FILE and an output name");
     setVariable("QT_QPA_PLATFORM", "offscreen");
     becomeWindow(options);
+}
+
+int runReport(const Options& options) {
+    Options report = options;
+    report.view = "report";
+    return runRender(report);
 }
 
 }  // namespace tidemark

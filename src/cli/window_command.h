@@ -7,5 +7,6 @@ namespace tidemark {
 
 int runWindow(const Options& options);
 int runRender(const Options& options);
+int runReport(const Options& options);
 
 }  // namespace tidemark

@@ -97,16 +97,16 @@ BufferList buffersIn(std::span<const CsvRow> rows, std::size_t header, const Buf
     return list;
 }
 
-/// Quoted, and kept from being taken for a formula.
+}  // namespace
+
 std::string csvField(std::string text) {
     if (parseNumber<std::int64_t>(text)) return text;
-    if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
+    const std::size_t sign = text.find_first_of("=+-@\t\r");
+    if (sign != std::string::npos && sign == text.find_first_not_of(" \n")) text.insert(0, "'");
     std::string field(csv_write(nullptr, 0, text.data(), text.size()), '\0');
     csv_write(field.data(), field.size(), text.data(), text.size());
     return field;
 }
-
-}  // namespace
 
 BufferList bufferListOf(const Step& step, const Schedule& schedule) {
     BufferList list{{}, buffersOf(schedule)};

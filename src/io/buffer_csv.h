@@ -26,4 +26,7 @@ BufferList readBufferCsv(const std::filesystem::path& file);
 /// The same format, with an offset for each buffer.
 std::string bufferCsvText(const BufferList& list, const Arena& arena);
 
+/// Quoted, and kept from being taken for a formula.
+std::string csvField(std::string text);
+
 }  // namespace tidemark

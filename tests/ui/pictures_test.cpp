@@ -1,41 +1,38 @@
-#include <QProcess>
+#include <QClipboard>
+#include <QDialog>
+#include <QDoubleSpinBox>
+#include <QPainter>
 #include <QTextDocument>
-#include <QXmlStreamReader>
+#include <QTimer>
 
-#include "tests/ui/desk.h"
-#include "ui/export/picture.h"
+#include "analysis/support/error.h"
+#include "tests/ui/exports.h"
+#include "ui/export/export_actions.h"
+#include "ui/export/picture_file.h"
+#include "ui/theme/theme.h"
 #include "ui/theme/words.h"
 
 using namespace tidemark;
+using test::awkwardModel;
+using test::awkwardName;
 using test::Desk;
+using test::runWithoutDisplay;
+using test::textOfSvg;
 
 namespace {
 
-const QString awkwardModel = TIDEMARK_SOURCE_DIR "/tests/fixtures/cpu/awkward_names.pt2";
-const QString awkwardName = R"(<b>bold & "quoted")";
+/// As tall as a deep graph with all its modules open, with a word and a red band at the very bottom.
+class TallDrawing : public QWidget {
+public:
+    TallDrawing() { setMinimumSize(700, 100000); }
 
-/// The text elements of an SVG, one a line; nothing if it is malformed or holds a bitmap.
-QString textOfSvg(const QString& file) {
-    QXmlStreamReader xml(test::contentOf(file));
-    QString text;
-    while (!xml.atEnd()) {
-        if (xml.readNext() != QXmlStreamReader::StartElement) continue;
-        if (xml.name() == u"image") return {};
-        if (xml.name() == u"text") text += xml.readElementText() + '\n';
+protected:
+    void paintEvent(QPaintEvent* /*event*/) override {
+        QPainter painter(this);
+        painter.drawText(10, height() - 60, "bottom");
+        painter.fillRect(0, height() - 40, width(), 40, Qt::red);
     }
-    return xml.hasError() ? QString() : text;
-}
-
-/// The exit status and standard error of the command, run without a display.
-std::pair<int, QString> runWithoutDisplay(const QStringList& arguments) {
-    QProcess process;
-    auto environment = QProcessEnvironment::systemEnvironment();
-    for (const char* name : {"DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"}) environment.remove(name);
-    process.setProcessEnvironment(environment);
-    process.start(TIDEMARK_BIN_DIR "/tidemark", arguments);
-    process.waitForFinished(-1);
-    return {process.exitStatus() == QProcess::NormalExit ? process.exitCode() : -1, process.readAllStandardError()};
-}
+};
 
 }  // namespace
 
@@ -43,23 +40,79 @@ class PicturesTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void everyViewRendersAsVectorsWithLiteralText() {
-        const QTemporaryDir folder;
-        for (View view : allViews) {
-            const QString name = literal(nameOf(view)), stem = folder.filePath(name);
+    void everyViewIsDrawnAsVectorsWithItsTitleAndLiteralText() {
+        Desk desk(awkwardModel.toStdString());
+        test::keepPlanAs(desk, awkwardName);
+        desk.type("Budget", "1%");
+        for (const ViewInfo& info : allViews) {
+            if (info.view == View::LargestSize) continue;
+            const QString stem = desk.folder.filePath(info.name);
+            const Picture picture = pictureInWindow(info.view, desk.document, desk.window);
             for (const char* suffix : {".svg", ".PNG", ".pdf"})
-                QCOMPARE(
-                    runWithoutDisplay({"render", awkwardModel, "--budget", "1%", "--view", name, "-o", stem + suffix}),
-                    std::pair(0, QString()));
-            const QString text = textOfSvg(stem + ".svg");
-            const QString words = view == View::Frontier ? "This plan"
-                                  : view > View::Time    ? "awkward_names"
-                                                         : awkwardName;
-            QVERIFY2(text.contains(words), qPrintable(name + '\n' + text));
-            QVERIFY(QImage(stem + ".PNG", "PNG").width() >= 1200);
-            const QByteArray pdf = test::contentOf(stem + ".pdf");
-            QVERIFY(pdf.startsWith("%PDF") && pdf.contains("/ToUnicode") && !pdf.contains("/Subtype /Image"));
+                savePicture(picture, (stem + suffix).toStdString(), 0.5);
+            const bool names = !QList{View::Schedule, View::Buffers, View::Advice, View::Notes}.contains(info.view);
+            for (const QString& text : {textOfSvg(stem + ".svg"), test::pagesOfPdf(stem + ".pdf").join("")})
+                QVERIFY2(
+                    text.contains("awkward_names: ") && text.contains("H100") && (!names || text.contains(awkwardName)),
+                    qPrintable(stem + '\n' + text));
+            QCOMPARE(QImage(stem + ".PNG", "PNG").width(), (picture.size().width() + 1) / 2);
+            QVERIFY(!test::contentOf(stem + ".pdf").contains("/Subtype /Image"));
         }
+    }
+
+    void theCommandDrawsEveryViewWithoutADisplay() {
+        const QTemporaryDir folder;
+        const QString model = QString::fromStdString(test::sampleModel("llama_small").string()),
+                      out = folder.filePath("out.svg");
+        for (const ViewInfo& info : allViews) {
+            const bool sized = info.view == View::LargestSize;
+            QCOMPARE(runWithoutDisplay({"render", sized ? model : awkwardModel, "--view", info.name, "-o", out}),
+                     std::pair(0, QString()));
+            QVERIFY2(textOfSvg(out).contains(sized ? "Largest batch that fits" : "awkward_names"), info.name);
+        }
+        const QString png = folder.filePath("out.png");
+        runWithoutDisplay(
+            {"render", awkwardModel, "--view", "timeline", "--scale", "1.5", "--theme", "dark", "-o", png});
+        QCOMPARE(QImage(png).width(), 1800);
+        QVERIFY(QImage(png).pixelColor(2, 2).lightness() < 50);
+    }
+
+    void aTallPictureIsScaledOrRefusedButNeverCut() {
+        const QTemporaryDir folder;
+        Picture picture;
+        picture.add(new TallDrawing, 640);
+        const QImage image = imageOf(picture, {});
+        QCOMPARE(image.pixelColor(image.width() / 2, image.height() - 4), QColor(Qt::red));
+        QVERIFY_THROWS_EXCEPTION(InputError, imageOf(picture, 1));
+        for (const char* name : {"tall.svg", "tall.pdf"}) savePicture(picture, folder.filePath(name).toStdString());
+        QVERIFY(textOfSvg(folder.filePath("tall.svg")).contains("bottom"));
+        QVERIFY(test::pagesOfPdf(folder.filePath("tall.pdf")).value(0).contains("bottom"));
+    }
+
+    void theDialogCopiesInAnotherThemeAndScaleAndRemembersThem() {
+        Desk desk(awkwardModel.toStdString());
+        const QImage before = desk.window.grab().toImage();
+        QTimer::singleShot(0, [&] {
+            desk.choose("pictureTheme", "Dark");
+            auto& scale = desk.find<QDoubleSpinBox>("pictureScale");
+            scale.selectAll();
+            QTest::keyClicks(&scale, "0.5");
+            QTest::mouseClick(&desk.find("copyPicture"), Qt::LeftButton);
+        });
+        desk.trigger("Export picture of the window");
+        const QImage window = QGuiApplication::clipboard()->image();
+        QCOMPARE(window.width(), 640);
+        int bright = 0;
+        for (int y = 0; y < window.height(); ++y)
+            for (int x = 0; x < window.width(); ++x) bright += window.pixelColor(x, y).lightness() > 240;
+        QVERIFY(bright < window.width() * window.height() / 200);
+        QVERIFY(!theme().dark);
+        QCOMPARE(desk.window.grab().toImage(), before);
+
+        desk.find("frontier").setFocus();
+        desk.key(Qt::Key_C, Qt::ControlModifier | Qt::ShiftModifier);
+        QCOMPARE(QGuiApplication::clipboard()->image().width(), 600);
+        QVERIFY(QGuiApplication::clipboard()->image().pixelColor(2, 2).lightness() < 50);
     }
 
     void badInputExitsWithTwoAndWritesNothing() {
@@ -73,6 +126,10 @@ private slots:
             {{"render", awkwardModel, "--view", "time", "--page", "pie", "-o", out}, "roofline"},
             {{"render", awkwardModel, "--optimizer", "magic", "-o", out}, "magic"},
             {{"render", awkwardModel, "--plan", awkwardModel, "-o", out}, "awkward_names.pt2"},
+            {{"render", awkwardModel, "--scale", "60", "-o", folder.filePath("out.png")}, "too large"},
+            {{"render", awkwardModel, "--scale", "0", "-o", folder.filePath("out.png")}, "--scale"},
+            {{"render", awkwardModel, "--scale", "nan", "-o", folder.filePath("out.png")}, "scale"},
+            {{"render", awkwardModel, "--view", "largest-size", "-o", out}, "fixed sizes"},
             {{awkwardModel}, "no display"}};
         for (const auto& [arguments, cause] : cases) {
             const auto [status, message] = runWithoutDisplay(arguments);
@@ -84,7 +141,7 @@ private slots:
     void theFocusedViewIsExportedAndToolTipsStayLiteral() {
         Desk desk(awkwardModel.toStdString());
         desk.find("timeline").setFocus();
-        desk.willAnswer({desk.folder.filePath("slide.svg")});
+        desk.willAnswer({"Save…", desk.folder.filePath("slide.svg")});
         desk.key(Qt::Key_E, Qt::ControlModifier);
         QVERIFY(textOfSvg(desk.folder.filePath("slide.svg")).contains("Peak " + bytesText(desk.peak())));
 

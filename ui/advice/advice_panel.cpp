@@ -4,6 +4,7 @@
 
 #include "ui/panels/parts.h"
 #include "ui/panels/rows.h"
+#include "ui/tables/table_actions.h"
 #include "ui/theme/words.h"
 
 namespace tidemark {
@@ -15,6 +16,23 @@ QString effectOf(const Advice& advice) {
            (std::abs(advice.timeChange) < 0.0005 ? "same"
                                                  : sign(advice.timeChange) + percentText(std::abs(advice.timeChange))) +
            " time";
+}
+
+Sheet adviceSheet(const std::vector<Advice>& all) {
+    using enum Sheet::Unit;
+    Sheet sheet{{{"Change"},
+                 {"Effect on training"},
+                 {"Fits"},
+                 {"Peak", Bytes},
+                 {"Peak change", Bytes, true},
+                 {"Time change", Share}},
+                {},
+                "None of the changes tried lowers the peak."};
+    for (const Advice& advice : all)
+        sheet.lines.push_back(
+            {{advice.title, advice.caveat.empty() ? "none" : advice.caveat, advice.fits() ? "yes" : "no",
+              1.0 * advice.peakBytes, 1.0 * advice.peakChange, advice.timeChange}});
+    return sheet;
 }
 
 }  // namespace
@@ -43,6 +61,7 @@ AdvicePanel::AdvicePanel(Document& document) : WhatIfPanel(document), list_(new 
     list_->onChosen = [this](int index) {
         if (current()) document_.apply(advice_[index], literal(advice_[index].title));
     };
+    offerTable(*list_, document, "advice", [this] { return current() ? adviceSheet(advice_) : Sheet(); });
     auto* column = columnIn(this);
     column->addLayout(rowOf({new Caption("Each line is a simulation of one change. Click it to apply it."), nullptr},
                             {12, 6, 12, 4}));

@@ -5,6 +5,7 @@
 #include <QLabel>
 #include <QPushButton>
 
+#include "analysis/support/error.h"
 #include "ui/advice/size_chart.h"
 #include "ui/panels/parts.h"
 #include "ui/theme/words.h"
@@ -19,6 +20,7 @@ SizePanel::SizePanel(Document& document)
       size_(new QComboBox),
       plain_(buttonOf("", "largestPlain")),
       checkpointed_(buttonOf("", "largestCheckpointed")) {
+    setObjectName("sizePanel");
     fixed_->setWordWrap(true);
     fixed_->setAlignment(Qt::AlignTop);
     fixed_->setForegroundRole(QPalette::PlaceholderText);
@@ -40,6 +42,26 @@ SizePanel::SizePanel(Document& document)
         connect(answer.first, &QPushButton::clicked, this, [this, &trial = *answer.second] {
             if (trial) apply(*trial);
         });
+}
+
+QWidget* SizePanel::picture() const {
+    if (freeSizesOf(document_.model().step).empty())
+        refuse("this graph was exported at fixed sizes, so it has no largest size");
+    if (!current()) refuse("the largest size has not been found");
+    auto* picture = new QWidget;
+    const QString answer = "Largest " + literal(largest_.size.label) + " that fits: " + plain_->text().toLower() +
+                           ", " + checkpointed_->text().toLower();
+    QBoxLayout *column = columnIn(picture), *row = rowOf({}, {}, 0);
+    column->addLayout(
+        rowOf({new Caption(answer, &Theme::text, textFont(15, QFont::DemiBold)), nullptr}, {12, 4, 12, 4}));
+    column->addLayout(row);
+    for (auto quantity : {SizeChart::Peak, SizeChart::Throughput}) {
+        auto* chart = new SizeChart(quantity, [](const SizedTrial&) {});
+        chart->setPoints(largest_.size, points_);
+        chart->setFixedHeight(420);
+        row->addWidget(chart);
+    }
+    return picture;
 }
 
 void SizePanel::apply(const SizedTrial& trial) {
@@ -74,6 +96,7 @@ void SizePanel::simulate() {
                       const Largest largest = largestThatFits(model->step, stoppable);
                       job.deliver([this, largest, points = sweepSize(model->step, largest, stoppable)] {
                           largest_ = largest;
+                          points_ = points;
                           markCurrent();
                           showLargest();
                           for (SizeChart* chart : charts_) chart->setPoints(largest.size, points);

@@ -18,6 +18,9 @@ class SizePanel : public WhatIfPanel {
 public:
     explicit SizePanel(Document& document);
 
+    /// The answer and its charts, without controls. Throws InputError if there is no answer.
+    QWidget* picture() const;
+
 protected:
     void simulate() override;
 
@@ -26,6 +29,7 @@ private:
     void apply(const SizedTrial& trial);
 
     Largest largest_;
+    std::vector<SizePoint> points_;
     QLabel* fixed_;
     QWidget* content_;
     QComboBox* size_;

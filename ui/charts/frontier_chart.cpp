@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "src/document/notebook.h"
 #include "ui/theme/drawing_tools.h"
 #include "ui/theme/words.h"
 
@@ -17,6 +18,10 @@ LegendEntry legendOf(Strategy strategy) {
             static_cast<LegendEntry::Mark>(LegendEntry::Square + index % 4)};
 }
 
+QPointF frontierValueOf(const Evaluation& evaluation) {
+    return {static_cast<double>(evaluation.peakBytes), evaluation.extraTime()};
+}
+
 }  // namespace
 
 QString optimalityText(const Frontier& frontier, Bytes peakBytes, double stepSeconds) {
@@ -27,12 +32,16 @@ QString optimalityText(const Frontier& frontier, Bytes peakBytes, double stepSec
     return gap < 1e-9 ? "proven optimal" : "at most " + percentText(std::ceil(gap * 1000) / 1000) + " from optimal";
 }
 
-FrontierChart::FrontierChart(Document& document)
-    : BudgetPlot(document, "Extra time by peak", Scale::Memory, Scale::Share), bound_(addLine()), curve_(addLine()) {
+FrontierChart::FrontierChart(Document& document, Marked marked)
+    : BudgetPlot(document, "Extra time by peak", Scale::Memory, Scale::Share),
+      marked_(marked),
+      bound_(addLine()),
+      curve_(addLine()) {
     setObjectName("frontier");
     setAccessibleName("Frontier of peak memory against extra time");
     setMinimumSize(240, 130);
     setRenderHint(QPainter::Antialiasing);
+    connect(&document, &Document::stateChanged, this, &FrontierChart::invalidate);
     connect(&document.search(), &Search::frontierChanged, this, &FrontierChart::invalidate);
     connect(&document.search(), &Search::strategiesChanged, this, &FrontierChart::invalidate);
 }
@@ -66,10 +75,16 @@ void FrontierChart::refresh() {
         top = std::max(top, value.y());
     };
     std::ranges::for_each(curve, include);
-    include({static_cast<double>(result.evaluation.peakBytes), result.evaluation.extraTime()});
+    include(frontierValueOf(result.evaluation));
+    const auto isForeign = [&](const Contender& plan) { return !plan.sharesSetupWith(document_.model()); };
+    named_ = contendersOf(document_);
+    std::erase_if(named_,
+                  [&](const Contender& plan) { return plan.index < 0 || (marked_ == ThisSetup && isForeign(plan)); });
+    for (const Contender& plan : named_) include(frontierValueOf(plan.evaluation()));
 
     std::vector<LegendEntry> legend;
-    if (!search.strategies().empty()) legend.push_back({"Best plans", theme().accent, LegendEntry::Line});
+    if (!search.strategies().empty() || width() > 460)
+        legend.push_back({"Best plans", theme().accent, LegendEntry::Line});
     if (!bound.empty()) legend.push_back({"Lower bound", theme().muted, LegendEntry::Dotted});
     const double slowestShown = std::max(0.6, 2 * top);
     for (const auto& [strategy, results] : search.strategies()) {
@@ -103,13 +118,38 @@ FrontierChart::Target FrontierChart::targetAt(QPointF pixel) const {
         nearest = target;
     };
     const Search& search = document_.search();
-    if (!search.current()) return nearest;
+    for (const Contender& plan : named_)
+        consider({.pixel = toPixel(frontierValueOf(plan.evaluation())), .named = &plan});
+    // A named plan's mark covers the points under it.
+    if (!search.current() || distance < 8) return nearest;
     for (const FrontierPoint& point : search.frontier().points)
         consider({&point, nullptr, pixelOf(point.peakBytes, point.stepSeconds)});
     for (const auto& [strategy, results] : search.strategies())
         for (const StrategyPoint& point : results)
             consider({nullptr, &point, pixelOf(point.peakBytes, point.stepSeconds)});
     return nearest;
+}
+
+void FrontierChart::drawNamedPlans(QPainter& painter, std::vector<QRectF> taken) const {
+    for (const Contender& plan : named_) {
+        const QPointF at = toPixel(frontierValueOf(plan.evaluation()));
+        if (plan.present) drawDot(painter, at, 9.5, theme().surface, theme().recomputed, 2);
+        drawLetterMark(painter, at, plan.letter(), plan.color(), plan.sharesSetupWith(document_.model()));
+        taken.emplace_back(at - QPointF(7, 7), QSizeF(14, 14));
+    }
+    for (const Contender& plan : named_) {
+        const QString text = plan.shortName() + (plan.sharesSetupWith(document_.model()) ? "" : " (other setup)");
+        const QSizeF size(textWidth(text, textFont(11, QFont::DemiBold)) + 8, 16);
+        const double left = -size.width() - 8;
+        // The first place that is free. The curve falls to the right, so there is most room above that side.
+        for (const QPointF offset : {QPointF(8, -22), {left, -22}, {left, 6}, {8, 6}, {8, -38}, {left, -38}}) {
+            const QRectF box(toPixel(frontierValueOf(plan.evaluation())) + offset, size);
+            const auto overlaps = [&](const QRectF& other) { return other.intersects(box); };
+            if (!area().adjusted(0, -4, 14, 0).contains(box) || std::ranges::any_of(taken, overlaps)) continue;
+            taken.push_back(drawTag(painter, box.center(), {}, box, text, theme().text));
+            break;
+        }
+    }
 }
 
 void FrontierChart::annotate(QPainter& painter) {
@@ -130,23 +170,30 @@ void FrontierChart::annotate(QPainter& painter) {
                 drawMark(painter, pixel, look.mark, look.color, point.applicable);
     }
 
-    const Evaluation& own = document_.result().evaluation;
-    const QPointF here = toPixel({static_cast<double>(own.peakBytes), own.extraTime()});
-    drawDot(painter, here, 5, t.recomputed, t.surface, 2);
+    const QPointF here = toPixel(frontierValueOf(document_.result().evaluation));
     const Target target = pointer() && !draggingBudget() ? targetAt(*pointer()) : Target{};
+    const bool pointing = target.plan || target.strategy || target.named;
+    const bool unnamed = std::ranges::none_of(named_, &Contender::present);
     const QRectF belowBudgetLabel = area().adjusted(0, 16, 12, 0);
-    if (!target.plan && !target.strategy) {
-        drawTag(painter, here + QPointF(5, -4), Qt::AlignRight | Qt::AlignTop, belowBudgetLabel, "This plan", t.text);
-        return;
-    }
+    const double budgetLabelLeft = std::min(budgetLine().x1(), area().right() - 110);
+    std::vector<QRectF> taken{{budgetLabelLeft, area().top(), 112, 16}};
+    if (unnamed && !pointing)
+        taken.push_back(drawTag(painter, here + QPointF(5, -4), Qt::AlignRight | Qt::AlignTop, belowBudgetLabel,
+                                "This plan", t.text));
+    drawNamedPlans(painter, std::move(taken));
+    if (unnamed) drawDot(painter, here, 5, t.recomputed, t.surface, 2);
+    if (!pointing) return;
     const QPointF value = toValue(target.pixel);
-    drawDot(painter, target.pixel, 5, Qt::transparent, t.text);
+    drawDot(painter, target.pixel, target.named ? 9.5 : 5, Qt::transparent, t.text);
     drawTag(painter, target.pixel + QPointF(5, -6), Qt::AlignRight | Qt::AlignTop, belowBudgetLabel,
             bytesText(std::llround(value.x())) + ", +" + percentText(value.y()), t.text);
 }
 
 QStringList FrontierChart::explain(QPointF pixel) const {
     const Target target = targetAt(pixel);
+    if (const Contender* plan = target.named)
+        return {literal(plan->name), literal(describe(plan->result->model->step.setup)),
+                sentenceCase(literal(plan->result->description)), plan->present ? "" : "Click to switch to it"};
     if (const FrontierPoint* point = target.plan)
         return {"Click to adopt", literal(describe(document_.model().step, point->plan)),
                 sentenceCase(optimalityText(document_.search().frontier(), point->peakBytes, point->stepSeconds))};
@@ -157,6 +204,7 @@ QStringList FrontierChart::explain(QPointF pixel) const {
 
 void FrontierChart::click(QPointF pixel) {
     const Target target = targetAt(pixel);
+    if (target.named) usePlan(document_, target.named->index);
     if (target.plan) document_.adopt(*target.plan);
     if (target.strategy) document_.adoptStrategy(target.strategy->request);
 }

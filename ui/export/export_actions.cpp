@@ -1,55 +1,91 @@
 #include "ui/export/export_actions.h"
 
+#include <QApplication>
+#include <QClipboard>
 #include <QMenu>
+#include <QMimeData>
+#include <QStatusBar>
 
-#include "ui/graph/graph_scene.h"
+#include "analysis/support/error.h"
+#include "ui/export/picture_dialog.h"
+#include "ui/export/picture_file.h"
 #include "ui/profile/profile_tab.h"
+#include "ui/report/report.h"
 #include "ui/shell/dialogs.h"
-#include "ui/theme/words.h"
 
 namespace tidemark {
 namespace {
 
-QWidget* widgetOfView(const QWidget& window, View view) {
-    constexpr std::array<const char*, allViews.size()> names{
-        "", "graph", "timeline", "frontier", "criticalPath", "timeTab", "scheduleTab", "buffersTab"};
-    return view == View::Window ? nullptr : window.findChild<QWidget*>(names[static_cast<int>(view)]);
-}
-
 /// The view that has the keyboard, or else the one in the middle.
 View currentView(const QWidget& window) {
-    if (window.focusWidget() && window.focusWidget()->objectName() == "track") return View::Timeline;
-    for (const View view : allViews)
-        if (const QWidget* widget = widgetOfView(window, view); widget && widget->isAncestorOf(window.focusWidget()))
-            return view;
-    for (const View view : {View::Graph, View::CriticalPath, View::Time, View::Schedule, View::Buffers})
-        if (const QWidget* widget = widgetOfView(window, view); widget && widget->isVisible()) return view;
+    const QWidget* focus = QApplication::focusWidget() ? QApplication::focusWidget() : window.focusWidget();
+    if (focus && focus->objectName() == "track") return View::Timeline;
+    for (const ViewInfo& info : allViews)
+        if (const QWidget* widget = widgetOf(&window, info.view); widget && widget->isAncestorOf(focus))
+            return info.view;
+    for (const View view : {View::Graph, View::Compare, View::CriticalPath, View::Advice, View::LargestSize, View::Time,
+                            View::Schedule, View::Buffers})
+        if (const QWidget* widget = widgetOf(&window, view); widget && !widget->visibleRegion().isEmpty()) return view;
     return View::Window;
 }
 
-void askExport(QWidget& window, Document& document, View view) {
-    const QString name = QString::fromStdString(document.model().file.stem().string()) + '-' + literal(nameOf(view));
-    const auto file = askFileToSave(&window, "Export a picture", name,
-                                    "PNG image (*.png);;SVG drawing (*.svg);;PDF document (*.pdf)");
-    if (!file.empty()) document.jobs().attempt([&] { exportView(window, document, view, file); });
+void confirmExport(const QWidget& window, const QString& message) {
+    if (auto* bar = window.findChild<QStatusBar*>()) bar->showMessage(message, 4000);
+}
+
+void askReport(QWidget& window, Document& document) {
+    const auto file = askFileToSave(&window, "Export a report", exportName(document, "report"),
+                                    "Web page (*.html);;PDF document (*.pdf)");
+    if (!file.empty() && attemptExport(document, [&] { saveReport(document, &window, file); }))
+        confirmExport(window, "Saved the report");
 }
 
 }  // namespace
 
+Picture pictureInWindow(View view, Document& document, QWidget& window) {
+    const auto* tab = dynamic_cast<const ProfileTab*>(widgetOf(&window, view));
+    return pictureOf(view, document, &window, tab ? tab->choice() : PageChoice());
+}
+
 void exportView(QWidget& window, Document& document, View view, const std::filesystem::path& file) {
-    if (view == View::Window) return savePicture(window, file);
-    const auto* tab = dynamic_cast<const ProfileTab*>(widgetOfView(window, view));
-    savePicture(*pictureOf(view, document, window.findChild<GraphScene*>(), tab ? tab->choice() : PageChoice()), file);
+    savePicture(pictureInWindow(view, document, window), file);
+}
+
+void copyPicture(const Picture& picture, const PictureStyle& style) {
+    const BorrowedTheme borrowed(style.isDark());
+    auto data = std::make_unique<QMimeData>();
+    data->setImageData(imageOf(picture, std::min(style.scale, largestScale(picture.size()))));
+    if (style.format == PictureStyle::Svg) data->setData("image/svg+xml", svgFileOf(picture));
+    QApplication::clipboard()->setMimeData(data.release());
+}
+
+bool attemptExport(Document& document, const std::function<void()>& work) {
+    try {
+        return document.jobs().attempt(work);
+    } catch (const Stopped&) {
+        return false;
+    }
+}
+
+QString exportName(const Document& document, QString subject) {
+    // A dot would pass for the suffix, and the name would get none.
+    return modelTitle(document).replace('.', '_') + '-' + subject.replace(' ', '-');
 }
 
 void addExportActions(QMenu& menu, QWidget& window, Document& document) {
-    QAction* current = menu.addAction("&Export current view…", Qt::CTRL | Qt::Key_E, &window,
-                                      [&] { askExport(window, document, currentView(window)); });
-    QMenu* pictures = menu.addMenu("Export &picture of");
-    for (View view : allViews)
-        pictures->addAction(sentenceCase(literal(nameOf(view))).replace('-', ' ') + "…", &window,
-                            [&, view] { askExport(window, document, view); });
-    for (QAction* action : {current, pictures->menuAction()}) {
+    const auto style = std::make_shared<PictureStyle>();
+    const auto ask = [&, style](View view) { PictureDialog(window, document, view, *style).exec(); };
+    const auto copy = [&, style] {
+        const View view = currentView(window);
+        if (attemptExport(document, [&] { copyPicture(pictureInWindow(view, document, window), *style); }))
+            confirmExport(window, "Copied a picture of the view: " + QString(nameOf(view).data()).replace('-', ' '));
+    };
+    for (QAction* action :
+         {menu.addAction("&Export picture…", Qt::CTRL | Qt::Key_E, &window, [&, ask] { ask(currentView(window)); }),
+          menu.addAction("Export picture of the &window…", &window, [ask] { ask(View::Window); }),
+          menu.addAction("&Copy picture", Qt::CTRL | Qt::SHIFT | Qt::Key_C, &window, copy),
+          menu.addAction("Export re&port…", Qt::CTRL | Qt::SHIFT | Qt::Key_E, &window,
+                         [&] { askReport(window, document); })}) {
         action->setEnabled(document.isOpen());
         QObject::connect(&document, &Document::opened, action, [action] { action->setEnabled(true); });
     }

@@ -1,23 +1,35 @@
 #include "ui/export/picture.h"
 
 #include <QBoxLayout>
+#include <QCoreApplication>
 #include <QPainter>
+#include <QStatusBar>
 
 #include "analysis/support/error.h"
+#include "src/document/notebook.h"
+#include "ui/advice/advice_panel.h"
+#include "ui/advice/size_panel.h"
 #include "ui/charts/frontier_chart.h"
 #include "ui/charts/timeline_chart.h"
+#include "ui/compare/compare_panel.h"
+#include "ui/export/waiting.h"
 #include "ui/graph/critical_path_view.h"
 #include "ui/graph/graph_view.h"
+#include "ui/panels/module_tree.h"
 #include "ui/panels/parts.h"
+#include "ui/panels/tensor_panel.h"
 #include "ui/profile/profile_tab.h"
 #include "ui/shell/headline.h"
+#include "ui/tables/lists.h"
+#include "ui/tables/table_actions.h"
+#include "ui/theme/drawing_tools.h"
 #include "ui/theme/words.h"
 #include "ui/track/marker_track.h"
 
 namespace tidemark {
 namespace {
 
-constexpr int pictureWidth = 1200;
+constexpr int slideWidth = 1200, pictureMargin = 12, mostLinesInPicture = 40;
 
 /// The drawing at its natural size, however tall.
 class WholeGraph : public QWidget {
@@ -38,54 +50,186 @@ private:
     const GraphScene& scene_;
 };
 
+/// A title, and lines below it. They wrap, so that a narrow picture loses none of its setup.
+class PictureHeading : public QWidget {
+public:
+    PictureHeading(const QString& title, const QStringList& details, int width)
+        : title_(wrappedLines(title, titleFont(), width - 2 * inset)) {
+        for (const QString& detail : details) details_ += wrappedLines(detail, textFont(), width - 2 * inset);
+        setFixedHeight(static_cast<int>(26 + 25 * title_.size() + 18 * details_.size()));
+    }
+
+protected:
+    void paintEvent(QPaintEvent* /*event*/) override {
+        QPainter painter(this);
+        double y = 16;
+        for (const QString& line : title_)
+            drawLabel(painter, {inset, std::exchange(y, y + 25), width() - inset, 22}, line, titleFont(), theme().text);
+        for (const QString& line : details_)
+            drawLabel(painter, {inset, std::exchange(y, y + 18), width() - inset, 18}, line, textFont(), theme().muted);
+    }
+
+private:
+    static constexpr double inset = 2 * pictureMargin;
+    static QFont titleFont() { return textFont(17, QFont::DemiBold); }
+
+    QStringList title_, details_;
+};
+
 QWidget* ofHeight(QWidget* widget, int height) {
     widget->setFixedHeight(height);
     return widget;
 }
 
-}  // namespace
-
-std::string_view nameOf(View view) {
-    constexpr std::array<std::string_view, allViews.size()> names{"window",        "graph", "timeline", "frontier",
-                                                                  "critical-path", "time",  "schedule", "buffers"};
-    return names[static_cast<int>(view)];
+/// Calls `read` with the window's panel if that is on show, and so up to date, or else with one made for the purpose.
+template <class Panel, class Read>
+auto readPanel(View view, Document& document, QWidget* window, Read read) {
+    Picture standIn;
+    QWidget* panel = widgetOf(window, view);
+    if (!panel || !panel->isVisible()) standIn.add(panel = new Panel(document), slideWidth);
+    finishWork(document, window);
+    return read(*panel);
 }
 
-std::unique_ptr<QWidget> pictureOf(View view, Document& document, const GraphScene* scene, const PageChoice& page) {
-    constexpr std::array<const char*, allViews.size()> subjects{"window", "modules, and what each saves for backward",
-                                                                "memory over one step",
-                                                                "the fastest plan for each peak", "critical path"};
-    const Model& model = document.model();
-    auto picture = std::make_unique<QWidget>();
-    picture->setAutoFillBackground(true);
-    QBoxLayout* column = columnIn(picture.get());
-    column->setContentsMargins(12, 14, 12, 10);
-    auto* title = new Caption({}, &Theme::text, textFont(17, QFont::DemiBold));
-    title->setText(literal(model.file.stem().string()) + ": " +
-                   (view >= View::Time ? titleOfPage(view, page) : subjects[static_cast<int>(view)]));
-    QString setup = literal(describe(model.step.setup));
-    if (const auto& inputs = model.step.graph->inputs; !inputs.empty())
-        setup += " · input " + literal(formatShape(model.step.shapes[inputs.front()]));
-    auto* subtitle = new Caption;
-    subtitle->setText(setup);
-    for (Caption* line : {title, subtitle}) column->addLayout(rowOf({line}, {12, 0, 12, 0}));
-    column->addSpacing(6);
+QWidget* graphBody(Document& document, QWidget* window) {
+    std::unique_ptr<GraphScene> own;
+    const GraphScene* scene = window ? window->findChild<GraphScene*>() : nullptr;
+    if (!scene) scene = (own = std::make_unique<GraphScene>(document)).get();
+    finishWork(document, window);
+    if (!scene->model()) refuse("the graph has not been laid out");
+    QWidget* body = new WholeGraph(*scene);
+    if (own) own.release()->setParent(body);
+    return body;
+}
 
-    if (view == View::Timeline || view == View::Frontier) column->addWidget(new Headline(document));
-    if (view == View::Timeline) {
-        column->addWidget(ofHeight(new TimelineChart(document), 400));
-        column->addWidget(new MarkerTrack(document));
-    } else if (view == View::Frontier) {
-        column->addWidget(ofHeight(new FrontierChart(document), 484));
-    } else if (view == View::CriticalPath) {
-        column->addWidget(ofHeight(new CriticalPathView(document), 560));
-    } else if (view >= View::Time) {
-        column->addWidget(pictureOfPage(document, view, page));
-    } else {
-        if (!scene->model()) refuse("the graph has not been laid out");
-        column->addWidget(new WholeGraph(*scene));
+QWidget* widgetFor(View view, Document& document, QWidget* window, const PageChoice& page) {
+    switch (view) {
+        case View::Graph:
+            return graphBody(document, window);
+        case View::Timeline: {
+            auto* both = new QWidget;
+            columnIn(both)->addWidget(ofHeight(new TimelineChart(document), 380));
+            both->layout()->addWidget(new MarkerTrack(document));
+            return both;
+        }
+        case View::Frontier:
+            return ofHeight(new FrontierChart(document), 464);
+        case View::CriticalPath:
+            return ofHeight(new CriticalPathView(document), 560);
+        case View::Time:
+        case View::Schedule:
+        case View::Buffers:
+            return pictureOfPage(document, view, page);
+        case View::Compare:
+            return pictureOfComparison(document);
+        case View::LargestSize:
+            return readPanel<SizePanel>(view, document, window,
+                                        [](QWidget& panel) { return static_cast<SizePanel&>(panel).picture(); });
+        default:
+            return new TextTableView(
+                [sheet = sheetOf(view, document, window)] { return textTableOf(sheet, mostLinesInPicture); });
     }
-    picture->resize(column->minimumSize().expandedTo({view == View::Graph ? 640 : pictureWidth, 0}));
+}
+
+QString planLine(const Document& document) {
+    const State& state = document.state();
+    const Result& result = document.result();
+    const int named = activePlan(state);
+    return (named < 0 ? "Plan" : literal(state.plans[named].name)) + ": " +
+           (result.applicable ? literal(result.description) : "a schedule that PyTorch cannot apply") + " · peak " +
+           bytesText(result.evaluation.peakBytes) + " of " + bytesText(state.limit());
+}
+
+/// Messages may name the user's folders.
+void clearMessages(QWidget& window) {
+    if (const auto* error = window.findChild<QWidget*>("error")) error->parentWidget()->hide();
+    if (auto* bar = window.findChild<QStatusBar*>()) bar->clearMessage();
+    QCoreApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
+}
+
+}  // namespace
+
+QWidget* widgetOf(const QWidget* window, View view) {
+    return window && view != View::Window ? window->findChild<QWidget*>(allViews[static_cast<int>(view)].widget)
+                                          : nullptr;
+}
+
+void Picture::add(QWidget* widget, int width) {
+    parts.emplace_back(widget);
+    widget->setAttribute(Qt::WA_DontShowOnScreen);
+    widget->setAttribute(Qt::WA_QuitOnClose, false);
+    const QSize least = widget->minimumSize().expandedTo(widget->minimumSizeHint());
+    width = std::max(width, least.width());
+    widget->resize(width, std::max({1, least.height(), widget->heightForWidth(width)}));
+    // Showing it settles the layout, but takes a bitmap of its size. Only a graph gets that large, and it needs none.
+    constexpr qint64 mostPixelsShown = 20'000'000;
+    if (qint64{width} * widget->height() < mostPixelsShown) widget->show();
+}
+
+QSize Picture::size() const {
+    QSize whole(0, 0);
+    for (const auto& part : parts) whole = {std::max(whole.width(), part->width()), whole.height() + part->height()};
+    return whole;
+}
+
+QString modelTitle(const Document& document) {
+    return literal(document.model().file.stem().string());
+}
+
+QString setupLine(const Document& document) {
+    const Step& step = document.model().step;
+    const auto& inputs = step.graph->inputs;
+    return literal(describe(step.setup)) +
+           (inputs.empty() ? "" : " · input " + literal(formatShape(step.shapes[inputs.front()])));
+}
+
+Sheet sheetOf(View view, Document& document, QWidget* window) {
+    if (view == View::Advice) return readPanel<AdvicePanel>(view, document, window, tableIn);
+    if (view == View::Modules) return readPanel<ModuleTree>(view, document, window, tableIn);
+    if (view == View::KeepOrDrop) return readPanel<TensorPanel>(view, document, window, tableIn);
+    if (view == View::CriticalPath) return readPanel<CriticalPathView>(view, document, window, tableIn);
+    if (view == View::Alive) return groupedAliveSheet(document.result(), document.result().runOf(document.instant()));
+    return notesSheet(document.state().notes);
+}
+
+Picture bodyOf(View view, Document& document, QWidget* window, int width, const PageChoice& page) {
+    Picture picture;
+    picture.add(widgetFor(view, document, window, page), width);
+    return picture;
+}
+
+Picture pictureOf(View view, Document& document, QWidget* window, const PageChoice& page) {
+    finishWork(document, window);
+    const bool paged = view >= View::Time && view <= View::Buffers;
+    Picture picture{modelTitle(document) + ": " +
+                    (paged ? titleOfPage(view, page) : allViews[static_cast<int>(view)].subject)};
+    QStringList details{setupLine(document)};
+    if (view == View::Window) {
+        clearMessages(*window);
+        picture.parts.emplace_back(window, [](QWidget*) {});
+    } else {
+        QWidget* body = widgetFor(view, document, window, page);
+        auto* frame = new QWidget;
+        QBoxLayout* column = columnIn(frame);
+        column->setContentsMargins(pictureMargin, 0, pictureMargin, pictureMargin);
+        if (view == View::Timeline || view == View::Frontier) column->addWidget(new Headline(document));
+        column->addWidget(body);
+        picture.add(frame, view == View::Graph ? 640 : slideWidth);
+    }
+    const Result& result = document.result();
+    if (view == View::Alive && !result.evaluation.live.empty()) {
+        const int run = result.runOf(document.instant());
+        picture.title += document.instant() ? " at one instant" : " at the peak";
+        details << bytesText(result.evaluation.totalAt(run)) + " alive during " + describeRun(result, run);
+    }
+    // Compared plans may each have another setup; their table says which.
+    if (view == View::Compare)
+        details.clear();
+    else if (view != View::Window && view != View::CriticalPath && view != View::LargestSize)
+        details.insert(1, planLine(document));
+    const int width = picture.size().width();
+    picture.add(new PictureHeading(picture.title, details, width), width);
+    std::ranges::reverse(picture.parts);
     return picture;
 }
 

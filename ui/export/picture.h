@@ -1,20 +1,64 @@
 #pragma once
 
+#include <QWidget>
 #include <array>
-#include <filesystem>
 #include <memory>
 #include <string>
-
-class QWidget;
 
 namespace tidemark {
 
 class Document;
-class GraphScene;
+struct Sheet;
 
-enum class View : std::uint8_t { Window, Graph, Timeline, Frontier, CriticalPath, Time, Schedule, Buffers };
-inline constexpr std::array allViews{View::Window,       View::Graph, View::Timeline, View::Frontier,
-                                     View::CriticalPath, View::Time,  View::Schedule, View::Buffers};
+enum class View : std::uint8_t {
+    Window,
+    Graph,
+    Timeline,
+    Frontier,
+    CriticalPath,
+    Time,
+    Schedule,
+    Buffers,
+    Compare,
+    Advice,
+    LargestSize,
+    Modules,
+    Alive,
+    KeepOrDrop,
+    Notes
+};
+
+struct ViewInfo {
+    View view;
+    const char* name;     ///< On the command line.
+    const char* widget;   ///< The object name of what shows it in the window.
+    const char* subject;  ///< For its picture's title.
+};
+
+inline constexpr std::array<ViewInfo, 15> allViews{{
+    {View::Window, "window", "", "memory plan"},
+    {View::Graph, "graph", "graph", "modules, and what each saves for backward"},
+    {View::Timeline, "timeline", "timeline", "memory over one step"},
+    {View::Frontier, "frontier", "frontier", "the fastest plan for each peak"},
+    {View::CriticalPath, "critical-path", "criticalPath", "critical path"},
+    {View::Time, "time", "timeTab", ""},
+    {View::Schedule, "schedule", "scheduleTab", ""},
+    {View::Buffers, "buffers", "buffersTab", ""},
+    {View::Compare, "compare", "compare", "plans compared"},
+    {View::Advice, "advice", "advicePanel", "changes that lower the peak, each one simulated"},
+    {View::LargestSize, "largest-size", "sizePanel", "the largest size that fits"},
+    {View::Modules, "modules", "modules", "what each module costs"},
+    {View::Alive, "alive", "alive", "the largest tensors"},
+    {View::KeepOrDrop, "keep-or-drop", "tensors", "tensors that backward needs"},
+    {View::Notes, "notes", "notes", "notes"},
+}};
+
+inline std::string_view nameOf(View view) {
+    return allViews[static_cast<int>(view)].name;
+}
+
+/// Null if the window has no such view, and for the window itself.
+QWidget* widgetOf(const QWidget* window, View view);
 
 /// Which page of the time, schedule or buffers view.
 struct PageChoice {
@@ -22,15 +66,29 @@ struct PageChoice {
     int workers = 4;
 };
 
-std::string_view nameOf(View view);  ///< "critical-path"
+/// Widgets of one width, to be drawn one above the other.
+struct Picture {
+    /// Lays a widget out at this width, off the screen, and takes it.
+    void add(QWidget* widget, int width);
+    QSize size() const;
 
-/// A view other than the window, whole and under a heading that explains it. Only the graph needs the scene.
-std::unique_ptr<QWidget> pictureOf(View view, Document& document, const GraphScene* scene, const PageChoice& page = {});
+    QString title;
+    std::vector<std::shared_ptr<QWidget>> parts;
+};
 
-/// Throws InputError unless the name ends in .png, .svg or .pdf.
-void checkPictureName(const std::filesystem::path& file);
+/// A view, whole and under a heading that explains it. It follows `window`, which may be null for any other view, and
+/// waits for the work that it needs. Throws InputError, or Stopped if the user will not wait.
+Picture pictureOf(View view, Document& document, QWidget* window, const PageChoice& page = {});
 
-/// Writes a widget as PNG, or as vectors and text in SVG or PDF. Throws InputError.
-void savePicture(QWidget& widget, const std::filesystem::path& file);
+/// The same without the heading, and at least this wide.
+Picture bodyOf(View view, Document& document, QWidget* window, int width, const PageChoice& page = {});
+
+/// The table of a view that is a list. It waits as a picture does.
+Sheet sheetOf(View view, Document& document, QWidget* window);
+
+/// The model's name, without its folder.
+QString modelTitle(const Document& document);
+/// "H100 80 GB, training, AdamW · input 1 × 4096"
+QString setupLine(const Document& document);
 
 }  // namespace tidemark

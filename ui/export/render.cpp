@@ -3,42 +3,71 @@
 #include <QCoreApplication>
 
 #include "analysis/support/error.h"
-#include "ui/export/export_actions.h"
-#include "ui/graph/graph_scene.h"
+#include "ui/export/picture_file.h"
+#include "ui/report/report.h"
 #include "ui/shell/main_window.h"
+#include "ui/theme/theme.h"
 
 namespace tidemark {
+namespace {
+
+/// A document that nobody watches, so that a failed job is an exception.
+struct Unattended {
+    Unattended() {
+        QObject::connect(&document.jobs(), &Jobs::failed, [this](const QString& message) { failure = message; });
+    }
+
+    void open(const OpenRequest& request) {
+        document.open(request);
+        waitUntilIdle(document);
+        check();
+    }
+
+    void check() const {
+        if (!failure.isEmpty()) throw InputError(failure.toStdString());
+    }
+
+    QString failure;
+    Document document;
+};
+
+}  // namespace
 
 void waitUntilIdle(Document& document) {
     while (document.jobs().busy()) QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents);
     QCoreApplication::processEvents();
 }
 
-void renderToFile(const OpenRequest& request, View view, const std::filesystem::path& file, const PageChoice& page) {
+void renderToFile(const OpenRequest& request, View view, const std::filesystem::path& file, const PageChoice& page,
+                  std::optional<double> scale) {
     checkPictureName(file);
-    QString failure;
-    Document document;
-    QObject::connect(&document.jobs(), &Jobs::failed, [&](const QString& message) { failure = message; });
-    const auto finishWork = [&] {
-        waitUntilIdle(document);
-        if (!failure.isEmpty()) throw InputError(failure.toStdString());
-    };
-
+    Unattended run;
+    std::optional<MainWindow> window;
     if (view == View::Window) {
-        MainWindow window(document, request.setup);
-        document.askSizes = nullptr;  // Nobody is there to answer.
-        window.resize(1440, 960);
-        window.show();
-        document.open(request);
-        finishWork();
-        return exportView(window, document, view, file);
+        window.emplace(run.document, request.setup);
+        run.document.askSizes = nullptr;  // Nobody is there to answer.
+        window->resize(1440, 960);
+        window->show();
+    } else if (view != View::Frontier && view != View::Compare) {
+        run.document.searchOnlyForBudgets();
     }
-    if (view != View::Frontier) document.searchOnlyForBudgets();
-    document.open(request);
-    finishWork();
-    const auto scene = view == View::Graph ? std::make_unique<GraphScene>(document) : nullptr;
-    finishWork();
-    savePicture(*pictureOf(view, document, scene.get(), page), file);
+    run.open(request);
+    Picture picture;
+    try {
+        picture = pictureOf(view, run.document, window ? &*window : nullptr, page);
+    } catch (const InputError&) {
+        run.check();  // The job knows the cause.
+        throw;
+    }
+    run.check();
+    savePicture(picture, file, scale);
+}
+
+void reportToFile(const OpenRequest& request, const std::filesystem::path& file) {
+    checkReportName(file);
+    Unattended run;
+    run.open(request);
+    saveReport(run.document, nullptr, file, theme().dark);
 }
 
 }  // namespace tidemark

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "ui/charts/legend.h"
+#include "ui/tables/table_actions.h"
 #include "ui/theme/drawing_tools.h"
 #include "ui/theme/words.h"
 
@@ -19,6 +20,21 @@ CriticalPathView::CriticalPathView(Document& document) : document_(document) {
         update();
     });
     connect(&document, &Document::selectionChanged, this, qOverload<>(&QWidget::update));
+    offerTable(*this, document, "critical path", [this] {
+        using enum Sheet::Unit;
+        if (shares_.empty()) gather();
+        Sheet sheet{{{"Module", Path},
+                     {"Operator"},
+                     {"Count", Count},
+                     {"Forward", Seconds},
+                     {"Backward", Seconds},
+                     {"Share", Sheet::Unit::Share, true}}};
+        for (const auto& share : shares_)
+            sheet.lines.push_back({{share.label.toStdString(), share.type.toStdString(), 1.0 * share.ops.size(),
+                                    share.forwardSeconds, share.backwardSeconds,
+                                    (share.forwardSeconds + share.backwardSeconds) / document_.model().path.seconds}});
+        return sheet;
+    });
 }
 
 void CriticalPathView::gather() {

@@ -6,6 +6,8 @@
 #include "ui/charts/timeline_chart.h"
 #include "ui/panels/parts.h"
 #include "ui/panels/rows.h"
+#include "ui/tables/lists.h"
+#include "ui/tables/table_actions.h"
 #include "ui/theme/words.h"
 
 namespace tidemark {
@@ -22,6 +24,8 @@ AlivePanel::AlivePanel(Document& document)
     list_->rowAt = [this](int index) { return rowAt(index); };
     list_->explain = [this](int index) { return explain(index); };
     list_->onChosen = [this](int index) { document_.select(makerOf(alive_[index])); };
+    offerTable(*list_, document, "alive tensors",
+               [this] { return aliveSheet(document_.result(), document_.result().runOf(document_.instant())); });
     auto* column = columnIn(this);
     column->addLayout(rowOf({when_, toPeak_}, {12, 0, 4, 0}));
     column->addWidget(list_);

@@ -11,6 +11,8 @@
 #include "ui/graph/graph_scene.h"
 #include "ui/panels/parts.h"
 #include "ui/panels/rows.h"
+#include "ui/tables/lists.h"
+#include "ui/tables/table_actions.h"
 #include "ui/theme/words.h"
 
 namespace tidemark {
@@ -103,6 +105,11 @@ ModuleTree::ModuleTree(Document& document)
     view_->setIndentation(14);
     view_->setContextMenuPolicy(Qt::CustomContextMenu);
     showRows(*view_, *nodes_);
+    offerTable(*view_, document, "modules", [this] {
+        const Result& result = document_.result();
+        return modulesSheet(
+            result, [&](NodeId id) { return result.model == nodes_->model && view_->isExpanded(nodes_->indexOf(id)); });
+    });
 
     auto* choice = buttonOf("Saved for backward", "measure", true);
     choice->setMenu(new QMenu(choice));
@@ -170,6 +177,8 @@ void ModuleTree::offerFreezing(QPoint point) {
         document_.changeSetup(setup, title);
     });
     action->setEnabled(!pattern.empty() && nodes_->nodeOf(index).cost.parameterBytes > 0);
+    menu->addSeparator();
+    menu->addActions(view_->actions());
     menu->popup(view_->viewport()->mapToGlobal(point));
 }
 

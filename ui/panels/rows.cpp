@@ -4,6 +4,7 @@
 #include <QPainter>
 #include <QStyledItemDelegate>
 
+#include "ui/tables/text_table.h"
 #include "ui/theme/drawing_tools.h"
 #include "ui/theme/words.h"
 
@@ -41,7 +42,10 @@ public:
             drawLabel(*painter, badge, row.badge, textFont(11, QFont::DemiBold), row.badgeColor, Qt::AlignHCenter);
             line.adjust(46, 0, 0, 0);
         }
-        if (row.swatch.isValid()) {
+        if (!row.letter.isEmpty()) {
+            drawLetterMark(*painter, {line.left() + 8, line.center().y()}, row.letter, row.swatch);
+            line.adjust(22, 0, 0, 0);
+        } else if (row.swatch.isValid()) {
             drawRounded(*painter, {line.left(), line.center().y() - 4.5, 9, 9}, 2, row.swatch);
             line.adjust(15, 0, 0, 0);
         }
@@ -119,7 +123,12 @@ RowList::RowList() : rows_(new Flat(*this)) {
     setUniformItemSizes(true);
     setSelectionMode(NoSelection);
     viewport()->setAttribute(Qt::WA_Hover);
-    connect(this, &QListView::clicked, this, [this](const QModelIndex& index) { onChosen(index.row()); });
+    connect(this, &QListView::clicked, this, [this](const QModelIndex& index) {
+        if (onChosen) onChosen(index.row());
+    });
+    connect(this, &QListView::doubleClicked, this, [this](const QModelIndex& index) {
+        if (onActivated) onActivated(index.row());
+    });
 }
 
 void RowList::setCount(int count) {
@@ -129,7 +138,7 @@ void RowList::setCount(int count) {
 
 void RowList::keyPressEvent(QKeyEvent* event) {
     if ((event->key() == Qt::Key_Space || event->key() == Qt::Key_Return) && currentIndex().isValid())
-        onChosen(currentIndex().row());
+        (onChosen ? onChosen : onActivated)(currentIndex().row());
     else
         QListView::keyPressEvent(event);
 }

@@ -12,6 +12,7 @@ namespace tidemark {
 struct Row {
     QString label, detail, value;
     QColor swatch;              ///< Before the label, if valid.
+    QString letter;             ///< On the swatch.
     std::optional<double> bar;  ///< From 0 to 1, before the value.
     double barRecomputed = 0;   ///< The share of the bar that is drawn as recomputed.
     QColor barColor;
@@ -49,6 +50,8 @@ public:
     std::function<QStringList(int)> explain;
     /// A click, Space or Return.
     std::function<void(int)> onChosen;
+    /// A double-click, Space or Return, for a list in which a click only moves the cursor.
+    std::function<void(int)> onActivated;
     QString emptyText;
 
 protected:

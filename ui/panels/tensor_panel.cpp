@@ -6,6 +6,7 @@
 
 #include "ui/panels/parts.h"
 #include "ui/panels/rows.h"
+#include "ui/tables/table_actions.h"
 #include "ui/theme/words.h"
 
 namespace tidemark {
@@ -33,6 +34,21 @@ TensorPanel::TensorPanel(Document& document)
                            document_.model().editor().hold(document_.state().marked, choice.kernel, !choice.held,
                                                            alike_->isChecked()));
     };
+    offerTable(*list_, document, "keep or drop", [this] {
+        using enum Sheet::Unit;
+        Sheet sheet{{{"Tensor", Path}, {"For backward"}, {"Size", Bytes, true}, {"Time to make", Seconds}},
+                    {},
+                    list_->emptyText};
+        const Step& step = document_.model().step;
+        for (const TensorChoice& choice : choices_) {
+            const Kernel& kernel = step.kernels[choice.kernel];
+            sheet.lines.push_back({{step.label(kernel.outputs[0]), choice.held ? "held" : "made again",
+                                    1.0 * choice.bytes, kernel.seconds},
+                                   {},
+                                   choice.held ? Category::Saved : Category::Recomputed});
+        }
+        return sheet;
+    });
     auto* column = columnIn(this);
     column->addLayout(rowOf({title_, alike_}, {12, 0, 10, 0}));
     column->addWidget(list_);

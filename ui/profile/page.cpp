@@ -1,17 +1,8 @@
 #include "ui/profile/page.h"
 
-#include "ui/theme/theme.h"
 #include "ui/theme/words.h"
 
 namespace tidemark {
-
-QColor Ink::color() const {
-    const Theme& t = theme();
-    if (const auto* category = std::get_if<Category>(&meaning_)) return t.bands[static_cast<int>(*category)];
-    if (const auto* bound = std::get_if<Bound>(&meaning_))
-        return *bound == Bound::Stated ? t.faint : t.bounds[static_cast<int>(*bound)];
-    return std::array{QColor(), t.faint, t.border, t.critical}[std::get<Plain>(meaning_)];
-}
 
 Profile::Profile(std::shared_ptr<const Result> shown)
     : result(std::move(shown)),

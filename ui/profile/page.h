@@ -9,48 +9,12 @@
 #include "analysis/timing/bottlenecks.h"
 #include "src/document/state.h"
 #include "ui/charts/ticks.h"
+#include "ui/tables/sheet.h"
 
 // A page of the profiler is a value, worked out on a background thread, that one of three widgets then shows.
 namespace tidemark {
 
-/// A colour by its meaning, so that a page outlasts a change of theme.
-class Ink {
-public:
-    enum Plain : std::uint8_t { None, Neutral, Quiet, Critical };
-
-    Ink(Plain plain = None) : meaning_(plain) {}
-    Ink(Bound bound) : meaning_(bound) {}
-    Ink(Category category) : meaning_(category) {}
-
-    QColor color() const;  ///< Invalid for None.
-
-private:
-    std::variant<Plain, Bound, Category> meaning_;
-};
-
 using InkLegend = std::vector<std::pair<QString, Ink>>;
-
-struct Sheet {
-    enum class Unit : std::uint8_t { Text, Path, Count, Bytes, Seconds, Flops, Share, Ratio };
-    using Cell = std::variant<double, std::string>;
-
-    struct Column {
-        QString heading;
-        Unit unit = Unit::Text;
-        bool bar = false;
-
-        bool isText() const { return unit == Unit::Text || unit == Unit::Path; }
-    };
-    struct Line {
-        std::vector<Cell> cells;
-        Part part;
-        Ink ink = Ink::Neutral;  ///< Of its bar.
-    };
-
-    std::vector<Column> columns;  ///< The first takes the width that the others leave.
-    std::vector<Line> lines;
-    QString emptyText;
-};
 
 /// Rectangles over a horizontal axis: a Gantt chart, a flame graph, a map of addresses, bars.
 struct Blocks {

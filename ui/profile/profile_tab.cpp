@@ -128,10 +128,18 @@ void ProfileTab::saveAttachment() {
 }
 
 QWidget* pictureOfPage(Document& document, View view, const PageChoice& choice) {
-    const auto page = buildPage(chosenKind(view, choice), document.sharedResult(), choice.workers, {});
+    constexpr std::size_t mostLines = 30;
+    const auto page =
+        std::make_shared<Page>(*buildPage(chosenKind(view, choice), document.sharedResult(), choice.workers, {}));
     int height = 460;
-    if (const auto* sheet = std::get_if<Sheet>(&page->body))
-        height = 22 * std::clamp<int>(sheet->lines.size() + 1, 2, 31) + 4;
+    if (auto* sheet = std::get_if<Sheet>(&page->body)) {
+        if (sheet->lines.size() > mostLines) {
+            page->note =
+                (page->note + " The first 30 of " + countText(std::ssize(sheet->lines), "line") + '.').trimmed();
+            sheet->lines.resize(mostLines);
+        }
+        height = 22 * std::max<int>(sheet->lines.size() + 1, 2) + 4;
+    }
     if (const auto* chart = std::get_if<Blocks>(&page->body); chart && !chart->up)
         height = std::min(height, 56 + static_cast<int>(chart->top) * (chart->laneNames.empty() ? 28 : 48));
     auto* picture = new PageView(document);

@@ -6,6 +6,7 @@
 #include <QStyledItemDelegate>
 #include <numeric>
 
+#include "ui/tables/table_actions.h"
 #include "ui/theme/drawing_tools.h"
 #include "ui/theme/words.h"
 
@@ -13,26 +14,6 @@ namespace tidemark {
 namespace {
 
 constexpr double sheetBarWidth = 40, sheetPadding = 12;
-
-QString cellText(const Sheet::Cell& cell, Sheet::Unit unit) {
-    if (const auto* text = std::get_if<std::string>(&cell)) return literal(*text);
-    const double value = std::get<double>(cell);
-    if (value == 0) return "0";
-    switch (unit) {
-        case Sheet::Unit::Bytes:
-            return bytesText(std::llround(value));
-        case Sheet::Unit::Seconds:
-            return secondsText(value);
-        case Sheet::Unit::Flops:
-            return literal(formatFlops(value));
-        case Sheet::Unit::Share:
-            return percentText(value);
-        case Sheet::Unit::Ratio:
-            return QString::number(value, 'f', 2) + " ×";
-        default:
-            return QString::number(std::llround(value));
-    }
-}
 
 class SheetHeader : public QHeaderView {
 public:
@@ -166,6 +147,11 @@ SheetView::SheetView(Document& document) : document_(document), lines_(new Lines
     connect(this, &QTableView::clicked, this,
             [this](const QModelIndex& index) { document_.select(lines_->lineAt(index.row()).part); });
     connect(&document, &Document::selectionChanged, this, &SheetView::revealSelection);
+    offerTable(*this, document, "profile", [this] {
+        Sheet sorted{lines_->sheet ? lines_->sheet->columns : std::vector<Sheet::Column>()};
+        for (int row = 0; row < lines_->rowCount({}); ++row) sorted.lines.push_back(lines_->lineAt(row));
+        return sorted;
+    });
 }
 
 void SheetView::display(const Sheet& sheet) {

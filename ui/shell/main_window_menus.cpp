@@ -8,6 +8,7 @@
 #include <QSettings>
 
 #include "src/document/document.h"
+#include "ui/compare/plan_actions.h"
 #include "ui/export/export_actions.h"
 #include "ui/panels/parts.h"
 #include "ui/shell/dialogs.h"
@@ -103,6 +104,8 @@ void MainWindow::addPlanMenu() {
     bestPlan_->setToolTip("The fastest plan within the budget");
     menu->addAction("&No checkpoints", this,
                     [this] { document_.change("No checkpoints", document_.state().withPlan({}, Origin::Nowhere)); });
+    menu->addSeparator();
+    addNamedPlanActions(*menu, *this, document_);
     menu->addSeparator();
     auto* compared = new QMenu("&Compare on the frontier", menu);
     for (const Choice<Strategy>& choice : choicesOf<Strategy>()) {

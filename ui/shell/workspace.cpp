@@ -9,6 +9,7 @@
 #include "ui/advice/size_panel.h"
 #include "ui/charts/frontier_chart.h"
 #include "ui/charts/timeline_chart.h"
+#include "ui/compare/compare_panel.h"
 #include "ui/graph/critical_path_view.h"
 #include "ui/graph/graph_view.h"
 #include "ui/panels/alive_panel.h"
@@ -64,6 +65,7 @@ Workspace::Workspace(Document& document, QAction* bestPlan, QAction* usePlan, QM
         auto* tab = new ProfileTab(document, view);
         middle_->addTab(tab, sentenceCase(literal(nameOf(view))));
     }
+    middle_->addTab(new ComparePanel(document), "Compare");
     QTabWidget* lists =
         tabsOf("lists", {{new AlivePanel(document), "Alive"}, {new TensorPanel(document), "Keep or drop"}});
     QSplitter* upper = splitterOf(Qt::Horizontal, {{new ModuleTree(document), 31}, {middle_, 69}});

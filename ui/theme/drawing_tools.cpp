@@ -30,6 +30,16 @@ ShapedText shaped(const QString& text, const QFont& font) {
     return made;
 }
 
+/// A PDF knows no character for the alternate glyphs that shaping picks, so "×" or "+" would be lost to search and
+/// copy.
+QFont unshaped(QFont font, const ShapedText& shown) {
+    const QString text = shown.glyphs.text();
+    font.setStyleStrategy(QFont::StyleStrategy(font.styleStrategy() | QFont::PreferNoShaping));
+    font.setLetterSpacing(QFont::AbsoluteSpacing, (shown.width - QFontMetricsF(font).horizontalAdvance(text)) /
+                                                      std::max<qsizetype>(1, text.size()));
+    return font;
+}
+
 }  // namespace
 
 double textWidth(const QString& text, const QFont& font) {
@@ -45,7 +55,7 @@ double drawLabel(QPainter& painter, const QRectF& box, const QString& text, cons
     if (alignment & Qt::AlignRight) x = box.right() - shown.width;
     if (alignment & Qt::AlignHCenter) x = box.center().x() - shown.width / 2;
     const double baseline = std::round(box.center().y() + shown.capHeight / 2);
-    painter.setFont(font);
+    painter.setFont(painter.paintEngine()->type() == QPaintEngine::Pdf ? unshaped(font, shown) : font);
     painter.setPen(color);
     // Cached glyphs hold for one scale, and only the raster engine draws them as they are.
     if (painter.paintEngine()->type() == QPaintEngine::Raster && !painter.worldTransform().isScaling())

@@ -1,0 +1,120 @@
+#include "ui/compare/overlay_chart.h"
+
+#include <QPainter>
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "ui/theme/drawing_tools.h"
+#include "ui/theme/words.h"
+
+namespace tidemark {
+namespace {
+
+/// The most that is alive between two times; nothing once the step is over.
+std::optional<Bytes> fullestBetween(const Evaluation& evaluation, double from, double to) {
+    const auto& ends = evaluation.endSeconds;
+    std::optional<Bytes> most;
+    for (int run = static_cast<int>(std::ranges::lower_bound(ends, from) - ends.begin()); run < std::ssize(ends);
+         ++run) {
+        most = std::max(most.value_or(0), evaluation.totalAt(run));
+        if (ends[run] > to) break;
+    }
+    return most;
+}
+
+}  // namespace
+
+OverlayChart::OverlayChart(Document& document)
+    : Plot("Memory over one step", Scale::Time, Scale::Memory), document_(document) {
+    setObjectName("overlay");
+    setAccessibleName("Memory timelines of the compared plans");
+    setMinimumSize(240, 110);
+    connect(&document, &Document::stateChanged, this, &OverlayChart::invalidate);
+    connect(&document, &Document::resultChanged, this, &OverlayChart::invalidate);
+}
+
+void OverlayChart::refresh() {
+    contenders_ = contendersOf(document_);
+    std::erase_if(contenders_, [](const Contender& each) { return each.evaluation().live.empty(); });
+    double seconds = 0;
+    Bytes highest = 0;
+    std::vector<LegendEntry> legend;
+    for (const Contender& each : contenders_) {
+        seconds = std::max(seconds, each.evaluation().endSeconds.back());
+        highest = std::max(highest, each.evaluation().peakBytes);
+        // Where there is little room, the list above the chart is its legend.
+        if (height() >= 240)
+            legend.push_back(
+                {(each.index < 0 ? "" : each.letter() + "  ") + each.shortName(), each.color(), LegendEntry::Line});
+    }
+    double top = static_cast<double>(highest);
+    for (const Contender& each : contenders_)
+        if (each.limit < 1.3 * highest) top = std::max(top, 1.0 * each.limit);
+    setFrame({0, 0, 1.01 * seconds, top * (1 + 12.0 / std::max(50, height() - 90))}, std::move(legend));
+}
+
+QPolygonF OverlayChart::curveOf(const Evaluation& evaluation) const {
+    QPolygonF curve;
+    // Each column shows its fullest instant, so that no peak is lost.
+    constexpr int column = 2;
+    for (int x = static_cast<int>(area().left()); x < area().right(); x += column) {
+        const auto bytes = fullestBetween(evaluation, toValue(QPointF(x, 0)).x(), toValue(QPointF(x + column, 0)).x());
+        if (!bytes) break;
+        curve << QPointF(x + column / 2.0, toPixel({0, 1.0 * *bytes}).y());
+    }
+    return curve;
+}
+
+void OverlayChart::drawBudgets(QPainter& painter) const {
+    std::map<Bytes, QStringList> holders;
+    for (const Contender& each : contenders_) holders[each.limit] << (each.index < 0 ? "this plan" : each.letter());
+    QRectF last;
+    for (const auto& [limit, letters] : holders) {
+        if (limit > values().bottom()) break;
+        const double y = std::floor(toPixel({0, 1.0 * limit}).y()) + 0.5;
+        drawStroke(painter, {QPointF(area().left(), y), QPointF(area().right(), y)}, theme().text, 1, Qt::DashLine);
+        const double x = !last.isNull() && last.top() - y < 8 ? last.left() - 4 : area().right();
+        last = drawTag(painter, {x, y - 1}, Qt::AlignLeft | Qt::AlignTop, area().adjusted(0, -10, 0, 0),
+                       "Budget " + bytesText(limit) + (holders.size() > 1 ? " of " + letters.join(", ") : ""),
+                       theme().text);
+    }
+}
+
+void OverlayChart::drawPeaks(QPainter& painter) const {
+    std::vector<QPointF> marks;
+    for (const Contender& each : contenders_) {
+        const Evaluation& evaluation = each.evaluation();
+        const double start = evaluation.peakRun > 0 ? evaluation.endSeconds[evaluation.peakRun - 1] : 0;
+        QPointF at = toPixel({(start + evaluation.endSeconds[evaluation.peakRun]) / 2, 1.0 * evaluation.peakBytes});
+        const double aside = at.x() > area().center().x() ? -4 : 4;
+        while (std::ranges::any_of(marks, [&](QPointF other) { return QLineF(at, other).length() < 15; }))
+            at.rx() += aside;
+        drawLetterMark(painter, marks.emplace_back(at), each.letter(), each.color());
+    }
+}
+
+void OverlayChart::annotate(QPainter& painter) {
+    for (const Contender& each : contenders_) {
+        const QPolygonF curve = curveOf(each.evaluation());
+        if (curve.empty()) continue;
+        drawStroke(painter, curve, each.color(), each.present ? 2 : 1.4);
+        // The drop to the axis shows when each step ends.
+        drawStroke(painter, {curve.back(), QPointF(curve.back().x(), area().bottom())}, each.color(), 1, Qt::DotLine);
+    }
+    drawBudgets(painter);
+    drawPeaks(painter);
+}
+
+QStringList OverlayChart::explain(QPointF pixel) const {
+    if (!area().contains(pixel)) return {};
+    QStringList lines{"At " + secondsText(toValue(pixel).x())};
+    for (const Contender& each : contenders_) {
+        const auto bytes =
+            fullestBetween(each.evaluation(), toValue(pixel - QPointF(1, 0)).x(), toValue(pixel + QPointF(1, 0)).x());
+        lines << literal(each.name) + ": " + (bytes ? bytesText(*bytes) : "finished");
+    }
+    return lines;
+}
+
+}  // namespace tidemark
