@@ -30,6 +30,7 @@ QWidget* sideBySide(QWidget* overlay, QWidget* frontier) {
 
 ComparePanel::ComparePanel(Document& document)
     : document_(document),
+      listAndCharts_(rowOf({}, {}, 0)),
       empty_(emptyPage()),
       content_(new QWidget),
       overlay_(new OverlayChart(document)),
@@ -62,8 +63,9 @@ ComparePanel::ComparePanel(Document& document)
 
     QBoxLayout* column = columnIn(content_);
     column->addLayout(toolRow());
-    column->addWidget(list_);
-    column->addWidget(charts_, 1);
+    listAndCharts_->addWidget(list_);
+    listAndCharts_->addWidget(charts_, 1);
+    column->addLayout(listAndCharts_);
     column->addWidget(scroller_, 1);
     setLayout(rowOf({empty_, content_}));
     // Its parts give way, so that it never makes the window larger.
@@ -144,7 +146,8 @@ Row ComparePanel::rowAt(int index) const {
     details.removeAll("");
     return {.label = literal(plan.name),
             .detail = details.join(" · "),
-            .value = bytesText(evaluation.peakBytes) + " · " + secondsText(evaluation.stepSeconds),
+            .value = bytesText(evaluation.peakBytes) +
+                     (list_->width() > 340 ? " · " + secondsText(evaluation.stepSeconds) : ""),
             .swatch = plan.color(),
             .letter = plan.letter(),
             .badge = plan.fits() ? "Fits" : "Over",
@@ -157,7 +160,7 @@ void ComparePanel::refresh() {
     if (!isVisible()) return;
     contenders_ = contendersOf(document_);
     list_->setCount(static_cast<int>(contenders_.size()));
-    if (const int active = activePlan(document_.state()); active >= 0 && !list_->currentIndex().isValid())
+    if (const int active = activePlan(document_.state()); std::exchange(active_, active) != active && active >= 0)
         list_->setCurrentIndex(list_->model()->index(active, 0));
     table_->refresh();
     arrange();
@@ -168,13 +171,18 @@ void ComparePanel::arrange() {
     empty_->setVisible(!any);
     content_->setVisible(any);
     const int rows = std::clamp<int>(contenders_.size(), 1, std::max(3, height() / 64));
-    list_->setFixedHeight(22 * rows);
-    const bool roomy = width() >= 640 && height() >= 22 * rows + 460;
+    // In a low tab, the list stands beside the chart.
+    const bool low = height() < 22 * rows + 240 && width() >= 520;
+    listAndCharts_->setDirection(low ? QBoxLayout::LeftToRight : QBoxLayout::TopToBottom);
+    list_->setMinimumSize(low ? QSize(width() * 9 / 20, 22) : QSize(0, 22 * rows));
+    list_->setMaximumSize(low ? QSize(width() * 9 / 20, QWIDGETSIZE_MAX) : QSize(QWIDGETSIZE_MAX, 22 * rows));
+    const bool roomy = width() >= 640 && height() >= 22 * rows + 480;
     for (const Shown part : {Timelines, Points, Differences}) {
         switches_[part]->setVisible(!roomy);
         switches_[part]->setChecked(part == shown_);
     }
     const bool onlyTable = !roomy && shown_ == Differences;
+    static_cast<QBoxLayout*>(content_->layout())->setStretchFactor(listAndCharts_, onlyTable ? 0 : 1);
     overlay_->setVisible(roomy || shown_ == Timelines);
     frontier_->setVisible(roomy || shown_ == Points);
     charts_->setVisible(!onlyTable);

@@ -5,6 +5,7 @@
 
 #include "ui/compare/comparison.h"
 
+class QBoxLayout;
 class QPushButton;
 class QScrollArea;
 
@@ -37,6 +38,8 @@ private:
     Document& document_;
     std::vector<Contender> contenders_;
     Shown shown_ = Timelines;
+    int active_ = -1;
+    QBoxLayout* listAndCharts_;
     QWidget *empty_, *content_, *charts_, *overlay_, *frontier_;
     RowList* list_;
     TextTableView* table_;

@@ -75,7 +75,7 @@ public:
             Cell cell{.text = format(value), .strong = differ && value == best};
             if (std::abs(change) >= 0.0005)
                 cell.aside =
-                    (change < 0 ? "−" : "+") + percentText(std::abs(change)) + " on " + contenders_[0].letter();
+                    (change < 0 ? "−" : "+") + percentText(std::abs(change)) + " vs " + contenders_[0].letter();
             return cell;
         });
     }
@@ -178,7 +178,10 @@ TextTable differencesOf(const std::vector<Contender>& contenders) {
         const Bytes over = each.evaluation().peakBytes - each.limit;
         return Cell{each.verdict(),
                     each.fits() ? bytesText(spare) + " spare" : "by " + bytesText(over > 0 ? over : -spare),
-                    each.fits() ? &Theme::good : &Theme::bad, true};
+                    each.fits() ? &Theme::good
+                    : over > 0  ? &Theme::bad
+                                : &Theme::warning,
+                    true};
     });
     rows.addFigure(
         "Peak memory", [](Each each) { return 1.0 * each.evaluation().peakBytes; },

@@ -3,7 +3,6 @@
 #include <QPainter>
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "ui/theme/drawing_tools.h"
 #include "ui/theme/words.h"
@@ -43,14 +42,13 @@ void OverlayChart::refresh() {
     for (const Contender& each : contenders_) {
         seconds = std::max(seconds, each.evaluation().endSeconds.back());
         highest = std::max(highest, each.evaluation().peakBytes);
-        // Where there is little room, the list above the chart is its legend.
-        if (height() >= 240)
+        // Where there is little room, the list of plans is the legend.
+        if (height() >= 240 && width() >= 420)
             legend.push_back(
                 {(each.index < 0 ? "" : each.letter() + "  ") + each.shortName(), each.color(), LegendEntry::Line});
     }
     double top = static_cast<double>(highest);
-    for (const Contender& each : contenders_)
-        if (each.limit < 1.3 * highest) top = std::max(top, 1.0 * each.limit);
+    if (const double limit = document_.state().limit(); limit < 1.3 * top) top = std::max(top, limit);
     setFrame({0, 0, 1.01 * seconds, top * (1 + 12.0 / std::max(50, height() - 90))}, std::move(legend));
 }
 
@@ -66,19 +64,18 @@ QPolygonF OverlayChart::curveOf(const Evaluation& evaluation) const {
     return curve;
 }
 
-void OverlayChart::drawBudgets(QPainter& painter) const {
-    std::map<Bytes, QStringList> holders;
-    for (const Contender& each : contenders_) holders[each.limit] << (each.index < 0 ? "this plan" : each.letter());
-    QRectF last;
-    for (const auto& [limit, letters] : holders) {
-        if (limit > values().bottom()) break;
-        const double y = std::floor(toPixel({0, 1.0 * limit}).y()) + 0.5;
-        drawStroke(painter, {QPointF(area().left(), y), QPointF(area().right(), y)}, theme().text, 1, Qt::DashLine);
-        const double x = !last.isNull() && last.top() - y < 8 ? last.left() - 4 : area().right();
-        last = drawTag(painter, {x, y - 1}, Qt::AlignLeft | Qt::AlignTop, area().adjusted(0, -10, 0, 0),
-                       "Budget " + bytesText(limit) + (holders.size() > 1 ? " of " + letters.join(", ") : ""),
-                       theme().text);
-    }
+/// Only the present plan's: a line for each would hide the curves.
+void OverlayChart::drawBudget(QPainter& painter) const {
+    const Bytes limit = document_.state().limit();
+    if (limit > values().bottom()) return;
+    QStringList holders;
+    for (const Contender& each : contenders_)
+        if (each.limit == limit) holders << (each.index < 0 ? "this plan" : each.letter());
+    const bool ofSome = !holders.empty() && holders.size() < std::ssize(contenders_);
+    const double y = std::floor(toPixel({0, 1.0 * limit}).y()) + 0.5;
+    drawStroke(painter, {QPointF(area().left(), y), QPointF(area().right(), y)}, theme().text, 1, Qt::DashLine);
+    drawTag(painter, {area().right(), y - 1}, Qt::AlignLeft | Qt::AlignTop, area().adjusted(0, -10, 0, 0),
+            "Budget " + bytesText(limit) + (ofSome ? " (" + holders.join(", ") + ')' : ""), theme().text);
 }
 
 void OverlayChart::drawPeaks(QPainter& painter) const {
@@ -102,7 +99,7 @@ void OverlayChart::annotate(QPainter& painter) {
         // The drop to the axis shows when each step ends.
         drawStroke(painter, {curve.back(), QPointF(curve.back().x(), area().bottom())}, each.color(), 1, Qt::DotLine);
     }
-    drawBudgets(painter);
+    drawBudget(painter);
     drawPeaks(painter);
 }
 

@@ -17,7 +17,7 @@ protected:
 
 private:
     QPolygonF curveOf(const Evaluation& evaluation) const;
-    void drawBudgets(QPainter& painter) const;
+    void drawBudget(QPainter& painter) const;
     void drawPeaks(QPainter& painter) const;
 
     Document& document_;
