@@ -90,6 +90,17 @@ private slots:
         QVERIFY(rows.filter("Device").empty() && rows.filter("Weights").empty());
     }
 
+    void thePictureIsOfTheViewLastClicked() {
+        Desk desk;
+        test::keepPlanAs(desk, "first");
+        test::showTabOf(desk, "compare");
+        desk.find("timeline").setFocus();
+        desk.click(desk.find("showFrontier"));
+        desk.willAnswer({"Save…", desk.folder.filePath("slide.svg")});
+        desk.key(Qt::Key_E, Qt::ControlModifier);
+        QVERIFY(test::textOfSvg(desk.folder.filePath("slide.svg")).contains("llama_small: plans compared"));
+    }
+
     void onlyPlansOfThisSetupLieOnTheFrontier() {
         Desk desk;
         desk.type("Budget", "70%");

@@ -59,6 +59,7 @@ private slots:
 
         const ParsedPage page = parsedPage(exportReport(desk, "review.html"));
         QVERIFY(page.wellFormed);
+        QVERIFY(page.text.trimmed().startsWith("awkward_names: memory plan"));
         QCOMPARE(page.headings, QStringList({"The plan", "Plans compared", "Where the memory goes", "Bottlenecks",
                                              "Notes", "Assumptions"}));
         QVERIFY(page.elements.contains("svg"));

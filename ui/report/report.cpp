@@ -143,9 +143,10 @@ private:
             addChart(new OverlayChart(document_), 290,
                      "The memory of each plan over its step. The marks are the peaks.");
         }
-        if (document_.search().current() && (several || document_.search().frontier().points.size() > 1))
-            addChart(new FrontierChart(document_, FrontierChart::AllSetups), 270,
-                     "The least extra time found for each peak, under this report's setup.");
+        if (!document_.search().current() || (!several && document_.search().frontier().points.size() < 2)) return;
+        if (!several) add(Report::Heading{"What other budgets would cost", true});
+        addChart(new FrontierChart(document_, FrontierChart::AllSetups), 270,
+                 "The least extra time found for each peak, under this report's setup.");
     }
 
     void addMemory() {
@@ -161,7 +162,9 @@ private:
                 parts.lines.push_back(
                     {{std::string(labelOf(category)), bytes, bytes / evaluation_.peakBytes}, {}, category});
         }
-        add(textTableOf(parts, categoryCount));
+        TextTable table = textTableOf(parts, categoryCount);
+        for (auto& row : table.rows) row[0].swatch = row[1].barColor;
+        add(std::move(table));
         Sheet tensors = groupedAliveSheet(result_, evaluation_.peakRun);
         // The colour of each bar gives the category, and the page has no room for more.
         for (const int column : {2, 3}) tensors.columns[column].exportOnly = true;

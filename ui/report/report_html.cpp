@@ -43,6 +43,7 @@ strong { font-weight: 600; font-size: 13px }
 .letter { display: inline-block; width: 17px; margin-right: 6px; border-radius: 50%; font: 700 10px/17px Inter, sans-serif;
   text-align: center; vertical-align: 1px }
 .bar { display: inline-block; width: 90px; height: 6px; background: var(--divider); vertical-align: 1px }
+.few .bar { width: min(400px, 35vw) }
 .bar span { display: block; height: 6px }
 .value { display: inline-block; width: 72px }
 pre { margin: 8px 0; padding: 10px 14px; border-radius: 6px; background: var(--chrome); font: 12px/1.5 monospace;
@@ -60,7 +61,7 @@ class HtmlWriter {
 public:
     QByteArray write(const Report& report) {
         xml_.writeDTD("<!DOCTYPE html>");
-        open("html");
+        xml_.writeStartElement("html");
         xml_.writeAttribute("lang", "en");
         open("head");
         xml_.writeEmptyElement("meta");
@@ -156,7 +157,7 @@ private:
 
     void add(const TextTable& table) {
         open("div", "table");
-        open("table");
+        open("table", table.columns.size() <= 3 ? "few" : "");
         open("thead");
         open("tr");
         for (const TextTable::Column& column : table.columns) addCell("th", column.heading, column.right);
