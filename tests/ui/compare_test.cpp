@@ -50,6 +50,7 @@ private slots:
         desk.key(Qt::Key_2, Qt::AltModifier);
         QCOMPARE(desk.peak(), lean);
 
+        desk.key(Qt::Key_Up);
         desk.key(Qt::Key_F2);
         desk.type("planName", "lean & mean");
         QVERIFY(desk.find("planName").isVisible() && !desk.find("agree").isEnabled());

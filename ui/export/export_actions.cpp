@@ -45,7 +45,10 @@ protected:
 private:
     const QWidget* shown(View view) const {
         const QWidget* widget = widgetOf(&window_, view);
-        return widget && !widget->visibleRegion().isEmpty() ? widget : nullptr;
+        // A dock behind another counts as visible, but lies outside the window.
+        const bool seen = widget && widget->isVisible() &&
+                          widget->window()->rect().contains(widget->mapTo(widget->window(), QPoint()));
+        return seen ? widget : nullptr;
     }
 
     void notice(const QWidget* used) {
