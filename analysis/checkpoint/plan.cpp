@@ -151,17 +151,26 @@ BoundPlan bindPlan(const Step& step, const Plan& plan) {
 }
 
 BoundPlan bindWhatFits(const Step& step, const Plan& plan) {
-    BoundPlan bound = bindElements(step, plan, [](const auto& bind) {
+    std::vector<std::string> reasons;
+    return bindWhatFits(step, plan, reasons);
+}
+
+BoundPlan bindWhatFits(const Step& step, const Plan& plan, std::vector<std::string>& leftOut) {
+    const auto omits = [&](const std::string& reason) {
+        if (!reason.empty()) leftOut.push_back(reason);
+        return !reason.empty();
+    };
+    BoundPlan bound = bindElements(step, plan, [&](const auto& bind) {
         try {
             bind();
-        } catch (const InputError&) {
-            // This element does not exist in the new setup; the others still may.
+        } catch (const InputError& error) {
+            omits(error.what());
         }
     });
-    std::erase_if(bound.dropped, [&](int kernel) { return !whyNotDrop(step, kernel).empty(); });
+    std::erase_if(bound.dropped, [&](int kernel) { return omits(whyNotDrop(step, kernel)); });
     for (BoundPlan::Region& region : bound.regions)
-        std::erase_if(region.kept, [&](int kernel) { return !whyNotKeep(step, kernel).empty(); });
-    return whyNotApply(step, bound).empty() ? bound : BoundPlan();
+        std::erase_if(region.kept, [&](int kernel) { return omits(whyNotKeep(step, kernel)); });
+    return omits(whyNotApply(step, bound)) ? BoundPlan() : bound;
 }
 
 Plan namePlan(const Step& step, const BoundPlan& plan) {

@@ -22,4 +22,7 @@ std::string whyNotApply(const Step& step, const BoundPlan& plan);
 /// Whether the plan depends on facts that only `tidemark.capture` records, and the graph lacks that record.
 bool isUnverified(const Step& step, const BoundPlan& plan);
 
+/// Also gives the reason for each element that it leaves out.
+BoundPlan bindWhatFits(const Step& step, const Plan& plan, std::vector<std::string>& leftOut);
+
 }  // namespace tidemark

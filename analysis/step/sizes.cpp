@@ -108,15 +108,20 @@ std::map<std::string, std::int64_t> sizesBesideSymbols(const Step& step) {
     return sizes;
 }
 
+Bindings sizesByLabel(const Graph& graph, const Setup& setup) {
+    Bindings bindings;
+    for (const auto& [name, value] : setup.dims) {
+        // Shape rules may yet ask for a size that is no symbol.
+        const bool isSymbol = !graph.infersShapes || findSymbol(graph, name) != nullptr;
+        bindLabel(bindings, isSymbol ? symbolNamed(graph, name).label : name, value);
+    }
+    for (const auto& [name, shape] : setup.inputs) bindInput(graph, inputNamed(graph, name), shape, bindings);
+    return bindings;
+}
+
 void bindSymbols(Step& step) {
     const Graph& graph = *step.graph;
-    Bindings bindings;
-    for (const auto& [name, value] : step.setup.dims) {
-        // Shape rules may yet ask for a size that is no symbol.
-        if (!graph.infersShapes || findSymbol(graph, name) != nullptr)
-            bindLabel(bindings, symbolNamed(graph, name).label, value);
-    }
-    for (const auto& [name, shape] : step.setup.inputs) bindInput(graph, inputNamed(graph, name), shape, bindings);
+    const Bindings bindings = sizesByLabel(graph, step.setup);
     if (graph.infersShapes) requireAllBound(graph, bindings);
     for (const Symbol& symbol : graph.symbols) step.symbols.push_back(valueFor(symbol, bindings, step));
     for (const auto& [name, shape] : step.setup.inputs) {

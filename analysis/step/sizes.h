@@ -21,6 +21,9 @@ inline std::int64_t leastValueOf(const Symbol& symbol) {
 /// Those of the setup's sizes that are no symbol of the graph, such as the turns of an ONNX loop.
 std::map<std::string, std::int64_t> sizesBesideSymbols(const Step& step);
 
+/// The sizes that a setup gives, by symbol or by input, under their labels. Throws InputError if two disagree.
+std::map<std::string, std::int64_t> sizesByLabel(const Graph& graph, const Setup& setup);
+
 /// Fills in `step.symbols`. Throws InputError.
 void bindSymbols(Step& step);
 

@@ -3,15 +3,14 @@
 
 #include <QApplication>
 #include <QCommandLineParser>
-#include <QFile>
 #include <QIcon>
 #include <QLoggingCategory>
 #include <QPalette>
-#include <QScreen>
-#include <QSettings>
+#include <QStandardPaths>
 #include <algorithm>
 
 #include "analysis/support/error.h"
+#include "src/document/paths.h"
 #include "src/io/setup_options.h"
 #include "ui/export/render.h"
 #include "ui/shell/main_window.h"
@@ -21,16 +20,13 @@ namespace {
 
 using namespace tidemark;
 
-std::filesystem::path pathOf(const QString& name) {
-    return QFile::encodeName(name).toStdString();
-}
-
 OpenRequest requestOf(const QCommandLineParser& parser) {
     SetupOptions options;
     for (const QString& pair : parser.values("setup"))
         options.emplace_back(pair.section('=', 0, 0).toStdString(), pair.section('=', 1).toStdString());
     OpenRequest request{pathOf(parser.value("file")), parseSetup(options), pathOf(parser.value("plan")),
                         pathOf(parser.value("trace"))};
+    request.overrides = options;
     if (parser.isSet("budget")) request.budget = parseBudget(parser.value("budget").toStdString());
     return request;
 }
@@ -59,18 +55,14 @@ int run(const QCommandLineParser& parser) {
         return 0;
     }
 
-    QSettings settings;
+    const QString home = QStandardPaths::writableLocation(QStandardPaths::AppLocalDataLocation);
     const bool desktopIsDark = QApplication::palette().window().color().lightness() < 128;
-    applyTheme(parser.isSet("theme") ? dark : settings.value("dark", desktopIsDark).toBool());
+    applyTheme(parser.isSet("theme") ? dark : Habits(home).value("dark", desktopIsDark).toBool());
     Document document;
-    MainWindow window(document, request.setup);
-    if (!window.restoreGeometry(settings.value("geometry").toByteArray()))
-        window.resize(QSize(1440, 900).boundedTo(window.screen()->availableSize()));
+    MainWindow window(document, request.setup, home);
     if (!request.file.empty()) document.open(request);
     window.show();
-    const int status = QApplication::exec();
-    settings.setValue("geometry", window.saveGeometry());
-    return status;
+    return QApplication::exec();
 }
 
 }  // namespace
@@ -79,7 +71,6 @@ int main(int argc, char** argv) {
     // Qt's remarks on the desktop, or on having none, would be mistaken for our own messages.
     QLoggingCategory::setFilterRules("default.warning=false");
     const QApplication application(argc, argv);
-    QApplication::setOrganizationName("tidemark");
     QApplication::setApplicationName("tidemark");
     QApplication::setApplicationVersion(TIDEMARK_VERSION);
     QApplication::setDesktopFileName("tidemark");

@@ -5,10 +5,7 @@
 #include "src/cli/commands.h"
 #include "src/cli/summary.h"
 #include "src/io/json.h"
-#include "src/io/model_file.h"
-#include "src/io/plan_file.h"
 #include "src/io/snippet.h"
-#include "src/io/trace_file.h"
 
 namespace tidemark {
 namespace {
@@ -81,32 +78,18 @@ void printListings(const Options& options, const OrderedJson& json) {
         }
     }
     if (options.timeline) {
-        fmt::print("\nTimeline{}\n", options.trace.empty() ? "" : ": measured, then predicted");
+        const bool traced = json.contains("measured");
+        fmt::print("\nTimeline{}\n", traced ? ": measured, then predicted" : "");
         for (const OrderedJson& row : json.at("timeline")) {
             const std::string measured = row.contains("measured_bytes") ? formatBytes(row.at("measured_bytes")) : "";
-            if (!options.trace.empty()) fmt::print("{:>12} ", measured);
+            if (traced) fmt::print("{:>12} ", measured);
             fmt::print("{:>12} {:>10}  {}{}  {}\n", formatBytes(row.at("live_bytes")), formatSeconds(row.at("seconds")),
                        text(row.at("kernel")), row.at("repeat") == true ? " (again)" : "", text(row.at("module")));
         }
     }
 }
 
-Step estimatedStep(const Options& options) {
-    Setup setup = parseSetup(options.setup);
-    for (const std::string& plan : {options.plan, options.pin}) {
-        if (setup.lossChunks == 0 && !plan.empty()) setup.lossChunks = readLossChunks(plan);
-    }
-    const auto graph = readModel(options.file);
-    return namingFile(options.file, [&] { return buildStep(graph, setup); });
-}
-
 }  // namespace
-
-Step loadStep(const Options& options) {
-    Step step = estimatedStep(options);
-    if (options.trace.empty()) return step;
-    return withMeasuredTimes(std::move(step), readTrace(options.trace));
-}
 
 void writeSnippet(const Options& options, const Step& step, const BoundPlan& plan) {
     if (options.snippet.empty()) return;
@@ -119,18 +102,15 @@ void writeSnippet(const Options& options, const Step& step, const BoundPlan& pla
 }
 
 int runAnalyze(const Options& options) {
-    Step step = estimatedStep(options);
-    const BoundPlan plan = options.plan.empty() ? BoundPlan() : readPlan(options.plan, step);
-    std::optional<MeasuredRun> measured;
-    if (!options.trace.empty()) {
-        const Trace trace = readTrace(options.trace);
-        measured = alignTrace(step, evaluate(step, plan), trace);
-        step = withMeasuredTimes(std::move(step), trace);
-    }
-    writeSnippet(options, step, plan);
-    const Evaluation evaluation = evaluate(step, plan);
-    const Summary summary{
-        .step = step, .evaluation = evaluation, .plan = &plan, .measured = measured ? &*measured : nullptr};
+    const Opened input = openInput(options);
+    const Step& step = input.step;
+    writeSnippet(options, step, input.plan);
+    const Evaluation evaluation = evaluate(input);
+    const Summary summary{.step = step,
+                          .evaluation = evaluation,
+                          .plan = input.schedule ? nullptr : &input.plan,
+                          .budget = budgetInBytes(options, input),
+                          .measured = input.measured ? &*input.measured : nullptr};
     OrderedJson json = summaryJson(summary);
     if (options.tensors) json["tensors"] = tensorsJson(step);
     if (options.kernels) json["kernels"] = kernelsJson(step);

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "analysis/checkpoint/plan.h"
-#include "src/cli/options.h"
+#include "src/cli/input.h"
 
 // Each command prints its result and gives the exit status. Bad input is an InputError.
 namespace tidemark {
@@ -15,12 +14,13 @@ int runProfile(const Options& options);
 int runSchedule(const Options& options);
 int runAllocate(const Options& options);
 int runExport(const Options& options);
+int runSave(const Options& options);
 
 /// Says so, and gives the exit status. `cause` is what holds the lowest peak, if that is known.
 int nothingFits(const Options& options, const std::string& budget, Bytes lowest, const std::string& cause = {});
 
-/// Reads the model and builds its step under the options' setup, with the times of their trace.
-Step loadStep(const Options& options);
+/// The frontier's fastest plan within the budget. If there is none, it says so.
+std::optional<FrontierPoint> bestPlanOrWhyNone(const Options& options, const Opened& input);
 
 /// Does what `--snippet` asks, if it was given.
 void writeSnippet(const Options& options, const Step& step, const BoundPlan& plan);

@@ -12,13 +12,6 @@
 namespace tidemark {
 namespace {
 
-std::optional<Bytes> budgetInBytes(const Options& options, const Step& step) {
-    if (options.budget.empty()) return std::nullopt;
-    const Budget budget = parseBudget(options.budget);
-    if (budget.unit == Budget::Unit::Slots) refuse("the budget '{}' must be bytes or a share here", options.budget);
-    return budget.limit(evaluate(step, BoundPlan()).peakBytes);
-}
-
 OrderedJson trialJson(const Trial& trial) {
     return {{"peak_bytes", trial.peakBytes},
             {"budget_bytes", trial.limitBytes},
@@ -93,8 +86,9 @@ void printAdvice(const Step& step, const Trial& present, const std::vector<Advic
 }  // namespace
 
 int runFit(const Options& options) {
-    const Step step = loadStep(options);
-    const FitRequest request{options.size, budgetInBytes(options, step)};
+    const Opened input = openInput(options);
+    const Step& step = input.step;
+    const FitRequest request{options.size, budgetInBytes(options, input)};
     const Largest largest = namingFile(options.file, [&] { return largestThatFits(step, request); });
     const std::vector<SizePoint> points = sweepSize(step, largest, request);
     if (largest.checkpointed) writeTrialPlan(options, step, *largest.checkpointed);
@@ -118,9 +112,10 @@ int runFit(const Options& options) {
 }
 
 int runAdvise(const Options& options) {
-    const Step step = loadStep(options);
-    const BoundPlan plan = options.plan.empty() ? BoundPlan() : readPlan(options.plan, step);
-    const AdviceRequest request{budgetInBytes(options, step)};
+    const Opened input = openInput(options);
+    const Step& step = input.step;
+    const BoundPlan& plan = input.plan;
+    const AdviceRequest request{budgetInBytes(options, input)};
     const Trial present = Trials(step, request.budget).run(plan);
     const std::vector<Advice> lines = advise(step, plan, request);
     writeTrialPlan(options, step, lines.empty() ? present : lines.front());

@@ -48,7 +48,8 @@ void addSearchOptions(CLI::App& command, Options& options) {
 }
 
 void addPlanOption(CLI::App& command, Options& options) {
-    command.add_option("--plan", options.plan, "Under this plan")->option_text("PLAN");
+    command.add_option("--plan", options.plan, "Under this plan: a file, a project's named plan, or none")
+        ->option_text("PLAN");
 }
 
 void addProfileOptions(CLI::App& command, Options& options) {
@@ -75,7 +76,8 @@ void addScheduleOptions(CLI::App& command, Options& options) {
 }
 
 void addAllocateOptions(CLI::App& command, Options& options) {
-    command.get_option("FILE")->description("A model graph, or a CSV with the columns id, lower, upper and size");
+    command.get_option("FILE")->description(
+        "A model graph, a project, or a CSV with the columns id, lower, upper and size");
     command.add_option("--capacity", options.capacity, "Search until the arena fits this")->option_text("BYTES");
     command.add_option("--alignment", options.alignment, "Of every offset")->option_text("BYTES");
     command.add_option("--time-limit", options.timeLimit, "For the search; 0 places greedily")
@@ -85,8 +87,20 @@ void addAllocateOptions(CLI::App& command, Options& options) {
     addPlanOption(command, options);
 }
 
+void addSaveOptions(CLI::App& command, Options& options) {
+    addPlanOption(command, options);
+    command.add_option("--budget", options.budget, "Without --plan, save the best plan for it")->option_text("BUDGET");
+    addTraceOption(command, options);
+    command.add_option("--name", options.name, "Also keep this setup and plan under a name")->option_text("NAME");
+    command.add_option("--note", options.notes, "Add a note")->allow_extra_args(false)->option_text("TEXT");
+    command.add_option("--model", options.model, "Carry the project over to this new export")->option_text("FILE");
+    command.add_option("-o,--output", options.project, "A .tidemark file; it may be FILE itself")
+        ->required()
+        ->option_text("OUT");
+}
+
 void addWindowOptions(CLI::App& command, Options& options) {
-    command.add_option("FILE", options.file, "A model graph");
+    command.add_option("FILE", options.file, "A model graph or a project");
     addSetupOptions(command, options);
     command.add_option("--plan", options.plan, "Show this plan")->option_text("PLAN");
     command.add_option("--budget", options.budget, "Without --plan, show the best plan for it")->option_text("BUDGET");
@@ -137,7 +151,7 @@ int runCommandLine(int argc, char** argv) {
     const auto addCommand = [&](const std::string& name, const std::string& help,
                                 const std::function<int(const Options&)>& run) {
         CLI::App* command = app.add_subcommand(name, help);
-        command->add_option("FILE", options.file, "A model graph")->required();
+        command->add_option("FILE", options.file, "A model graph or a project")->required();
         command->add_flag("--json", options.json, "Print one JSON object");
         addSetupOptions(*command, options);
         command->callback([&status, &options, run] { status = run(options); });
@@ -189,6 +203,7 @@ int runCommandLine(int argc, char** argv) {
     report->get_option("FILE")->required();
     report->add_option("-o,--output", options.output, "A .html or .pdf file")->required()->option_text("OUT");
     report->callback([&] { status = runReport(options); });
+    addSaveOptions(*addCommand("save", "Save the graph, setup and plan as a project", runSave), options);
 
     addWindowOptions(app, options);
     app.footer("Without a subcommand, the window opens.");

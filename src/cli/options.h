@@ -38,6 +38,10 @@ struct Options {
     std::string scheduler;
     std::string capacity;
     std::string alignment;
+    std::string project;  ///< Unlike `output`, it may be the input.
+    std::string name;
+    std::string model;
+    std::vector<std::string> notes;
 };
 
 }  // namespace tidemark

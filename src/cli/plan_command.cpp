@@ -10,11 +10,9 @@
 namespace tidemark {
 namespace {
 
-Frontier frontierFor(const Options& options, const Step& step) {
-    const Stages stages = findStages(step);
-    SearchOptions search{.regionsOnly = options.regionsOnly, .timeLimit = options.timeLimit};
-    if (!options.pin.empty()) search.pins = pinAll(step, stages, readPlan(options.pin, step));
-    return searchFrontier(step, stages, search);
+Frontier frontierFor(const Options& options, const Opened& input) {
+    const Stages stages = findStages(input.step);
+    return searchFrontier(input.step, stages, searchOptionsOf(options, input, stages));
 }
 
 }  // namespace
@@ -26,29 +24,39 @@ int nothingFits(const Options& options, const std::string& budget, Bytes lowest,
     return exitNothingFits;
 }
 
+std::optional<FrontierPoint> bestPlanOrWhyNone(const Options& options, const Opened& input) {
+    const Trials trials(input.step, budgetInBytes(options, input));
+    const bool pinned = !options.pin.empty() || !input.project.present.pinned.empty();
+    FrontierPoint best = trials.best(frontierFor(options, input), pinned);
+    const Bytes limit = trials.run(best.plan).limitBytes;
+    if (best.peakBytes <= limit) return best;
+    nothingFits(options, formatBytes(limit), best.peakBytes,
+                whatHoldsThePeak(input.step, evaluate(input.step, best.plan)));
+    return std::nullopt;
+}
+
 int runPlan(const Options& options) {
     const auto budget = options.budget.empty() ? std::nullopt : std::optional(parseBudget(options.budget));
     if (namesStrategy(options, budget)) return runStrategyPlan(options, budget);
-    const Step step = loadStep(options);
-    const Trials trials(step,
-                        budget ? std::optional(budget->limit(evaluate(step, BoundPlan()).peakBytes)) : std::nullopt);
-    const FrontierPoint best = trials.best(frontierFor(options, step), !options.pin.empty());
-    const Evaluation evaluation = evaluate(step, best.plan);
-    const Bytes limit = trials.run(best.plan).limitBytes;
-    if (best.peakBytes > limit)
-        return nothingFits(options, formatBytes(limit), best.peakBytes, whatHoldsThePeak(step, evaluation));
-    writeSnippet(options, step, best.plan);
-    if (!options.output.empty()) writeFile(options.output, planText(step, best.plan));
-    const Summary summary{step, evaluation, &best.plan, budget ? std::optional(limit) : std::nullopt,
-                          best.leastStepSeconds};
+    const Opened input = openInput(options);
+    const Step& step = input.step;
+    const auto& saved = input.project.present.budget;
+    if (saved && saved->unit == Budget::Unit::Slots) return runStrategyPlan(options, saved);
+    const std::optional<FrontierPoint> best = bestPlanOrWhyNone(options, input);
+    if (!best) return exitNothingFits;
+    const Evaluation evaluation = evaluate(step, best->plan);
+    writeSnippet(options, step, best->plan);
+    if (!options.output.empty()) writeFile(options.output, planText(step, best->plan));
+    const Summary summary{step, evaluation, &best->plan, budgetInBytes(options, input), best->leastStepSeconds};
     fmt::print("{}", options.json ? jsonText(summaryJson(summary)) + "\n" : summaryText(summary));
     return exitDone;
 }
 
 int runFrontier(const Options& options) {
     if (!options.strategy.empty()) return runStrategyFrontier(options);
-    const Step step = loadStep(options);
-    const Frontier frontier = frontierFor(options, step);
+    const Opened input = openInput(options);
+    const Step& step = input.step;
+    const Frontier frontier = frontierFor(options, input);
     if (options.json) {
         OrderedJson points = OrderedJson::array();
         for (const FrontierPoint& point : frontier.points) {

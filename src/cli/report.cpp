@@ -5,14 +5,11 @@
 #include "src/cli/commands.h"
 #include "src/cli/summary.h"
 #include "src/io/json.h"
-#include "src/io/plan_file.h"
 
 namespace tidemark {
 
 Subject::Subject(const Options& options)
-    : step(loadStep(options)),
-      evaluation(evaluate(step, options.plan.empty() ? BoundPlan() : readPlan(options.plan, step))),
-      uses(step, evaluation.schedule) {}
+    : input(openInput(options)), step(input.step), evaluation(evaluate(input)), uses(step, evaluation.schedule) {}
 
 void Subject::printTitle() const {
     fmt::print("{}: {}\n\n", printable(step.graph->name), printable(describe(step.setup)));

@@ -3,7 +3,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "analysis/buffers/uses.h"
-#include "src/cli/options.h"
+#include "src/cli/input.h"
 
 // What `profile`, `schedule` and `allocate` share. Their text is drawn from their JSON, so the two cannot disagree.
 namespace tidemark {
@@ -13,7 +13,8 @@ struct Subject {
     explicit Subject(const Options& options);
     Subject(const Subject&) = delete;
 
-    const Step step;
+    const Opened input;
+    const Step& step;
     const Evaluation evaluation;
     const Uses uses;
 

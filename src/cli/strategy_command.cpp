@@ -81,11 +81,13 @@ bool namesStrategy(const Options& options, const std::optional<Budget>& budget) 
            isNodeLink(options.file);
 }
 
-int runStrategyPlan(const Options& options, const std::optional<Budget>& budget) {
-    const StrategyRequest request{strategyOf(options), budget, intervalOf(options), options.timeLimit};
+int runStrategyPlan(const Options& options, const std::optional<Budget>& given) {
+    StrategyRequest request{strategyOf(options), given, intervalOf(options), options.timeLimit};
     if (isNodeLink(options.file)) return planNodeLink(options, request);
 
-    const Step step = loadStep(options);
+    const Opened input = openInput(options);
+    const Step& step = input.step;
+    const std::optional<Budget>& budget = request.budget = input.project.present.budget;
     const Proposal proposal = propose(step, findStages(step), request);
     const bool countsSlots = budget && budget->unit == Budget::Unit::Slots;
     std::optional<Bytes> limit;
@@ -117,7 +119,7 @@ int runStrategyFrontier(const Options& options) {
     const Strategy strategy = strategyOf(options);
     if (options.timeLimit) refuse("a named strategy's frontier has a fixed effort; leave out --time-limit");
     if (isNodeLink(options.file)) refuse("{}: only `plan --strategy free` reads node-link graphs", options.file);
-    const Step step = loadStep(options);
+    const Step step = openInput(options).step;
     OrderedJson points = OrderedJson::array();
     std::string table = fmt::format("{}: {}; {}\n\n{:>10} {:>14} {:>8}\n", printable(step.graph->name),
                                     printable(describe(step.setup)), choiceOf(strategy).name, "Peak", "Bytes", "Extra");

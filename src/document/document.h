@@ -3,18 +3,12 @@
 #include <QUndoStack>
 
 #include "analysis/advice/trial.h"
+#include "analysis/support/unbound_sizes.h"
 #include "src/document/search.h"
 #include "src/document/view_memory.h"
+#include "src/io/project/opening.h"
 
 namespace tidemark {
-
-struct OpenRequest {
-    std::filesystem::path file;
-    Setup setup;
-    std::filesystem::path plan;  ///< May be empty, as may the trace.
-    std::filesystem::path trace;
-    std::optional<Budget> budget;  ///< Without a plan file, the best plan for it is adopted.
-};
 
 /// Edits with the same gesture, such as those of one drag, are one undo step.
 enum class Gesture : int { None };
@@ -25,6 +19,8 @@ class Document : public QObject {
     Q_OBJECT
 
 public:
+    using Sizes = std::map<std::string, std::int64_t>;
+
     Document();
 
     bool isOpen() const { return state_.model != nullptr; }
@@ -42,6 +38,12 @@ public:
     ViewMemory& views() { return views_; }
 
     void open(const OpenRequest& request);
+    /// Carries all the work over to another export of the model. `sizes` are for those that only the new one leaves
+    /// open.
+    void reloadModel(const std::filesystem::path& file, const Sizes& sizes = {});
+    /// Opens a copy of unsaved work as the project, or the model, that it was made from.
+    void recover(const std::filesystem::path& copy, const std::filesystem::path& projectFile,
+                 const std::filesystem::path& modelFile, const std::function<void()>& onRecovered);
     void importPlan(const std::filesystem::path& file);
     void importTrace(const std::filesystem::path& file);
     /// Also drops a measured trace, which holds for one setup only.
@@ -62,14 +64,20 @@ public:
     void pin(Range stages, bool pinned);
     void setRegionsOnly(bool regionsOnly);
 
-    /// Whether closing would lose edits made by hand, pinned ones included.
-    bool hasUnsavedPlan() const;
-    /// Throws InputError.
+    /// Empty until a project is opened or saved.
+    const std::filesystem::path& projectFile() const { return projectFile_; }
+    bool projectChangedOnDisk() const;
+    bool hasUnsavedWork() const;
+    std::string viewText() const;
+    /// These throw InputError.
+    void saveProject(const std::filesystem::path& file);
     void savePlan(const std::filesystem::path& file);
-    /// Asked before a newly read file replaces an unsaved plan.
+    /// Asked before a newly read file replaces unsaved work.
     std::function<bool()> mayDiscard;
+    /// Asked with what a new export no longer matches.
+    std::function<bool(const std::vector<std::string>&)> mayLose;
     /// Asked for the sizes that a file leaves open, with those given so far. Without it, such a file is refused.
-    std::function<bool(const std::vector<std::string>& names, std::map<std::string, std::int64_t>& sizes)> askSizes;
+    std::function<bool(const std::vector<std::string>& names, Sizes& sizes)> askSizes;
 
     const Part& selection() const { return selection_; }
     void select(const Part& part);
@@ -78,7 +86,9 @@ public:
     void selectInstant(const std::optional<Run>& instant);
 
 Q_SIGNALS:
+    /// Also after a new export was reloaded.
     void opened();
+    void projectSaved();
     /// The model, or the setup that the controls should show, is another.
     void modelChanged();
     void stateChanged();
@@ -87,7 +97,10 @@ Q_SIGNALS:
 
 private:
     class Swap;
-    void openWithSizes(OpenRequest request, const std::vector<std::string>& names, const QString& refusal);
+    struct Arrival;
+    void arrive(const Arrival& arrival);
+    bool mayReplace();
+    bool gotSizes(const UnboundSizes& unbound, Sizes& sizes);
     void enter(State state);
     void evaluateState();
     void followFrontier();
@@ -99,7 +112,10 @@ private:
     State state_;
     std::shared_ptr<const Result> result_;
     std::optional<Setup> wantedSetup_;
-    Plan savedPlan_;
+    std::filesystem::path projectFile_;
+    std::filesystem::file_time_type projectTime_;
+    State saved_;  ///< As opened or last saved; without a model if no file has that state.
+    Plan exportedPlan_;
     Part selection_;
     std::optional<Run> instant_;
     bool alwaysSearch_ = true;

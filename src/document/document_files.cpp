@@ -1,141 +1,177 @@
+#include <QJsonDocument>
+
 #include "src/document/document.h"
+#include "src/document/paths.h"
+#include "src/document/project_state.h"
 #include "src/io/files.h"
-#include "src/io/model_file.h"
 #include "src/io/plan_file.h"
-#include "src/io/trace_file.h"
+#include "src/io/project/new_export.h"
+#include "src/io/project/project_file.h"
 
 namespace tidemark {
 namespace {
 
-QString reading(const std::filesystem::path& file) {
-    return "Reading " + QString::fromStdString(file.filename().string());
-}
-
-ModelPtr measuredModel(const std::filesystem::path& file, Step step, const std::filesystem::path& traceFile,
-                       const Job& job) {
-    const auto trace = std::make_shared<const Trace>(readTrace(traceFile, job.stop));
-    return namingFile(traceFile, [&] { return std::make_shared<const Model>(file, std::move(step), trace); });
-}
-
-State initialState(const OpenRequest& request, const Job& job) {
-    const auto graph = readModel(request.file, job.stop);
-    job.rename("Simulating the step");
-    Step step = namingFile(request.file, [&] { return buildStep(graph, request.setup); });
-    throwIfStopped(job.stop);
-    State state{.budget = request.budget};
-    state.model = request.trace.empty() ? std::make_shared<const Model>(request.file, std::move(step))
-                                        : measuredModel(request.file, std::move(step), request.trace, job);
-    if (request.plan.empty()) return state;
-    return state.withPlan(state.model->editor().mark(readPlan(request.plan, state.model->step)), Origin::File);
+std::filesystem::file_time_type timeOfChange(const std::filesystem::path& file) {
+    std::error_code absent;
+    return std::filesystem::last_write_time(file, absent);
 }
 
 }  // namespace
 
+/// What a job has read, ready to replace the document's contents.
+struct Document::Arrival {
+    Arrival(Opened opened, const std::filesystem::path& modelFile, const Job& job)
+        : view(QJsonDocument::fromJson(QByteArray::fromStdString(opened.project.view)).object()),
+          state(stateOf(std::move(opened), modelFile, job.stop)),
+          result(std::make_shared<const Result>(state)) {}
+
+    QJsonObject view;
+    State state;
+    std::shared_ptr<const Result> result;
+    std::filesystem::path projectFile;
+    std::filesystem::file_time_type projectTime;
+    bool unsaved = false;
+    bool planForBudget = false;
+};
+
+void Document::arrive(const Arrival& arrival) {
+    setupLane_.cancel();
+    evaluateLane_.cancel();
+    search_.clear();
+    history_.clear();
+    wantedSetup_.reset();
+    projectFile_ = arrival.projectFile;
+    projectTime_ = arrival.projectTime;
+    saved_ = arrival.unsaved ? State() : arrival.state;
+    exportedPlan_ = {};
+    selection_ = {};
+    instant_.reset();
+    result_ = arrival.result;
+    enter(arrival.state);
+    if (arrival.planForBudget) {
+        adoptBest();
+        history_.clear();
+    }
+    Q_EMIT opened();
+    Q_EMIT resultChanged();
+    Q_EMIT selectionChanged();
+    views_.restore(arrival.view);
+}
+
+bool Document::mayReplace() {
+    return !hasUnsavedWork() || !mayDiscard || mayDiscard();
+}
+
 void Document::open(const OpenRequest& request) {
-    loadLane_.replace(reading(request.file), [this, request](const Job& job) {
-        State state;
+    loadLane_.replace("Reading " + textOf(request.file.filename()), [this, request](const Job& job) {
+        const auto time = timeOfChange(request.file);
+        Opened opened;
         try {
-            state = initialState(request, job);
+            opened = openFile(request, job.stop);
         } catch (const UnboundSizes& unbound) {
-            return job.deliver([this, request, unbound] { openWithSizes(request, unbound.names, unbound.what()); });
+            return job.deliver([this, request, unbound] {
+                if (OpenRequest sized = request; gotSizes(unbound, sized.setup.dims)) open(sized);
+            });
         }
-        const auto result = std::make_shared<const Result>(state);
+        job.rename("Simulating the step");
+        const auto file = std::filesystem::absolute(request.file).lexically_normal();
+        const auto projectFile = opened.isProject ? file : "";
+        const auto modelFile = opened.isProject ? file.parent_path() / opened.project.modelFile : file;
+        Arrival arrival = namingFile(request.file, [&] { return Arrival(std::move(opened), modelFile, job); });
+        arrival.projectFile = projectFile;
+        arrival.projectTime = time;
+        arrival.planForBudget = request.budget && request.plan.empty();
         throwIfStopped(job.stop);
-        job.deliver([this, state, result] {
-            if (hasUnsavedPlan() && mayDiscard && !mayDiscard()) return;
-            setupLane_.cancel();
-            evaluateLane_.cancel();
-            search_.clear();
-            history_.clear();
-            wantedSetup_.reset();
-            savedPlan_ = namePlan(state.model->step, state.marked.plan);
-            selection_ = {};
-            instant_.reset();
-            result_ = result;
-            enter(state);
-            if (state.budget && state.origin == Origin::Nowhere) {
-                adoptBest();
-                history_.clear();
-            }
-            Q_EMIT opened();
-            Q_EMIT resultChanged();
-            Q_EMIT selectionChanged();
-            views_.restore({});
+        job.deliver([this, request, arrival] {
+            if (!mayReplace()) return;
+            // The prompt may have saved over the very file that was read.
+            timeOfChange(request.file) == arrival.projectTime ? arrive(arrival) : open(request);
         });
     });
 }
 
-void Document::openWithSizes(OpenRequest request, const std::vector<std::string>& names, const QString& refusal) {
-    if (!askSizes)
-        Q_EMIT jobs_.failed(refusal);
-    else if (askSizes(names, request.setup.dims))
-        open(request);
-}
-
-void Document::importPlan(const std::filesystem::path& file) {
-    proposalLane_.replace(reading(file), [this, file, model = state_.model](const Job& job) {
-        job.deliver([this, marked = model->editor().mark(readPlan(file, model->step))] {
-            change("Import plan", state_.withPlan(marked, Origin::File));
+void Document::recover(const std::filesystem::path& copy, const std::filesystem::path& projectFile,
+                       const std::filesystem::path& modelFile, const std::function<void()>& onRecovered) {
+    loadLane_.replace("Recovering", [=, this](const Job& job) {
+        Opened opened = openFile({copy}, job.stop);
+        const auto model = modelFile.parent_path() / opened.project.modelFile;
+        Arrival arrival(std::move(opened), model, job);
+        arrival.projectFile = projectFile;
+        // A project that was saved after the copy counts as changed by someone else.
+        arrival.projectTime = std::min(timeOfChange(projectFile), timeOfChange(copy));
+        arrival.unsaved = true;
+        job.deliver([this, arrival, onRecovered] {
+            if (!mayReplace()) return;
+            arrive(arrival);
+            onRecovered();
         });
     });
 }
 
-void Document::rebuild(const QString& title, std::function<ModelPtr(const Job&)> build,
-                       const std::optional<Plan>& plan) {
-    setupLane_.replace("Simulating the step", [this, title, plan, build = std::move(build)](const Job& job) {
-        const ModelPtr built = build(job);
+void Document::reloadModel(const std::filesystem::path& file, const Sizes& sizes) {
+    loadLane_.replace("Reading " + textOf(file.filename()), [=, this, state = state_](const Job& job) {
+        Project project = projectOf(state);
+        std::vector<std::string> unmatched;
+        try {
+            unmatched = takeNewExport(project, file, sizes, job.stop);
+        } catch (const UnboundSizes& unbound) {
+            return job.deliver([=, this] {
+                if (Sizes more = sizes; gotSizes(unbound, more)) reloadModel(file, more);
+            });
+        }
+        Arrival arrival({bindScenario(project.graph, project.present, job.stop), project},
+                        std::filesystem::absolute(file), job);
         throwIfStopped(job.stop);
-        job.deliver([this, title, plan, built] {
-            wantedSetup_.reset();
-            State next = state_.carriedTo(built);
-            if (plan) {
-                // A share of another step's peak would not be the budget that the trial was held to.
-                if (next.budget && next.budget->unit == Budget::Unit::Share && built != state_.model)
-                    next.budget = Budget{.bytes = state_.limit()};
-                // The user was promised this plan's figures, so it must not go on following the budget.
-                BoundPlan bound = bindWhatFits(built->step, *plan);
-                if (bound != next.marked.plan || next.origin == Origin::Best || next.origin == Origin::Strategy)
-                    next = next.withPlan(built->editor().mark(std::move(bound)), Origin::Frontier);
-            }
-            const Gesture gesture = beginGesture();
-            change(title, std::move(next), gesture);
-            if (state_.origin == Origin::Strategy) adoptStrategy(state_.request, gesture);
+        job.deliver([=, this]() mutable {
+            // What the user did while the file was being read is carried over too.
+            if (!sameWork(state, state_)) return reloadModel(file, sizes);
+            if (!unmatched.empty() && mayLose && !mayLose(unmatched)) return;
+            arrival.view = views_.saved();
+            arrival.projectFile = projectFile_;
+            arrival.projectTime = projectTime_;
+            arrival.unsaved = !projectFile_.empty() || hasUnsavedWork();
+            arrive(arrival);
         });
     });
 }
 
-void Document::importTrace(const std::filesystem::path& file) {
-    rebuild("Import trace", [file, setup = setup(), model = state_.model](const Job& job) {
-        return measuredModel(model->file, buildStep(model->step.graph, setup), file, job);
-    });
+bool Document::gotSizes(const UnboundSizes& unbound, Sizes& sizes) {
+    if (!askSizes) Q_EMIT jobs_.failed(unbound.what());
+    return askSizes && askSizes(unbound.names, sizes);
 }
 
-void Document::useSetup(const Setup& setup, const QString& title, const std::optional<Plan>& plan) {
-    wantedSetup_ = setup;
-    const auto build = [setup, model = state_.model](const Job&) {
-        if (setup == model->step.setup) return model;
-        return std::make_shared<const Model>(model->file, buildStep(model->step.graph, setup));
-    };
-    rebuild(title, build, plan);
-}
-
-void Document::changeSetup(const Setup& setup, const QString& title) {
-    useSetup(setup, title, {});
-}
-
-void Document::apply(const Trial& trial, const QString& title) {
-    useSetup(trial.setup, title, trial.plan);
-}
-
-bool Document::hasUnsavedPlan() const {
+bool Document::hasUnsavedWork() const {
+    if (!isOpen() || sameWork(state_, saved_)) return false;
+    if (!saved_.model || !projectFile_.empty() || !state_.plans.empty() || !state_.notes.empty()) return true;
+    // On a bare model, a setup or a planner's plan is had again with a click.
     if (state_.origin != Origin::Hand && state_.pinned.empty()) return false;
     const Plan plan = state_.intended ? *state_.intended : namePlan(model().step, state_.marked.plan);
-    return plan != savedPlan_ && plan != Plan{};
+    return plan != exportedPlan_ && plan != Plan{};
+}
+
+bool Document::projectChangedOnDisk() const {
+    std::error_code absent;
+    return std::filesystem::exists(projectFile_, absent) && timeOfChange(projectFile_) != projectTime_;
+}
+
+std::string Document::viewText() const {
+    return QJsonDocument(views_.saved()).toJson(QJsonDocument::Compact).toStdString();
+}
+
+void Document::saveProject(const std::filesystem::path& file) {
+    Project project = projectOf(state_);
+    project.view = viewText();
+    writeProject(file, project);
+    projectFile_ = std::filesystem::absolute(file).lexically_normal();
+    projectTime_ = timeOfChange(file);
+    saved_ = state_;
+    Q_EMIT projectSaved();
+    Q_EMIT stateChanged();
 }
 
 void Document::savePlan(const std::filesystem::path& file) {
     writeFile(file, planText(model().step, state_.marked.plan));
-    savedPlan_ = namePlan(model().step, state_.marked.plan);
+    exportedPlan_ = namePlan(model().step, state_.marked.plan);
     Q_EMIT stateChanged();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "src/document/state.h"
+#include "src/io/project/places.h"
 
 // Between a note, which names its place, and that place in one model. Finding it scans the model, so views cache it.
 namespace tidemark {
@@ -12,8 +13,5 @@ Note noteAt(const Model& model, const Run& instant, std::string text);
 /// Empty if the note is not on a part, or if the model has lost that part.
 Part partOf(const Model& model, const Note& note);
 std::optional<Run> instantOf(const Model& model, const Note& note);
-
-/// "layers.3.mlp: silu", "backward of lm_head: mm"; empty for a note about the whole project.
-std::string placeOf(const Note& note);
 
 }  // namespace tidemark

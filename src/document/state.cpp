@@ -9,7 +9,7 @@ namespace tidemark {
 Model::Model(std::filesystem::path file, Step bound, std::shared_ptr<const Trace> measured)
     : file(std::move(file)),
       trace(std::move(measured)),
-      step(trace ? withMeasuredTimes(std::move(bound), *trace) : std::move(bound)),
+      step(std::move(bound)),
       stages(findStages(step)),
       costs(costsOf(step)),
       path(criticalPath(*step.graph, costs)),

@@ -80,6 +80,30 @@ Device findDevice(const std::string& nameOrFile) {
     return device;
 }
 
+Json storedDevice(const Device& device) {
+    if (std::ranges::count(builtInDevices(), device) > 0) return device.name;
+    Json rates{{"tf32", device.tf32FlopsPerSecond}};
+    for (const auto& [dtype, rate] : device.matrixFlopsPerSecond) rates[std::string(nameOf(dtype))] = rate;
+    return {{"name", std::filesystem::path(device.name).filename().string()},
+            {"label", device.label},
+            {"source", device.source},
+            {"backend", device.backend == Backend::Cpu ? "cpu" : "cuda"},
+            {"capacity_bytes", device.capacity},
+            {"runtime_bytes", device.runtimeBytes},
+            {"cache_bytes", device.cacheBytes},
+            {"bytes_per_second", device.bytesPerSecond},
+            {"link_bytes_per_second", device.linkBytesPerSecond},
+            {"launch_seconds", device.launchSeconds},
+            {"matrix_flops_per_second", rates}};
+}
+
+Device readStoredDevice(const Json& json) {
+    if (!json.is_string()) return deviceFrom(json);
+    const auto found = std::ranges::find(builtInDevices(), json.get<std::string>(), &Device::name);
+    if (found == builtInDevices().end()) refuse("this Tidemark has no device {:.80}; a newer one may", json.dump());
+    return *found;
+}
+
 Setup defaultSetup() {
     return {findDevice("h100")};
 }

@@ -1,10 +1,26 @@
 #include "src/io/files.h"
 
+#include <unistd.h>
+
 #include <cerrno>
+#include <cstdio>
 #include <fstream>
 #include <random>
 
 namespace tidemark {
+namespace {
+
+/// `durably` waits for the disk: after a power cut, a rename could otherwise show an empty file.
+std::error_code putBytes(const std::filesystem::path& file, const char* mode, std::string_view content, bool durably) {
+    std::FILE* stream = std::fopen(file.string().c_str(), mode);
+    if (stream == nullptr) return {errno, std::generic_category()};
+    const bool written = std::fwrite(content.data(), 1, content.size(), stream) == content.size() &&
+                         std::fflush(stream) == 0 && (!durably || fsync(fileno(stream)) == 0 || errno == EINVAL);
+    const int failure = written ? 0 : errno;
+    return {std::fclose(stream) != 0 && written ? errno : failure, std::generic_category()};
+}
+
+}  // namespace
 
 std::string readFile(const std::filesystem::path& file, Bytes limit) {
     const Bytes size = sizeOfFile(file);
@@ -35,10 +51,9 @@ void writeFile(const std::filesystem::path& file, std::string_view content) {
     const bool replace = !fs::exists(status) || fs::is_regular_file(status);
     const fs::path target = fs::is_regular_file(status) ? fs::canonical(file) : file;
     const fs::path draft = replace ? fs::path(target) += fmt::format(".{:x}.part", std::random_device()()) : target;
-    std::ofstream stream(draft, std::ios::binary);
-    stream.write(content.data(), std::ssize(content));
-    stream.close();
-    error = stream ? std::error_code() : std::error_code(errno, std::generic_category());
+    // A rename would get past a file's write protection.
+    error = fs::is_regular_file(status) ? putBytes(target, "ab", "", false) : std::error_code();
+    if (!error) error = putBytes(draft, "wb", content, replace);
     if (!error && fs::is_regular_file(status)) fs::permissions(draft, status.permissions(), error);
     if (!error && replace) fs::rename(draft, target, error);
     if (!error) return;

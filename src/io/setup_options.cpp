@@ -138,14 +138,21 @@ const std::vector<SetupOptionInfo>& setupOptionList() {
 }
 
 Setup parseSetup(const SetupOptions& options) {
-    Setup setup = defaultSetup();
+    return parseSetup(options, defaultSetup());
+}
+
+Setup parseSetup(const SetupOptions& options, Setup setup) {
+    const auto gives = [&](std::string_view name) {
+        return std::ranges::count(options, name, &SetupOptions::value_type::first) > 0;
+    };
+    if (gives("freeze")) setup.freeze.clear();
     for (const auto& [name, text] : options) {
         const auto found =
             std::ranges::find(allSetupOptions(), name, [](const SetupOption& option) { return option.info.name; });
         if (found == allSetupOptions().end()) refuse("there is no setup option --{}", name);
         found->read(setup, text);
     }
-    if (setup.ranks > 1 && std::ranges::count(options, "shard", &SetupOptions::value_type::first) == 0)
+    if (gives("ranks") && !gives("shard") && setup.ranks > 1 && setup.sharding == Sharding::None)
         setup.sharding = Sharding::Ddp;
     return setup;
 }

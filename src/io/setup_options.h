@@ -23,6 +23,8 @@ const std::vector<SetupOptionInfo>& setupOptionList();
 
 /// The default setup with the options applied in order. Throws InputError.
 Setup parseSetup(const SetupOptions& options);
+/// The same from another setup, whose frozen patterns any given ones replace.
+Setup parseSetup(const SetupOptions& options, Setup setup);
 
 SetupOptions optionsOf(const Setup& setup);
 

@@ -2,6 +2,8 @@
 
 #include <zip.h>
 
+#include <tuple>
+
 #include "analysis/support/error.h"
 
 namespace tidemark {
@@ -36,6 +38,34 @@ std::string ZipArchive::read(const std::string& name, Bytes limit) const {
         refuse("{} is damaged: {}", name, zip_file_strerror(entry.get()));
     }
     return content;
+}
+
+std::string zipped(const ZipEntries& entries) {
+    constexpr int quickLevel = 3;
+    constexpr std::time_t fixedTime = 1'000'000'000;
+    const auto check = [](bool done) {
+        if (!done) throw std::bad_alloc();  // Nothing else can fail in memory.
+    };
+    const std::unique_ptr<zip_source_t, void (*)(zip_source_t*)> memory(
+        zip_source_buffer_create(nullptr, 0, 0, nullptr), zip_source_free);
+    check(memory != nullptr);
+    std::unique_ptr<zip, void (*)(zip*)> archive(zip_open_from_source(memory.get(), ZIP_TRUNCATE, nullptr),
+                                                 zip_discard);
+    check(archive != nullptr);
+    zip_source_keep(memory.get());
+    for (const auto& [name, content] : entries) {
+        const zip_int64_t index = zip_file_add(archive.get(), name.c_str(),
+                                               zip_source_buffer(archive.get(), content.data(), content.size(), 0), 0);
+        check(index >= 0 && zip_set_file_compression(archive.get(), index, ZIP_CM_DEFLATE, quickLevel) == 0 &&
+              zip_file_set_mtime(archive.get(), index, fixedTime, 0) == 0);
+    }
+    check(zip_close(archive.get()) == 0);
+    std::ignore = archive.release();
+    zip_stat_t facts;
+    check(zip_source_stat(memory.get(), &facts) == 0 && zip_source_open(memory.get()) == 0);
+    std::string bytes(facts.size, '\0');
+    check(zip_source_read(memory.get(), bytes.data(), bytes.size()) == std::ssize(bytes));
+    return bytes;
 }
 
 }  // namespace tidemark

@@ -25,4 +25,10 @@ private:
     std::vector<std::string> names_;
 };
 
+/// Names and contents.
+using ZipEntries = std::vector<std::pair<std::string, std::string>>;
+
+/// The bytes of a zip file. Equal entries give equal bytes.
+std::string zipped(const ZipEntries& entries);
+
 }  // namespace tidemark

@@ -23,7 +23,8 @@ QByteArray contentOf(const QString& file) {
     return opened.open(QIODevice::ReadOnly) ? opened.readAll() : QByteArray();
 }
 
-Desk::Desk(const std::filesystem::path& model, const SetupOptions& setup) : window(document, parseSetup(setup)) {
+Desk::Desk(const std::filesystem::path& model, const SetupOptions& setup, const QString& home)
+    : window(document, parseSetup(setup), home) {
     window.resize(1280, 720);
     window.show();
     if (!QTest::qWaitForWindowActive(&window)) qFatal("the window did not become active");

@@ -18,7 +18,8 @@ QByteArray contentOf(const QString& file);
 class Desk {
 public:
     /// Without a model, the window stays at its start page.
-    explicit Desk(const std::filesystem::path& model = sampleModel("llama_small"), const SetupOptions& setup = {});
+    explicit Desk(const std::filesystem::path& model = sampleModel("llama_small"), const SetupOptions& setup = {},
+                  const QString& home = {});
 
     template <class Widget = QWidget>
     Widget& find(const QString& name) {

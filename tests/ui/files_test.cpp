@@ -8,7 +8,6 @@
 #include <QTabWidget>
 
 #include "src/io/files.h"
-#include "src/io/plan_file.h"
 #include "tests/ui/desk.h"
 #include "ui/theme/words.h"
 #include "ui/track/marker_track.h"
@@ -109,9 +108,9 @@ private slots:
         desk.drop(samplePath("unet"));
         QVERIFY(desk.document.state().marked.plan == edited);
 
-        desk.willAnswer({"Save", desk.folder.filePath("mine.json")});
+        desk.willAnswer({"Save", desk.folder.filePath("mine")});
         QVERIFY(desk.window.close());
-        QVERIFY(readPlan(desk.folder.filePath("mine.json").toStdString(), desk.document.model().step) == edited);
+        QVERIFY(openFile({desk.folder.filePath("mine.tidemark").toStdString()}).plan == edited);
     }
 
     void usingAPlanSavesItAndGivesTheCode() {

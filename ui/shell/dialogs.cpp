@@ -12,6 +12,7 @@
 #include <QTabWidget>
 
 #include "src/document/document.h"
+#include "src/document/paths.h"
 #include "src/io/snippet.h"
 #include "ui/panels/parts.h"
 #include "ui/theme/words.h"
@@ -20,7 +21,7 @@ namespace tidemark {
 namespace {
 
 std::filesystem::path chosenIn(QFileDialog& dialog) {
-    return dialog.exec() == QDialog::Accepted ? QFile::encodeName(dialog.selectedFiles().front()).toStdString() : "";
+    return dialog.exec() == QDialog::Accepted ? pathOf(dialog.selectedFiles().front()) : "";
 }
 
 QDialog* openDialog(QWidget* parent, const QString& title) {

@@ -3,33 +3,29 @@
 #include <QBoxLayout>
 #include <QCloseEvent>
 #include <QFileInfo>
-#include <QMessageBox>
 #include <QMimeData>
+#include <QScreen>
 #include <QStackedWidget>
 #include <QStatusBar>
 
-#include "src/io/files.h"
-#include "src/io/schedule_file.h"
+#include "src/document/paths.h"
+#include "src/document/recovery.h"
 #include "ui/panels/parts.h"
-#include "ui/shell/dialogs.h"
+#include "ui/shell/dock_area.h"
 #include "ui/shell/notices.h"
-#include "ui/shell/sizes_dialog.h"
+#include "ui/shell/start_page.h"
 #include "ui/shell/workspace.h"
 #include "ui/theme/words.h"
 
 namespace tidemark {
-namespace {
 
-/// Plans, traces and some models are all JSON, so a dropped file is told by what it holds.
-QByteArray startOf(const QString& file) {
-    QFile opened(file);
-    return QFileInfo(file).isFile() && opened.open(QIODevice::ReadOnly) ? opened.read(1 << 20) : QByteArray();
-}
-
-}  // namespace
-
-MainWindow::MainWindow(Document& document, Setup setup)
-    : document_(document), firstSetup_(std::move(setup)), pages_(new QStackedWidget) {
+MainWindow::MainWindow(Document& document, Setup setup, const QString& home)
+    : document_(document),
+      habits_(home),
+      files_(*this, document, habits_, std::move(setup)),
+      recoveryOffer_(new Offer("recovery")),
+      reloadOffer_(new Offer("reload")),
+      pages_(new QStackedWidget) {
     setWindowTitle("Tidemark");
     setAcceptDrops(true);
     addFileMenu();
@@ -39,75 +35,71 @@ MainWindow::MainWindow(Document& document, Setup setup)
     setCentralWidget(new QWidget);
     QBoxLayout* column = columnIn(centralWidget());
     column->addWidget(new ErrorBanner(document));
+    column->addWidget(recoveryOffer_);
+    column->addWidget(reloadOffer_);
     column->addWidget(pages_, 1);
-    pages_->addWidget(startPage());
+    pages_->addWidget(startPage(files_, habits_));
+    pages_->currentWidget()->setFocus();
+    if (!restoreGeometry(habits_.value("geometry").toByteArray()))
+        resize(QSize(1440, 900).boundedTo(screen()->availableSize()));
 
-    document.mayDiscard = [this] { return mayDiscardPlan(); };
-    document.askSizes = [this](const auto& names, auto& sizes) { return askSizes(this, names, sizes); };
     connect(&document, &Document::stateChanged, this, &MainWindow::followState);
-    connect(&document, &Document::opened, this, [this] {
-        if (!workspace_) pages_->addWidget(workspace_ = new Workspace(document_, bestPlan_, usePlan_, planMenu_));
-        pages_->setCurrentWidget(workspace_);
-        workspace_->setFocus();
-        setWindowTitle(literal(document_.model().file.filename().string()).replace("[*]", "[*][*]") + "[*] – Tidemark");
-        followState();
-    });
+    connect(&document, &Document::opened, this, &MainWindow::showWorkspace);
+    if (home.isEmpty()) return;
+    recovery_ = std::make_unique<Recovery>(document, home + "/unsaved");
+    recovery_->onOfferChanged = [this] { offerRecovery(); };
+    offerRecovery();
+}
+
+MainWindow::~MainWindow() = default;
+
+void MainWindow::showWorkspace() {
+    if (!workspace_) {
+        pages_->addWidget(workspace_ = new Workspace(document_, bestPlan_, usePlan_, planMenu_));
+        workspace_->addActionsTo(*viewMenu_);
+        workspace_->docks().arrange(habits_.value("panels").toByteArray());
+    }
+    pages_->setCurrentWidget(workspace_);
+    workspace_->setFocus();
+    reloadOffer_->hide();
+    followState();
 }
 
 void MainWindow::followState() {
     if (!workspace_) return;
     const State& state = document_.state();
-    setWindowModified(document_.hasUnsavedPlan());
+    setWindowTitle(files_.title().replace("[*]", "[*][*]") + "[*] – Tidemark");
+    setWindowModified(document_.hasUnsavedWork());
     usePlan_->setText(state.schedule ? "Export schedule…" : "&Use this plan…");
     usePlan_->setEnabled(state.schedule || !state.marked.plan.empty() || state.model->step.setup.lossChunks > 0);
     regionsOnly_->setChecked(state.regionsOnly);
     unpin_->setEnabled(!state.pinned.empty());
 }
 
-QString MainWindow::modelName() const {
-    return QString::fromStdString(document_.model().file.stem().string());
+void MainWindow::offerRecovery() {
+    const Recovery::Copy* copy = recovery_->abandoned();
+    if (!copy) return recoveryOffer_->hide();
+    const QString name = QFileInfo(copy->projectFile.isEmpty() ? copy->modelFile : copy->projectFile).fileName();
+    recoveryOffer_->make(QString("Tidemark ended with unsaved work on %1, last changed %2.")
+                             .arg(literal(name.toStdString()), copy->time.toString("yyyy-MM-dd 'at' HH:mm")),
+                         {{"Recover", [this] { recovery_->recover(); }},
+                          {"Discard", [this] { recovery_->discard(); }},
+                          {"Later", [this] { recoveryOffer_->hide(); }}});
 }
 
-void MainWindow::openModel(const std::filesystem::path& file) {
-    if (!document_.isOpen()) return document_.open({file, firstSetup_});
-    Setup setup = document_.setup();
-    setup.dims.clear();
-    setup.inputs.clear();
-    setup.freeze.clear();
-    setup.lossChunks = 0;
-    setup.frozenWeights = FrozenWeights::AsTrained;
-    document_.open({file, setup});
-}
-
-void MainWindow::askModel() {
-    if (const auto file = askFileToOpen(this, "Open a model", "Models (*.pt2 *.onnx *.json *.dot *.gv)"); !file.empty())
-        openModel(file);
-}
-
-std::filesystem::path MainWindow::savePlan() {
-    const bool isSchedule = document_.state().schedule != nullptr;
-    const QString kind = isSchedule ? "schedule" : "plan";
-    const auto file = askFileToSave(this, "Save the " + kind, modelName() + '.' + kind + ".json", "JSON (*.json)");
-    const auto write = [&] {
-        if (const auto& schedule = document_.state().schedule)
-            writeFile(file, scheduleText(document_.model().step, *schedule));
-        else
-            document_.savePlan(file);
-    };
-    return !file.empty() && document_.jobs().attempt(write) ? file : "";
-}
-
-bool MainWindow::mayDiscardPlan() {
-    QMessageBox box(QMessageBox::NoIcon, "Unsaved plan", "Save the plan that you edited for " + modelName() + "?",
-                    QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, this);
-    box.setTextFormat(Qt::PlainText);
-    box.setDefaultButton(QMessageBox::Save);
-    const int answer = box.exec();
-    return answer == QMessageBox::Discard || (answer == QMessageBox::Save && !savePlan().empty());
+void MainWindow::changeEvent(QEvent* event) {
+    QMainWindow::changeEvent(event);
+    if (event->type() != QEvent::ActivationChange || !isActiveWindow() || !files_.noticeNewExport()) return;
+    reloadOffer_->make(
+        literal(document_.model().file.filename().string()) + " has been exported again.",
+        {{"Reload", [this] { files_.reloadModel(false); }}, {"Dismiss", [this] { reloadOffer_->hide(); }}});
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-    event->setAccepted(!document_.hasUnsavedPlan() || mayDiscardPlan());
+    if (document_.hasUnsavedWork() && !files_.mayDiscard()) return event->ignore();
+    if (recovery_) recovery_->finish();
+    habits_.setValue("geometry", saveGeometry());
+    if (workspace_) habits_.setValue("panels", workspace_->docks().arrangement());
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
@@ -116,16 +108,7 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 }
 
 void MainWindow::dropEvent(QDropEvent* event) {
-    const QString name = event->mimeData()->urls().value(0).toLocalFile();
-    const std::filesystem::path file = QFile::encodeName(name).toStdString();
-    const QByteArray start = document_.isOpen() ? startOf(name) : QByteArray();
-    const bool isZip = start.startsWith("PK"), isGzip = start.startsWith("\x1f\x8b");
-    if (!isZip && start.contains(R"("tidemark-plan")"))
-        document_.importPlan(file);
-    else if (!isZip && (isGzip || start.contains(R"("traceEvents")") || start.contains(R"("ph")")))
-        document_.importTrace(file);
-    else
-        openModel(file);
+    files_.take(pathOf(event->mimeData()->urls().value(0).toLocalFile()));
 }
 
 }  // namespace tidemark

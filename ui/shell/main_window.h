@@ -1,51 +1,52 @@
 #pragma once
 
 #include <QMainWindow>
-#include <filesystem>
 
-#include "analysis/step/setup.h"
+#include "ui/shell/file_actions.h"
+#include "ui/shell/habits.h"
 
 class QStackedWidget;
 
 namespace tidemark {
 
-class Document;
+class Offer;
+class Recovery;
 class Workspace;
 
-/// Menus, files and prompts around a Workspace; a start page until a model is open. The document must outlive it.
+/// Menus and banners around a Workspace; a start page until a model is open. The document must outlive it.
 class MainWindow : public QMainWindow {
 public:
-    /// `setup` is for the first model that the user opens.
-    MainWindow(Document& document, Setup setup);
+    /// `setup` is for the first model that the user opens. Habits and copies of unsaved work go into `home`, if given.
+    MainWindow(Document& document, Setup setup, const QString& home = {});
+    ~MainWindow() override;
 
-    /// With the current setup, less what belongs to the model that is open.
-    void openModel(const std::filesystem::path& file);
+    void openModel(const std::filesystem::path& file) { files_.open(file); }
 
 protected:
+    void changeEvent(QEvent* event) override;
     void closeEvent(QCloseEvent* event) override;
     void dragEnterEvent(QDragEnterEvent* event) override;
     void dropEvent(QDropEvent* event) override;
 
 private:
-    QWidget* startPage();
     void addFileMenu();
     void addPlanMenu();
     void addOtherMenus();
     /// The action is enabled once a model is open.
     QAction* needingModel(QAction* action);
+    void showWorkspace();
     void followState();
-    void askModel();
-    /// The file that the plan or schedule went to; empty if it went nowhere.
-    std::filesystem::path savePlan();
-    bool mayDiscardPlan();
-    QString modelName() const;
+    void offerRecovery();
 
     Document& document_;
-    Setup firstSetup_;
+    Habits habits_;
+    FileActions files_;
+    std::unique_ptr<Recovery> recovery_;
+    Offer *recoveryOffer_, *reloadOffer_;
     QStackedWidget* pages_;
     Workspace* workspace_ = nullptr;
     QAction *bestPlan_ = nullptr, *usePlan_ = nullptr, *regionsOnly_ = nullptr, *unpin_ = nullptr;
-    QMenu* planMenu_ = nullptr;
+    QMenu *planMenu_ = nullptr, *viewMenu_ = nullptr;
 };
 
 }  // namespace tidemark

@@ -1,62 +1,21 @@
 #include <QApplication>
-#include <QBoxLayout>
-#include <QDir>
+#include <QFileInfo>
 #include <QInputDialog>
 #include <QMenuBar>
 #include <QMessageBox>
-#include <QPushButton>
-#include <QSettings>
 
 #include "src/document/document.h"
 #include "ui/compare/plan_actions.h"
+#include "src/document/paths.h"
 #include "ui/export/export_actions.h"
-#include "ui/panels/parts.h"
 #include "ui/shell/dialogs.h"
 #include "ui/shell/main_window.h"
-#include "ui/shell/workspace.h"
+#include "ui/shell/palette.h"
+#include "ui/shell/samples.h"
+#include "ui/theme/theme.h"
 #include "ui/theme/words.h"
 
 namespace tidemark {
-namespace {
-
-QFileInfoList bundledSamples() {
-    return QDir(QApplication::applicationDirPath() + "/../share/tidemark/samples")
-        .entryInfoList({"*.pt2", "*.onnx", "*.json", "*.dot"}, QDir::Files);
-}
-
-}  // namespace
-
-QWidget* MainWindow::startPage() {
-    const auto centred = [](QWidget* widget) { return rowOf({nullptr, widget, nullptr}); };
-    QPushButton* open = buttonOf("Open a model…", "openModel");
-    open->setProperty("primary", true);
-    open->setFixedSize(150, 32);
-    connect(open, &QPushButton::clicked, this, &MainWindow::askModel);
-    QBoxLayout* samples = rowOf({nullptr});
-    for (const QFileInfo& sample : bundledSamples()) {
-        QPushButton* button = buttonOf(sample.completeBaseName(), qPrintable(sample.fileName()));
-        connect(button, &QPushButton::clicked, this, [=, this] { openModel(sample.filesystemCanonicalFilePath()); });
-        samples->addWidget(button);
-    }
-    samples->addStretch();
-
-    auto* page = new QWidget;
-    QBoxLayout* column = columnIn(page);
-    column->addStretch(4);
-    column->addLayout(centred(new Caption("Tidemark", &Theme::text, textFont(32, QFont::DemiBold))));
-    column->addLayout(
-        centred(new Caption("See where training memory goes, and make the run fit.", &Theme::muted, textFont(15))));
-    column->addSpacing(24);
-    column->addLayout(centred(open));
-    column->addSpacing(6);
-    column->addLayout(centred(new Caption("or drop a .pt2, ONNX, JSON or DOT graph here")));
-    column->addSpacing(40);
-    column->addLayout(centred(new Caption("Samples", &Theme::text, textFont(12, QFont::DemiBold))));
-    column->addSpacing(6);
-    column->addLayout(samples);
-    column->addStretch(5);
-    return page;
-}
 
 QAction* MainWindow::needingModel(QAction* action) {
     action->setEnabled(false);
@@ -66,12 +25,28 @@ QAction* MainWindow::needingModel(QAction* action) {
 
 void MainWindow::addFileMenu() {
     QMenu* menu = menuBar()->addMenu("&File");
-    menu->addAction("&Open model…", QKeySequence::Open, this, &MainWindow::askModel);
-    QMenu* samples = menu->addMenu("Open &sample");
-    for (const QFileInfo& sample : bundledSamples())
-        samples->addAction(sample.completeBaseName(), this,
-                           [=, this] { openModel(sample.filesystemCanonicalFilePath()); });
+    menu->addAction("&Open…", QKeySequence::Open, &files_, &FileActions::askToOpen);
+    QMenu* recent = menu->addMenu("Open &recent");
+    const auto listRecent = [this, recent] {
+        recent->clear();
+        for (const QString& file : habits_.recentFiles())
+            recent->addAction(literal(file.toStdString()).replace('&', "&&"), this,
+                              [=, this] { openModel(pathOf(file)); });
+        recent->setEnabled(!recent->isEmpty());
+        recent->addSeparator();
+        recent->addAction("Clear recent files", &habits_, &Habits::clearRecentFiles);
+    };
+    connect(&habits_, &Habits::recentFilesChanged, recent, listRecent, Qt::QueuedConnection);
+    listRecent();
+    QMenu* samples = menu->addMenu("Open sa&mple");
+    for (const Sample& sample : bundledSamples())
+        samples->addAction(sample.title, this, [=, this] { openModel(pathOf(sample.file)); });
     menu->addSeparator();
+    needingModel(menu->addAction("&Save project", QKeySequence::Save, &files_, &FileActions::save));
+    needingModel(menu->addAction("Save project &as…", Qt::CTRL | Qt::SHIFT | Qt::Key_S, &files_, &FileActions::saveAs));
+    menu->addSeparator();
+    needingModel(menu->addAction("Re&load model", Qt::CTRL | Qt::Key_R, this, [this] { files_.reloadModel(false); }));
+    needingModel(menu->addAction("Reload model &from…", this, [this] { files_.reloadModel(true); }));
     needingModel(menu->addAction("&Import plan…", Qt::CTRL | Qt::Key_I, this, [this] {
         if (const auto file = askFileToOpen(this, "Import a plan", "Plans (*.json)"); !file.empty())
             document_.importPlan(file);
@@ -81,14 +56,11 @@ void MainWindow::addFileMenu() {
             document_.importTrace(file);
     }));
     menu->addSeparator();
-    usePlan_ = menu->addAction("&Use this plan…", QKeySequence::Save, this, [this] {
-        if (const auto file = savePlan(); !file.empty() && !document_.state().schedule)
-            showSnippets(this, document_, file);
-    });
+    usePlan_ = menu->addAction("&Use this plan…", Qt::CTRL | Qt::Key_U, &files_, &FileActions::usePlan);
     usePlan_->setEnabled(false);
     addExportActions(*menu, *this, document_);
     menu->addSeparator();
-    menu->addAction("&Quit", Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
+    menu->addAction("&Quit", this, &QWidget::close)->setShortcuts({Qt::CTRL | Qt::Key_Q, Qt::CTRL | Qt::Key_W});
 
     QMenu* edit = menuBar()->addMenu("&Edit");
     QAction *undo = document_.history().createUndoAction(this), *redo = document_.history().createRedoAction(this);
@@ -135,13 +107,18 @@ void MainWindow::addPlanMenu() {
 }
 
 void MainWindow::addOtherMenus() {
-    QAction* dark =
-        menuBar()->addMenu("&View")->addAction("&Dark theme", Qt::CTRL | Qt::SHIFT | Qt::Key_D, this, [](bool on) {
-            applyTheme(on);
-            QSettings().setValue("dark", on);
-        });
+    viewMenu_ = menuBar()->addMenu("&View");
+    viewMenu_->addAction("&Command palette…", this, [this] { showCommandPalette(*this); })
+        ->setShortcuts({Qt::CTRL | Qt::SHIFT | Qt::Key_P, Qt::CTRL | Qt::Key_P});
+    QAction* dark = viewMenu_->addAction("&Dark theme", Qt::CTRL | Qt::SHIFT | Qt::Key_D, this, [this](bool on) {
+        applyTheme(on);
+        habits_.setValue("dark", on);
+    });
     dark->setCheckable(true);
     dark->setChecked(theme().dark);
+
+    viewMenu_->addAction("&Full screen", Qt::Key_F11, this,
+                         [this] { setWindowState(windowState() ^ Qt::WindowFullScreen); });
 
     QMenu* help = menuBar()->addMenu("&Help");
     help->addAction("&Mouse and keys", Qt::Key_F1, this, [this] { showKeys(this); });

@@ -45,6 +45,12 @@ private:
     QVariantAnimation turn_;
 };
 
+void paintBanner(QWidget& banner, const QColor& color) {
+    QPainter painter(&banner);
+    painter.fillRect(banner.rect(), theme().tint(color, 0.13));
+    painter.fillRect(0, 0, 3, banner.height(), color);
+}
+
 QString summaryOf(const Model& model) {
     const Communication& link = model.step.communication;
     const QString sent = QString(" · each device sends %1 a step in %2, %3 of it not hidden")
@@ -67,6 +73,7 @@ ErrorBanner::ErrorBanner(Document& document) : message_(new QLabel) {
     hide();
     connect(dismiss, &QPushButton::clicked, this, &QWidget::hide);
     connect(&document, &Document::opened, this, &QWidget::hide);
+    connect(&document, &Document::projectSaved, this, &QWidget::hide);
     connect(&document.history(), &QUndoStack::indexChanged, this, &QWidget::hide);
     connect(&document.jobs(), &Jobs::failed, this, [this](const QString& message) {
         constexpr int longest = 700;
@@ -76,9 +83,37 @@ ErrorBanner::ErrorBanner(Document& document) : message_(new QLabel) {
 }
 
 void ErrorBanner::paintEvent(QPaintEvent* /*event*/) {
-    QPainter painter(this);
-    painter.fillRect(rect(), theme().tint(theme().bad, 0.13));
-    painter.fillRect(0, 0, 3, height(), theme().bad);
+    paintBanner(*this, theme().bad);
+}
+
+Offer::Offer(const char* name) {
+    setObjectName(name);
+    hide();
+}
+
+void Offer::make(const QString& text, const std::vector<std::pair<QString, std::function<void()>>>& choices) {
+    // One of the old buttons may be the one that is being clicked.
+    for (QWidget* old : findChildren<QWidget*>()) {
+        old->setObjectName("");
+        old->hide();
+        old->deleteLater();
+    }
+    delete layout();
+    setAccessibleName(text);
+    QBoxLayout* row = rowOf({new Caption(text, &Theme::text), nullptr}, {15, 4, 8, 4});
+    setLayout(row);
+    for (const auto& [title, action] : choices) {
+        const bool suggested = title == choices.front().first;
+        QPushButton* button = buttonOf(title, qPrintable(objectName() + title), !suggested);
+        button->setProperty("primary", suggested);
+        connect(button, &QPushButton::clicked, this, action);
+        row->addWidget(button);
+    }
+    show();
+}
+
+void Offer::paintEvent(QPaintEvent* /*event*/) {
+    paintBanner(*this, theme().accent);
 }
 
 void showActivity(QStatusBar& bar, Document& document) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QWidget>
+#include <functional>
 
 class QLabel;
 class QStatusBar;
@@ -19,6 +20,18 @@ protected:
 
 private:
     QLabel* message_;
+};
+
+/// A line across the window with something that the user may want to do. It is hidden until made.
+class Offer : public QWidget {
+public:
+    explicit Offer(const char* name);
+
+    /// Each choice is a button; the first is the suggested one.
+    void make(const QString& text, const std::vector<std::pair<QString, std::function<void()>>>& choices);
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
 };
 
 /// Fills a status bar with the model's summary, and with the running work and its Stop button.

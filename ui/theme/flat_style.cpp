@@ -73,6 +73,8 @@ void FlatStyle::drawPrimitive(PrimitiveElement element, const QStyleOption* opti
         case PE_PanelStatusBar:
             painter->fillRect(option->rect, theme().chrome);
             return painter->fillRect(QRect(0, 0, option->rect.width(), 1), theme().divider);
+        case PE_IndicatorDockWidgetResizeHandle:
+            return painter->fillRect(option->rect, theme().divider);
         case PE_FrameFocusRect:
         case PE_FrameTabBarBase:
         case PE_FrameStatusBarItem:
@@ -95,6 +97,8 @@ void FlatStyle::drawControl(ControlElement element, const QStyleOption* option, 
     } else if (element == CE_TabBarTab && tab) {
         drawLabel(*painter, box, tab->text, textFont(12, QFont::DemiBold), selected ? t.text : t.muted,
                   Qt::AlignHCenter);
+        if (selected && (option->state & State_HasFocus) && (option->state & State_KeyboardFocusChange))
+            drawRounded(*painter, QRectF(box).adjusted(2.5, 3.5, -2.5, -4.5), 4, Qt::transparent, t.accent);
         if (selected && tab->position != QStyleOptionTab::OnlyOneTab)
             painter->fillRect(box.adjusted(8, box.height() - 2, -8, 0), t.accent);
     } else if (element == CE_MenuBarItem && item) {
@@ -102,6 +106,10 @@ void FlatStyle::drawControl(ControlElement element, const QStyleOption* option, 
         drawLabel(*painter, box, QString(item->text).remove('&'), textFont(), t.text, Qt::AlignHCenter);
     } else if (element == CE_MenuBarEmptyArea) {
         for (const QRect& empty : painter->clipRegion()) painter->fillRect(empty, t.chrome);
+    } else if (const auto* dock = qstyleoption_cast<const QStyleOptionDockWidget*>(option);
+               element == CE_DockWidgetTitle && dock) {
+        painter->fillRect(box, t.tint(t.accent, 0.13));
+        drawLabel(*painter, box.adjusted(12, 0, -48, 0), dock->title, textFont(11, QFont::Medium), t.text);
     } else if (element == CE_Splitter) {
         painter->fillRect(box, t.divider);
     } else {
@@ -137,7 +145,7 @@ QSize FlatStyle::sizeFromContents(ContentsType type, const QStyleOption* option,
 
 int FlatStyle::pixelMetric(PixelMetric metric, const QStyleOption* option, const QWidget* widget) const {
     if (metric == PM_ScrollBarExtent) return 10;
-    if (metric == PM_SplitterWidth) return 1;
+    if (metric == PM_SplitterWidth || metric == PM_DockWidgetSeparatorExtent) return 1;
     return QProxyStyle::pixelMetric(metric, option, widget);
 }
 

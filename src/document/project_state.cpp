@@ -1,0 +1,107 @@
+#include "src/document/project_state.h"
+
+#include <algorithm>
+
+#include "analysis/support/error.h"
+#include "src/io/files.h"
+#include "src/io/project/places.h"
+
+namespace tidemark {
+namespace {
+
+/// Plans under one setup share their model.
+class StateMaker {
+public:
+    explicit StateMaker(std::filesystem::path file) : file_(std::move(file)) {}
+
+    State make(const Scenario& scenario, BoundScenario bound) {
+        State state{.model = modelFor(std::move(bound.step), scenario.trace),
+                    .budget = scenario.budget,
+                    .regionsOnly = scenario.regionsOnly};
+        const Model& model = *state.model;
+        state.marked = model.editor().mark(std::move(bound.plan));
+        state.pinned = stagesNamed(model.step, model.stages, scenario.pinned);
+        if (bound.schedule) state.schedule = std::make_shared<const Evaluation>(std::move(*bound.schedule));
+        if (!bound.leftOut.empty() && namePlan(model.step, state.marked.plan) != scenario.plan)
+            state.intended = std::make_shared<const Plan>(scenario.plan);
+        else if (!scenario.markers.empty())
+            restoreMarkers(state, stagesNamed(model.step, model.stages, scenario.markers));
+        state.request = scenario.strategy.value_or(StrategyRequest());
+        // A saved plan stays as it was saved, so it does not go on following the budget.
+        state.origin = scenario.strategy         ? Origin::Strategy
+                       : scenario.edited         ? Origin::File
+                       : scenario.plan == Plan() ? Origin::Nowhere
+                                                 : Origin::Frontier;
+        return state;
+    }
+
+private:
+    ModelPtr modelFor(Step step, const std::shared_ptr<const Trace>& trace) {
+        for (const ModelPtr& model : models_)
+            if (model->step.setup == step.setup && model->trace == trace) return model;
+        return models_.emplace_back(std::make_shared<const Model>(file_, std::move(step), trace));
+    }
+
+    static void restoreMarkers(State& state, std::vector<int> markers) {
+        const Model& model = *state.model;
+        std::vector<bool> barred(model.stages.size());
+        barred.front() = true;
+        for (const BoundPlan::Region& region : state.marked.plan.regions) {
+            const Range kernels = kernelsOf(model.step, region);
+            const int last = model.editor().stageOf(kernels.end - 1);
+            for (int stage = model.editor().stageOf(kernels.begin) + 1; stage <= last; ++stage) barred[stage] = true;
+        }
+        std::erase_if(markers, [&](int marker) { return barred[marker]; });
+        state.marked.markers = std::move(markers);
+    }
+
+    std::filesystem::path file_;
+    std::vector<ModelPtr> models_;
+};
+
+Scenario scenarioOf(const State& state, std::string name) {
+    const Model& model = *state.model;
+    return {.name = std::move(name),
+            .setup = model.step.setup,
+            .plan = state.intended ? *state.intended : namePlan(model.step, state.marked.plan),
+            .budget = state.budget,
+            .trace = model.trace,
+            .edited = state.origin == Origin::Hand || state.origin == Origin::File,
+            .strategy = state.origin == Origin::Strategy ? std::optional(state.request) : std::nullopt,
+            .scheduleOnly = state.schedule != nullptr,
+            .markers = nameStages(model.step, model.stages, state.marked.markers),
+            .pinned = nameStages(model.step, model.stages, state.pinned),
+            .regionsOnly = state.regionsOnly};
+}
+
+}  // namespace
+
+State stateOf(Opened opened, const std::filesystem::path& modelFile, const std::stop_token& stop) {
+    Project project = std::move(opened.project);
+    StateMaker maker(modelFile);
+    State state = maker.make(project.present, std::move(opened));
+    for (const Scenario& plan : project.plans) {
+        BoundScenario bound =
+            namingFile("plan '" + plan.name + "'", [&] { return bindScenario(project.graph, plan, stop); });
+        state.plans.push_back(NamedPlan::of(plan.name, maker.make(plan, std::move(bound))));
+    }
+    state.notes = std::move(project.notes);
+    return state;
+}
+
+Project projectOf(const State& state) {
+    Project project{state.model->step.graph, state.model->file.filename().string(), scenarioOf(state, "")};
+    for (const NamedPlan& plan : state.plans) project.plans.push_back(scenarioOf(*plan.state, plan.name));
+    project.notes = state.notes;
+    return project;
+}
+
+bool sameWork(const State& a, const State& b) {
+    if (!a.model || !b.model) return a.model == b.model;
+    State other = b;
+    other.model = a.model;
+    return a.model->step.graph == b.model->step.graph && a.model->step.setup == b.model->step.setup &&
+           a.model->trace == b.model->trace && a.sameAs(other);
+}
+
+}  // namespace tidemark

@@ -1,0 +1,106 @@
+#include "src/io/project/new_export.h"
+
+#include "analysis/step/sizes.h"
+#include "src/io/files.h"
+#include "src/io/model_file.h"
+#include "src/io/project/opening.h"
+#include "src/io/project/places.h"
+
+namespace tidemark {
+namespace {
+
+using Mismatches = std::vector<std::string>;
+using Sizes = std::map<std::string, std::int64_t>;
+
+/// Tries each size and frozen pattern alone, since a setup is refused as a whole.
+Setup setupCarriedOver(const std::shared_ptr<const Graph>& graph, const Setup& saved, const Sizes& sizes,
+                       Mismatches& lost) {
+    Setup setup = saved;
+    setup.inputs.clear();
+    setup.dims.clear();
+    for (const auto& [label, size] : sizes) {
+        try {
+            Step probe{.graph = graph, .setup = setup};
+            probe.setup.dims[label] = size;
+            setup = probe.setup;
+            bindSymbols(probe);
+        } catch (const UnboundSizes&) {
+            // Those may be still to come.
+        } catch (const InputError& error) {
+            setup.dims.erase(label);
+            lost.emplace_back(error.what());
+        }
+    }
+    const auto keepIfPossible = [&](Setup next) {
+        try {
+            buildStep(graph, next);
+            setup = std::move(next);
+        } catch (const UnboundSizes&) {
+            throw;
+        } catch (const InputError& error) {
+            lost.emplace_back(error.what());
+        }
+    };
+    setup.freeze.clear();
+    setup.frozenWeights = FrozenWeights::AsTrained;
+    setup.lossChunks = 0;
+    for (const std::string& pattern : saved.freeze) {
+        Setup next = setup;
+        next.freeze.push_back(pattern);
+        keepIfPossible(std::move(next));
+    }
+    const auto carry = [&](auto Setup::*field) {
+        Setup next = setup;
+        next.*field = saved.*field;
+        if (next != setup) keepIfPossible(std::move(next));
+    };
+    carry(&Setup::frozenWeights);
+    carry(&Setup::lossChunks);
+    return setup;
+}
+
+Mismatches carryScenario(Scenario& scenario, const Graph& old, const std::shared_ptr<const Graph>& graph,
+                         const Sizes& further, const std::stop_token& stop) {
+    Mismatches lost;
+    Sizes sizes = sizesByLabel(old, scenario.setup);
+    sizes.insert(further.begin(), further.end());
+    scenario.setup = setupCarriedOver(graph, scenario.setup, sizes, lost);
+    const BoundScenario bound = bindScenario(graph, scenario, stop);
+    lost.insert(lost.end(), bound.leftOut.begin(), bound.leftOut.end());
+    scenario.plan = namePlan(bound.step, bound.plan);
+    if (!bound.measured) scenario.trace.reset();
+    if (!bound.leftOut.empty()) scenario.markers.clear();
+    const Places places(*graph);
+    std::erase_if(scenario.pinned, [&](const OpRef& stage) {
+        if (!places.find(stage)) lost.push_back(fmt::format("the pinned stage at '{}' is gone", stage.in.module));
+        return !places.find(stage);
+    });
+    return lost;
+}
+
+}  // namespace
+
+std::vector<std::string> takeNewExport(Project& project, const std::filesystem::path& model, const Sizes& sizes,
+                                       const std::stop_token& stop) {
+    Project next = project;
+    next.graph = readModel(model, stop);
+    next.modelFile = model.filename().string();
+    Mismatches all;
+    const auto carry = [&](Scenario& scenario, const std::string& title) {
+        for (const std::string& lost :
+             namingFile(model, [&] { return carryScenario(scenario, *project.graph, next.graph, sizes, stop); })) {
+            // The elements of a plan that lay in one lost module come together.
+            if (std::string line = title + ": " + lost; all.empty() || all.back() != line)
+                all.push_back(std::move(line));
+        }
+    };
+    carry(next.present, "The present plan");
+    for (Scenario& plan : next.plans) carry(plan, fmt::format("Plan '{}'", plan.name));
+    const Places places(*next.graph);
+    for (const Note& note : next.notes)
+        if (!places.has(note)) all.push_back(fmt::format("The note on {} has lost its place", placeOf(note)));
+    project = std::move(next);
+    return all;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,127 @@
+#include "ui/shell/start_page.h"
+
+#include <QApplication>
+#include <QBoxLayout>
+#include <QDir>
+#include <QKeyEvent>
+#include <QLabel>
+#include <QPainter>
+#include <QPushButton>
+
+#include "src/document/paths.h"
+#include "ui/panels/parts.h"
+#include "ui/shell/file_actions.h"
+#include "ui/shell/habits.h"
+#include "ui/shell/samples.h"
+#include "ui/theme/drawing_tools.h"
+#include "ui/theme/words.h"
+
+namespace tidemark {
+namespace {
+
+constexpr int startColumnWidth = 320, startCardHeight = 44, startCardsShown = 6;
+
+/// A file to open, as a title over a line of detail.
+class FileCard : public QAbstractButton {
+public:
+    FileCard(FileActions& files, const QString& file, const QString& title, const QString& detail) {
+        setObjectName(QFileInfo(file).fileName());
+        setAccessibleName(title);
+        setAccessibleDescription(detail);
+        setFixedSize(startColumnWidth, startCardHeight);
+        setAttribute(Qt::WA_Hover);
+        setCursor(Qt::PointingHandCursor);
+        connect(this, &QAbstractButton::clicked, &files, [&files, file] { files.open(pathOf(file)); });
+    }
+
+protected:
+    void keyPressEvent(QKeyEvent* event) override {
+        event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter ? click()
+                                                                        : QAbstractButton::keyPressEvent(event);
+    }
+    void paintEvent(QPaintEvent* /*event*/) override {
+        const Theme& t = theme();
+        QPainter painter(this);
+        if (underMouse() || hasFocus())
+            drawRounded(painter, QRectF(rect()).adjusted(1, 1, -1, -1), 6, t.tint(t.text, isDown() ? 0.1 : 0.05),
+                        hasFocus() ? t.accent : Qt::transparent);
+        drawLabel(painter, {12, 5, width() - 24.0, 18}, accessibleName(), textFont(13, QFont::Medium), t.accent);
+        drawLabel(painter, {12, 23, width() - 24.0, 16}, accessibleDescription(), textFont(11), t.muted, Qt::AlignLeft,
+                  Qt::ElideMiddle);
+    }
+};
+
+QWidget* startColumn(const QString& title, const std::vector<QWidget*>& items) {
+    auto* column = new QWidget;
+    column->setFixedWidth(startColumnWidth);
+    QBoxLayout* layout = columnIn(column);
+    layout->addLayout(rowOf({new Caption(title, &Theme::text, textFont(13, QFont::DemiBold)), nullptr}, {12, 0, 0, 6}));
+    for (QWidget* item : items) layout->addWidget(item);
+    layout->addStretch();
+    return column;
+}
+
+QWidget* recentColumn(FileActions& files, const Habits& habits) {
+    std::vector<QWidget*> cards;
+    for (const QString& file : habits.recentFiles()) {
+        const QFileInfo info(file);
+        QString folder = info.path();
+        if ((folder + '/').startsWith(QDir::homePath() + '/')) folder.replace(0, QDir::homePath().size(), "~");
+        if (info.exists() && cards.size() < startCardsShown)
+            cards.push_back(
+                new FileCard(files, file, literal(info.fileName().toStdString()), literal(folder.toStdString())));
+    }
+    if (!cards.empty()) return startColumn("Recent", cards);
+    auto* help = new QLabel(
+        "<p>Capture its graph in PyTorch. No weights are written, and the meta device works too.</p>"
+        "<pre>import tidemark\ntidemark.capture(model, args,\n                 \"model.pt2\")</pre>"
+        "<p>ONNX, JSON and DOT graphs open as they are.</p>");
+    help->setWordWrap(true);
+    help->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    help->setContentsMargins(12, 6, 24, 0);
+    return startColumn("Your own model", {help});
+}
+
+}  // namespace
+
+QWidget* startPage(FileActions& files, Habits& habits) {
+    const auto centred = [](QWidget* widget) { return rowOf({nullptr, widget, nullptr}); };
+    auto* icon = new QLabel;
+    icon->setPixmap(QApplication::windowIcon().pixmap({56, 56}, icon->devicePixelRatio()));
+    QPushButton* open = buttonOf("Open…", "openModel");
+    open->setProperty("primary", true);
+    open->setAutoDefault(true);
+    open->setFixedSize(150, 32);
+    QObject::connect(open, &QPushButton::clicked, &files, &FileActions::askToOpen);
+    std::vector<QWidget*> samples;
+    for (const Sample& sample : bundledSamples())
+        samples.push_back(new FileCard(files, sample.file, sample.title, sample.description));
+
+    auto* page = new QWidget;
+    page->setObjectName("start");
+    QBoxLayout* column = columnIn(page);
+    column->addStretch(4);
+    column->addLayout(
+        rowOf({nullptr, icon, new Caption("Tidemark", &Theme::text, textFont(32, QFont::DemiBold)), nullptr}, {}, 14));
+    column->addSpacing(8);
+    column->addLayout(
+        centred(new Caption("See where training memory goes, and make the run fit.", &Theme::muted, textFont(15))));
+    column->addSpacing(20);
+    column->addLayout(centred(open));
+    column->addSpacing(6);
+    column->addLayout(centred(new Caption("or drop a model or a project here")));
+    column->addSpacing(32);
+    QBoxLayout* lists = rowOf({nullptr, recentColumn(files, habits), startColumn("Samples", samples), nullptr}, {}, 32);
+    column->addLayout(lists);
+    column->addStretch(5);
+    QObject::connect(&habits, &Habits::recentFilesChanged, page, [lists, &files, &habits] {
+        QWidget* old = lists->itemAt(1)->widget();
+        delete lists->replaceWidget(old, recentColumn(files, habits));
+        old->hide();
+        old->deleteLater();
+    });
+    page->setFocusProxy(open);
+    return page;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <QWidget>
+
+namespace tidemark {
+
+class FileActions;
+class Habits;
+
+/// What shows until a model is open: a way to open one, recent files and samples.
+QWidget* startPage(FileActions& files, Habits& habits);
+
+}  // namespace tidemark
