@@ -3,6 +3,8 @@
 #include <QApplication>
 #include <QComboBox>
 #include <QFileDialog>
+#include <QJsonArray>
+#include <QJsonDocument>
 #include <QLabel>
 #include <QLineEdit>
 #include <QMenu>
@@ -11,6 +13,7 @@
 #include <QTimer>
 
 #include "ui/export/render.h"
+#include "ui/theme/words.h"
 
 namespace tidemark::test {
 
@@ -21,6 +24,27 @@ std::filesystem::path sampleModel(const std::string& name) {
 QByteArray contentOf(const QString& file) {
     QFile opened(file);
     return opened.open(QIODevice::ReadOnly) ? opened.readAll() : QByteArray();
+}
+
+std::string slowTraceOf(const Model& model) {
+    QJsonArray events;
+    double clock = 0;
+    Bytes live = model.plain.totalAt(0) - 1;
+    for (int run = 0; run < model.step.kernels.size(); ++run) {
+        const Kernel& kernel = model.step.kernels[run];
+        const double length = 3e6 * kernel.seconds + 1;
+        const auto span = [&](const QString& name, double margin) {
+            events << QJsonObject{
+                {"ph", "X"}, {"cat", "cpu_op"}, {"name", name}, {"ts", clock - margin}, {"dur", length + 2 * margin}};
+        };
+        if (kernel.phase == Phase::Backward) span("autograd::engine::evaluate_function: Backward0", 1);
+        span("aten::" + literal(kernel.name), 0);
+        const qint64 total = model.plain.totalAt(run), change = total - std::exchange(live, total);
+        const QJsonObject memory{{"Bytes", change}, {"Total Allocated", total}, {"Device Type", 0}, {"Device Id", -1}};
+        events << QJsonObject{{"ph", "i"}, {"name", "[memory]"}, {"ts", clock + length / 2}, {"args", memory}};
+        clock += length + 4;
+    }
+    return QJsonDocument(QJsonObject{{"traceEvents", events}}).toJson().toStdString();
 }
 
 Desk::Desk(const std::filesystem::path& model, const SetupOptions& setup, const QString& home)
@@ -106,6 +130,12 @@ void Desk::trigger(const QString& text) {
         }
     }
     QFAIL(qPrintable("no menu item " + text));
+}
+
+void Desk::command(const QString& words) {
+    key(Qt::Key_P, Qt::ControlModifier | Qt::ShiftModifier);
+    type("command", words);
+    QApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
 }
 
 void Desk::rightClick(QWidget& widget, QPoint point) {

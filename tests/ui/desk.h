@@ -13,6 +13,8 @@ namespace tidemark::test {
 
 std::filesystem::path sampleModel(const std::string& name);
 QByteArray contentOf(const QString& file);
+/// A profiler trace of the predicted step, with each kernel three times as slow.
+std::string slowTraceOf(const Model& model);
 
 /// A shown window, and what a user does to it. Each action waits for the work that it starts.
 class Desk {
@@ -41,6 +43,8 @@ public:
     void choose(const QString& combo, const QString& item);
     /// The first menu item, of the menu bar or an open context menu, whose text starts so.
     void trigger(const QString& text);
+    /// Types into the command palette and runs its first match.
+    void command(const QString& words);
     void rightClick(QWidget& widget, QPoint point);
     void drop(const QString& file);
     /// Arranges the answers to the next modal dialogs: a file's name, or a button's text.

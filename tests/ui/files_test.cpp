@@ -1,9 +1,6 @@
 #include <QApplication>
 #include <QChartView>
 #include <QClipboard>
-#include <QJsonArray>
-#include <QJsonDocument>
-#include <QJsonObject>
 #include <QLineSeries>
 #include <QTabWidget>
 
@@ -20,28 +17,6 @@ namespace {
 void editByHand(Desk& desk) {
     auto& track = desk.find<MarkerTrack>("track");
     desk.doubleClick(track, track.markerPoint(desk.layer(2)) + QPoint(3, 10));
-}
-
-/// A profiler trace of the predicted step, with each kernel three times as slow.
-std::string slowTraceOf(const Model& model) {
-    QJsonArray events;
-    double clock = 0;
-    Bytes live = model.plain.totalAt(0) - 1;
-    for (int run = 0; run < model.step.kernels.size(); ++run) {
-        const Kernel& kernel = model.step.kernels[run];
-        const double length = 3e6 * kernel.seconds + 1;
-        const auto span = [&](const QString& name, double margin) {
-            events << QJsonObject{
-                {"ph", "X"}, {"cat", "cpu_op"}, {"name", name}, {"ts", clock - margin}, {"dur", length + 2 * margin}};
-        };
-        if (kernel.phase == Phase::Backward) span("autograd::engine::evaluate_function: Backward0", 1);
-        span("aten::" + literal(kernel.name), 0);
-        const qint64 total = model.plain.totalAt(run), change = total - std::exchange(live, total);
-        const QJsonObject memory{{"Bytes", change}, {"Total Allocated", total}, {"Device Type", 0}, {"Device Id", -1}};
-        events << QJsonObject{{"ph", "i"}, {"name", "[memory]"}, {"ts", clock + length / 2}, {"args", memory}};
-        clock += length + 4;
-    }
-    return QJsonDocument(QJsonObject{{"traceEvents", events}}).toJson().toStdString();
 }
 
 QString samplePath(const std::string& name) {
@@ -86,7 +61,7 @@ private slots:
     void aMeasuredTraceIsDrawnOverThePrediction() {
         Desk desk(test::sampleModel("unet"), {{"device", "cpu"}, {"optimizer", "none"}});
         const double estimated = desk.document.result().evaluation.stepSeconds;
-        writeFile(desk.folder.filePath("step.json").toStdString(), slowTraceOf(desk.document.model()));
+        writeFile(desk.folder.filePath("step.json").toStdString(), test::slowTraceOf(desk.document.model()));
         desk.drop(desk.folder.filePath("step.json"));
         QCOMPARE(desk.error(), "");
         QVERIFY(desk.headline().contains("Measured step") && desk.headline().contains("Measured peak"));
