@@ -5,8 +5,8 @@
 #include <QMessageBox>
 
 #include "src/document/document.h"
-#include "ui/compare/plan_actions.h"
 #include "src/document/paths.h"
+#include "ui/compare/plan_actions.h"
 #include "ui/export/export_actions.h"
 #include "ui/shell/dialogs.h"
 #include "ui/shell/main_window.h"
