@@ -49,6 +49,8 @@ int run(const QCommandLineParser& parser) {
         }
         const auto scale = parser.isSet("scale") ? std::optional(parser.value("scale").toDouble()) : std::nullopt;
         PageChoice page{parser.value("page").toLower().toStdString()};
+        page.colour = parser.value("colour").toStdString();
+        page.by = parser.value("by").toStdString();
         if (parser.isSet("workers")) page.workers = parser.value("workers").toInt();
         renderToFile(request, viewNamed(parser.value("view").toStdString()), pathOf(parser.value("output")), page,
                      scale);
@@ -76,8 +78,8 @@ int main(int argc, char** argv) {
     QApplication::setDesktopFileName("tidemark");
     QApplication::setWindowIcon(QIcon(":/icons/tidemark.svg"));
     QCommandLineParser parser;
-    for (const char* name :
-         {"file", "setup", "plan", "trace", "budget", "theme", "view", "page", "workers", "scale", "output"})
+    for (const char* name : {"file", "setup", "plan", "trace", "budget", "theme", "view", "page", "colour", "by",
+                             "workers", "scale", "output"})
         parser.addOption({name, "", "value"});
     parser.process(application);
     try {

@@ -117,6 +117,10 @@ void addRenderOptions(CLI::App& command, Options& options) {
                            "compare", "advice", "largest-size", "modules", "alive", "keep-or-drop", "notes"},
                           CLI::ignore_case));
     command.add_option("--page", options.page, "Of time, schedule or buffers, such as roofline")->option_text("NAME");
+    command.add_option("--colour,--color", options.colour, "Of the graph's nodes")
+        ->transform(CLI::IsMember({"recomputation", "memory", "time"}, CLI::ignore_case));
+    command.add_option("--by", options.by, "The timeline's bands")
+        ->transform(CLI::IsMember({"category", "module", "tensor"}, CLI::ignore_case));
     command.add_option("--workers", options.workers, "For the schedule; default: 4")
         ->check(CLI::Range(1, mostWorkers))
         ->option_text("N");

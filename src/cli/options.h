@@ -23,6 +23,7 @@ struct Options {
     std::string trace;
     std::string view;
     std::string page;
+    std::string colour, by;
     std::string theme;
     std::string snippet;
     std::optional<double> timeLimit;

@@ -31,6 +31,8 @@ void requireWindow() {
     pass("theme", options.theme);
     pass("view", options.view);
     pass("page", options.page);
+    pass("colour", options.colour);
+    pass("by", options.by);
     if (options.workers > 0) pass("workers", std::to_string(options.workers));
     if (options.scale) pass("scale", fmt::format("{}", *options.scale));
     pass("output", options.output);

@@ -4,110 +4,110 @@
 #include <cmath>
 #include <map>
 
-#include "src/layout/edge_curve.h"
+#include "analysis/support/error.h"
 
 namespace tidemark::layout {
 namespace {
 
-// Around an open node's content. Its ports add the height of a rank above and below.
-constexpr double sideMargin = 12, topMargin = 10, bottomMargin = 0;
-constexpr double portlessMargin = 16, mostShift = 20;
-constexpr int criticalWeight = 8;
+constexpr double framePadding = 10, entryHeight = headingHeight - 6;
 
 class Drafter {
 public:
-    Drafter(const Outline& outline, const std::set<NodeId>& open, const WidthOf& widthOf, DotProcess& dot,
+    Drafter(const Outline& outline, const std::set<NodeId>& open, const Ruler& ruler, DotProcess& dot,
             const std::stop_token& stop)
-        : outline_(outline), open_(open), widthOf_(widthOf), dot_(dot), stop_(stop) {}
+        : outline_(outline), open_(open), ruler_(ruler), dot_(dot), stop_(stop) {}
 
     Drawing draft() {
-        if (outline_.nodes[outline_.root].children.empty()) return {};
-        drawing_.size = measure(outline_.root);
-        place(outline_.root, {});
+        drawing_.boxOf.assign(outline_.nodes.size(), -1);
+        if (outline_.nodes[outline_.root].children.empty()) return std::move(drawing_);
+        drawing_.size = measure(outline_.root).size;
+        drawing_.topCurves = place(outline_.root, {});
         return std::move(drawing_);
     }
 
 private:
     struct Interior {
-        const Reply* reply = nullptr;
-        std::vector<Point> sizes;  ///< Of the children.
-        Point size, offset;
+        std::vector<Block> blocks;  ///< The children, then the ports.
+        Arrangement arrangement;
+        Point offset;
     };
 
     bool isOpen(NodeId id) const { return open_.contains(id) && !outline_.nodes[id].children.empty(); }
 
-    Point measure(NodeId id) {
+    Block closedBlock(NodeId id) const {
+        const double half = std::ceil(ruler_.node(outline_.nodes[id], false) / 2.0);
+        return {Block::Closed, {2 * half, nodeHeight}, half};
+    }
+
+    int labelWidth(const Outline::Edge& edge) const {
+        // An input's box says its shape, and an edge that crosses a border is labelled once, outside.
+        const auto named = [&](NodeId end) { return end && outline_.nodes[end].kind != Outline::Kind::Terminal; };
+        return named(edge.from) && named(edge.to) ? ruler_.label(edge.tensor) : 0;
+    }
+
+    Block measure(NodeId id) {
+        throwIfStopped(stop_);
         const Outline::Node& node = outline_.nodes[id];
-        Interior interior;
-        Request request;
-        for (NodeId child : node.children) {
-            const Point size =
-                isOpen(child) ? measure(child) : Point{1.0 * widthOf_(outline_.nodes[child], false), nodeHeight};
-            interior.sizes.push_back(size);
-            request.boxes.push_back({static_cast<int>(size.x), static_cast<int>(size.y)});
-        }
+        Interior& interior = interiors_[id];
+        auto& blocks = interior.blocks;
+        for (NodeId child : node.children) blocks.push_back(isOpen(child) ? measure(child) : closedBlock(child));
         int entry = -1, exit = -1;
-        const auto boxOf = [&](NodeId end, int& port, Request::Rank rank) {
+        const auto blockOf = [&](NodeId end, int& port, const Block& made) {
             if (end) return outline_.nodes[end].row;
             if (port < 0) {
-                port = static_cast<int>(request.boxes.size());
-                request.boxes.push_back({1, 1, rank});
+                port = static_cast<int>(blocks.size());
+                blocks.push_back(made);
             }
             return port;
         };
+        std::vector<Wire> wires;
         for (const Outline::Edge& edge : node.edges)
-            request.links.push_back({boxOf(edge.from, entry, Request::First), boxOf(edge.to, exit, Request::Last),
-                                     edge.critical ? criticalWeight : 1});
+            wires.push_back({blockOf(edge.from, entry, {Block::Entry, {0, entryHeight}}),
+                             blockOf(edge.to, exit, {Block::Exit}), edge.critical, labelWidth(edge)});
+        interior.arrangement = arrange(blocks, wires, dot_.layOut(requestFor(blocks, wires), stop_));
 
-        interior.reply = &dot_.layOut(request, stop_);
-        const Point content = interior.size = interior.reply->size;
-        if (id != outline_.root) {
-            // Edges from outside meet the border at its middle, so the ports move towards it, at a little width.
-            const int port = entry >= 0 ? entry : exit;
-            const double axis = port >= 0 ? interior.reply->centres[port].x : content.x / 2;
-            const double shift = std::min(std::abs(axis - content.x / 2), mostShift);
-            const double half = std::ceil(std::max(content.x / 2 + sideMargin + shift, widthOf_(node, true) / 2.0));
-            interior.offset = {std::min(std::max(half - axis, sideMargin), 2 * half - sideMargin - content.x),
-                               topMargin + (entry < 0 ? portlessMargin : 0)};
-            interior.size = {2 * half,
-                             std::ceil(interior.offset.y + content.y + bottomMargin + (exit < 0 ? portlessMargin : 0))};
-        }
-        return (interiors_[id] = std::move(interior)).size;
+        const Point content = interior.arrangement.size;
+        if (id == outline_.root) return {Block::Frame, content};
+        const int port = std::max(entry, exit);
+        const double axis = port >= 0 ? interior.arrangement.corners[port].x : std::round(content.x / 2);
+        interior.offset = {std::max(framePadding, ruler_.node(node, true) - axis), entry < 0 ? headingHeight + 2.0 : 0};
+        return {Block::Frame,
+                {interior.offset.x + content.x + framePadding, interior.offset.y + content.y + (exit < 0 ? 8 : 0)},
+                interior.offset.x + axis};
     }
 
-    void place(NodeId id, Point corner) {
+    /// Returns the curves between the node's children.
+    Range place(NodeId id, Point corner) {
         const Outline::Node& node = outline_.nodes[id];
-        const Interior& interior = interiors_.at(id);
-        const auto absolute = [&](Point point) {
-            return Point{corner.x + interior.offset.x + point.x, corner.y + interior.offset.y + point.y};
+        Interior& interior = interiors_.at(id);
+        const auto move = [&](Point& point) {
+            point = {corner.x + interior.offset.x + point.x, corner.y + interior.offset.y + point.y};
         };
-        std::vector<Obstacle> obstacles;
         for (std::size_t i = 0; i < node.children.size(); ++i) {
-            const Point size = interior.sizes[i], centre = absolute(interior.reply->centres[i]);
-            const Point childCorner{centre.x - size.x / 2, centre.y - size.y / 2};
-            obstacles.push_back({centre, size});
-            drawing_.boxes.push_back({node.children[i], childCorner, size, isOpen(node.children[i])});
-            if (isOpen(node.children[i])) place(node.children[i], childCorner);
+            const NodeId child = node.children[i];
+            const Block& block = interior.blocks[i];
+            Point at = interior.arrangement.corners[i];
+            move(at);
+            const int index = drawing_.boxOf[child] = static_cast<int>(drawing_.boxes.size());
+            drawing_.boxes.push_back({child, at, block.size, block.kind == Block::Frame, at.x + block.axis});
+            const Range curves = block.kind == Block::Frame ? place(child, at) : Range{};
+            drawing_.boxes[index].curves = curves;
+            drawing_.boxes[index].end = static_cast<int>(drawing_.boxes.size());
         }
-        const double middle = corner.x + interior.size.x / 2;
-        const auto mouthOf = [&](NodeId end, bool leaving) {
-            if (!end) return Mouth{{middle, corner.y + (leaving ? 0 : interior.size.y)}};
-            const int row = outline_.nodes[end].row;
-            const Point size = interior.sizes[row], centre = absolute(interior.reply->centres[row]);
-            return Mouth{{centre.x, centre.y + (leaving ? size.y : -size.y) / 2}, isOpen(end) ? 0 : size.x * 0.3};
-        };
+        const int first = static_cast<int>(drawing_.curves.size());
         for (std::size_t i = 0; i < node.edges.size(); ++i) {
             const Outline::Edge& edge = node.edges[i];
-            std::vector<Point> points;
-            std::ranges::transform(interior.reply->curves[i], std::back_inserter(points), absolute);
-            points = edgeCurve(points, mouthOf(edge.from, true), mouthOf(edge.to, false), obstacles);
-            drawing_.curves.push_back({edge, std::move(points), edge.to && !isOpen(edge.to)});
+            Route& route = interior.arrangement.routes[i];
+            std::ranges::for_each(route.points, move);
+            if (route.label) move(*route.label);
+            drawing_.curves.push_back({edge, std::move(route), edge.to && !isOpen(edge.to)});
         }
+        return {first, static_cast<int>(drawing_.curves.size())};
     }
 
     const Outline& outline_;
     const std::set<NodeId>& open_;
-    const WidthOf& widthOf_;
+    const Ruler& ruler_;
     DotProcess& dot_;
     const std::stop_token& stop_;
     std::map<NodeId, Interior> interiors_;
@@ -116,9 +116,9 @@ private:
 
 }  // namespace
 
-Drawing draw(const Outline& outline, const std::set<NodeId>& open, const WidthOf& widthOf, DotProcess& dot,
+Drawing draw(const Outline& outline, const std::set<NodeId>& open, const Ruler& ruler, DotProcess& dot,
              const std::stop_token& stop) {
-    return Drafter(outline, open, widthOf, dot, stop).draft();
+    return Drafter(outline, open, ruler, dot, stop).draft();
 }
 
 }  // namespace tidemark::layout

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <span>
 
+#include "src/layout/op_roles.h"
+
 namespace tidemark {
 namespace {
 
@@ -18,18 +20,7 @@ constexpr std::size_t mostChildren = 120;  // Graphviz slows sharply above this.
 class OutlineBuilder {
 public:
     OutlineBuilder(const Step& step, const Costs& costs)
-        : step_(step), graph_(*step.graph), costs_(costs), leaves_(graph_.ops.size()) {
-        launches_.resize(graph_.ops.size());
-        for (int k = step.forward.begin; k < step.forward.end; ++k)
-            if (step.kernels[k].op) launches_[step.kernels[k].op] = true;
-        learned_.resize(graph_.ops.size());
-        for (OpId op : graph_.ops.ids())
-            learned_[op] =
-                graph_.ops[op].type == "layer" || std::ranges::any_of(graph_.ops[op].inputs, [&](TensorId id) {
-                    const Tensor& input = graph_.tensors[id];
-                    return input.role == TensorRole::Parameter || (input.producer && learned_[input.producer]);
-                });
-    }
+        : step_(step), graph_(*step.graph), costs_(costs), leaves_(graph_.ops.size()), roles_(opRoles(step, costs)) {}
 
     Outline build(const CriticalPath& path) {
         Nodes inputs;
@@ -40,7 +31,10 @@ public:
         while (members.size() == 1 && at(members[0]).kind == Kind::Module && !at(members[0]).children.empty())
             members = Nodes(at(members[0]).children);
         std::ranges::copy(members, std::back_inserter(children));
-        const NodeId output = graph_.outputs.empty() ? NodeId{} : terminal("output", graph_.outputs.front());
+        // A loss is plainly the end, and needs no box to say so.
+        const auto shaped =
+            std::ranges::find_if(graph_.outputs, [&](TensorId id) { return !step_.shapes[id].empty(); });
+        const NodeId output = shaped == graph_.outputs.end() ? NodeId{} : terminal("output", *shaped);
         if (output) children.push_back(output);
         outline_.root = outline_.nodes.add({.label = graph_.name,
                                             .detail = std::string(graph_.calls[Graph::root].className()),
@@ -59,16 +53,23 @@ private:
         return outline_.nodes.add({Kind::Terminal, label, formatShape(step_.shapes[tensor])});
     }
 
+    NodeId operatorNode(OpId id) {
+        const Op& op = graph_.ops[id];
+        const bool converts = isConversion(op) && !op.outputs.empty();
+        return outline_.nodes.add({Kind::Operator,
+                                   op.type,
+                                   converts ? std::string(nameOf(step_.dtypes[op.outputs[0]])) : "",
+                                   {{id.value, id.value + 1}},
+                                   costs_.ops[id]});
+    }
+
     Nodes membersOf(CallId id) {
         const ModuleCall& call = graph_.calls[id];
         Nodes members;
         OpId next{call.ops.begin};
         const auto addOpsUntil = [&](int end) {
             for (; next.value < end; ++next.value) {
-                if (!launches_[next]) continue;
-                leaves_[next] = outline_.nodes.add(
-                    {Kind::Operator, graph_.ops[next].type, "", {{next.value, next.value + 1}}, costs_.ops[next]});
-                members.push_back(leaves_[next]);
+                if (roles_[next] != OpRole::Hidden) members.push_back(leaves_[next] = operatorNode(next));
             }
         };
         for (CallId child : call.children) {
@@ -118,8 +119,9 @@ private:
         return outline_.nodes.add(std::move(node));
     }
 
-    /// An operator that no parameter feeds, such as one that builds a mask.
-    bool isPreparation(NodeId id) { return at(id).kind == Kind::Operator && !learned_[OpId{at(id).part.ops.begin}]; }
+    bool isPreparation(NodeId id) {
+        return at(id).kind == Kind::Operator && roles_[OpId{at(id).part.ops.begin}] == OpRole::Preparation;
+    }
 
     bool areTwins(NodeId a, NodeId b) {
         return !at(a).children.empty() && at(a).detail == at(b).detail &&
@@ -174,7 +176,7 @@ private:
     const Graph& graph_;
     const Costs& costs_;
     Table<OpId, NodeId> leaves_;
-    Table<OpId, bool> launches_, learned_;
+    Table<OpId, OpRole> roles_;
     Outline outline_;
 };
 

@@ -2,6 +2,7 @@
 #include <map>
 #include <tuple>
 
+#include "src/layout/op_roles.h"
 #include "src/layout/outline.h"
 
 namespace tidemark {
@@ -45,13 +46,15 @@ void thinEdges(Outline& outline, std::vector<Outline::Edge>& edges) {
 void linkOutline(Outline& outline, const Graph& graph, const CriticalPath& path, const Table<OpId, NodeId>& leaves,
                  const std::vector<NodeId>& inputs, NodeId output) {
     Table<NodeId, NodeId> nextOnPath(outline.nodes.size());
-    NodeId previous;
+    NodeId first, previous;
     for (OpId op : path.ops) {
         if (!leaves[op]) continue;
-        if (previous) nextOnPath[previous] = leaves[op];
+        (previous ? nextOnPath[previous] : first) = leaves[op];
         previous = leaves[op];
         for (NodeId id = previous; id; id = outline.nodes[id].parent) outline.nodes[id].critical = true;
     }
+
+    for (const NodeId input : inputs) nextOnPath[input] = first;
 
     Table<TensorId, NodeId> sources(graph.tensors.size());
     for (std::size_t i = 0; i < inputs.size(); ++i) sources[graph.inputs[i]] = inputs[i];
@@ -63,8 +66,12 @@ void linkOutline(Outline& outline, const Graph& graph, const CriticalPath& path,
     for (OpId id : graph.ops.ids()) {
         const Op& op = graph.ops[id];
         if (leaves[id]) link(op.inputs, leaves[id]);
-        // What is not shown is a view of its first input.
-        const NodeId source = leaves[id] || op.inputs.empty() ? leaves[id] : sources[op.inputs.front()];
+        // What is not shown passes on its first input, or the first that comes from anywhere if it computes indices.
+        NodeId source = leaves[id];
+        for (TensorId input : op.inputs) {
+            if (!source) source = sources[input];
+            if (isConversion(op) || isFloating(graph.tensors[input].dtype)) break;
+        }
         for (TensorId tensor : op.outputs) sources[tensor] = source;
     }
     if (output) link(graph.outputs, output);

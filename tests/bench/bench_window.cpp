@@ -1,16 +1,20 @@
-// Times the window from a mouse event until every view has been repainted with the new result.
-// Usage: bench_window MODEL.pt2. It draws off screen unless QT_QPA_PLATFORM says otherwise.
+// Times a file until its graph is drawn, and the window from an input event until every view has been repainted.
+// Usage: bench_window MODEL [--no-plan]. It draws off screen unless QT_QPA_PLATFORM says otherwise.
 #include <fmt/core.h>
 
 #include <QAbstractScrollArea>
 #include <QApplication>
 #include <QElapsedTimer>
+#include <QProcess>
+#include <QTemporaryDir>
 #include <QtTest/QTest>
 #include <algorithm>
+#include <cmath>
 #include <ctime>
 
 #include "src/io/setup_options.h"
 #include "ui/export/render.h"
+#include "ui/graph/graph_view.h"
 #include "ui/shell/main_window.h"
 #include "ui/theme/theme.h"
 #include "ui/track/marker_track.h"
@@ -19,7 +23,9 @@ namespace {
 
 using namespace tidemark;
 
-/// Counts the timeline's repaints, so that a frame is known to include one.
+constexpr int frames = 400;
+
+/// Counts a view's repaints, so that a frame is known to include one.
 struct PaintCounter : QObject {
     bool eventFilter(QObject* /*watched*/, QEvent* event) override {
         count += event->type() == QEvent::Paint ? 1 : 0;
@@ -28,74 +34,167 @@ struct PaintCounter : QObject {
     int count = 0;
 };
 
-void timeFrames(const char* name, int frames, const std::function<void(int)>& frame) {
-    std::vector<double> times;
-    const std::clock_t start = std::clock();
-    for (int i = 0; i < frames; ++i) {
+void timeFrames(const std::string& name, int count, QWidget& painted, const std::function<void(int)>& frame) {
+    PaintCounter paints;
+    painted.installEventFilter(&paints);
+    std::vector<double> wall, processor;
+    for (int i = 0; i < count; ++i) {
         QElapsedTimer timer;
         timer.start();
+        const std::clock_t start = std::clock();
         frame(i);
-        times.push_back(static_cast<double>(timer.nsecsElapsed()) / 1e6);
+        wall.push_back(static_cast<double>(timer.nsecsElapsed()) / 1e6);
+        processor.push_back(1e3 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
     }
-    std::ranges::sort(times);
-    fmt::print("{:<16} median {:6.2f} ms   99th percentile {:6.2f} ms   mean processor time {:6.2f} ms\n", name,
-               times[frames / 2], times[frames * 99 / 100],
-               1e3 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC / frames);
+    if (paints.count < count) qFatal("%s: only %d frames were painted", name.c_str(), paints.count);
+    std::ranges::sort(wall);
+    std::ranges::sort(processor);
+    fmt::print("{:<28} median {:6.2f} ms, 99th percentile {:6.2f} ms   (processor time {:6.2f}, {:6.2f})\n", name,
+               wall[count / 2], wall[count * 99 / 100], processor[count / 2], processor[count * 99 / 100]);
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
-    if (argc != 2) {
-        fmt::print(stderr, "usage: bench_window MODEL.pt2\n");
-        return 2;
+void timeRendering(const QString& model, int runs) {
+    const QTemporaryDir folder;
+    std::vector<double> times;
+    for (int i = 0; i < runs; ++i) {
+        QElapsedTimer timer;
+        timer.start();
+        if (QProcess::execute(QApplication::applicationDirPath() + "/tidemark",
+                              {"render", model, "--view", "graph", "-o", folder.filePath("graph.png")}) != 0)
+            qFatal("render failed");
+        times.push_back(static_cast<double>(timer.nsecsElapsed()) / 1e9);
     }
-    setenv("QT_QPA_PLATFORM", "offscreen", 0);
-    const QApplication application(argc, argv);
-    applyTheme(false);
-    Document document;
-    QObject::connect(&document.jobs(), &Jobs::failed, [](const QString& why) { qFatal("%s", qPrintable(why)); });
-    const Setup setup = parseSetup({{"optimizer", "none"}});
-    MainWindow window(document, setup);
-    window.resize(1440, 900);
-    window.show();
-    window.openModel(argv[1]);
-    waitUntilIdle(document);
-    const auto& points = document.search().frontier().points;
-    document.adopt(points[points.size() / 4]);
-    waitUntilIdle(document);
+    std::ranges::sort(times);
+    fmt::print("{:<28} median {:6.3f} s of {} runs\n", "file to drawn graph", times[runs / 2], runs);
+}
 
-    auto* track = dynamic_cast<MarkerTrack*>(window.findChild<QWidget*>("track"));
-    auto* graph = window.findChild<QWidget*>("graph");
-    PaintCounter paints;
-    window.findChild<QAbstractScrollArea*>("timeline")->viewport()->installEventFilter(&paints);
-    const auto moveTo = [&](QWidget* widget, QPoint point) {
-        QMouseEvent move(QEvent::MouseMove, point, widget->mapToGlobal(point), Qt::NoButton, Qt::LeftButton, {});
-        QApplication::sendEvent(widget, &move);
-        waitUntilIdle(document);
+class Hand {
+public:
+    explicit Hand(Document& document) : document_(document) {}
+
+    void dragTo(QWidget& widget, QPoint point) {
+        QMouseEvent move(QEvent::MouseMove, point, widget.mapToGlobal(point), Qt::NoButton, Qt::LeftButton, {});
+        send(widget, move);
+    }
+    void turnWheel(QWidget& widget, QPoint point, int angle, Qt::KeyboardModifiers modifiers = {}) {
+        QWheelEvent turn(point, widget.mapToGlobal(point), {}, {0, angle}, {}, modifiers, Qt::NoScrollPhase, false);
+        send(widget, turn);
+    }
+    void key(QWidget& widget, Qt::Key key) {
+        widget.setFocus();
+        QTest::keyClick(&widget, key);
+        waitUntilIdle(document_);
+    }
+
+private:
+    void send(QWidget& widget, QEvent& event) {
+        QApplication::sendEvent(&widget, &event);
+        waitUntilIdle(document_);
+    }
+
+    Document& document_;
+};
+
+/// Zooms out to the whole drawing and back to twice its size, then pans at full size and at the scales that show most.
+void timeGraph(const std::string& name, Hand& hand, GraphView& graph, const GraphScene& scene) {
+    const auto& boxes = scene.drawing().boxes;
+    const QPoint middle = graph.rect().center();
+    const auto zoomTo = [&](double scale) {
+        hand.turnWheel(graph, middle, qRound(std::log(scale / graph.camera().scale) / std::log(1.0015)),
+                       Qt::ControlModifier);
     };
+    QTest::mousePress(&graph, Qt::LeftButton, {}, middle);
+    hand.dragTo(graph, 2 * middle - graph.placeOf(boxes[boxes.size() / 2]).center().toPoint());
+    QTest::mouseRelease(&graph, Qt::LeftButton);
+    const double whole = Camera::fitting({{}, scene.size()}, graph.size()).scale;
+    timeFrames(name + " zoom", frames, graph,
+               [&](int i) { zoomTo(2 * std::pow(std::min(0.5, whole) / 2, 1 - std::abs(i % 200 - 100) / 100.0)); });
+    for (const double scale : {1.0, 0.56, 0.41, 0.13}) {
+        zoomTo(scale);
+        QTest::mousePress(&graph, Qt::LeftButton, {}, middle);
+        timeFrames(fmt::format("{} pan at {:.0f}%", name, 100 * graph.camera().scale), frames / 2, graph, [&](int i) {
+            hand.dragTo(graph, middle + QPoint(10 + i % 20, 20 * std::abs(i % 100 - 50) - 1000));
+        });
+        QTest::mouseRelease(&graph, Qt::LeftButton);
+    }
+}
 
-    constexpr int frames = 400;
+void timeTimeline(Hand& hand, QAbstractScrollArea& chart) {
+    QWidget& surface = *chart.viewport();
+    const QPoint low(chart.width() / 3, chart.height() - 64);
+    for (const auto& [key, name] : {std::pair{Qt::Key_3, "tensor"}, {Qt::Key_2, "module"}, {Qt::Key_1, "category"}}) {
+        hand.key(chart, key);
+        hand.key(chart, Qt::Key_F);
+        timeFrames(fmt::format("timeline zoom by {}", name), frames, surface,
+                   [&](int i) { hand.turnWheel(surface, low, i % 100 < 50 ? 60 : -60); });
+    }
+    hand.turnWheel(surface, low, 240);
+    QTest::mousePress(&surface, Qt::LeftButton, {}, low);
+    timeFrames("timeline pan", frames, surface,
+               [&](int i) { hand.dragTo(surface, low - QPoint(10 + 3 * (i % 80), 0)); });
+    QTest::mouseRelease(&surface, Qt::LeftButton);
+    hand.key(chart, Qt::Key_F);
+}
+
+void timeEdits(Hand& hand, Document& document, MarkerTrack& track, QWidget& timeline) {
     const auto& markers = document.state().marked.markers;
     const int from = markers.empty() ? 0 : markers[markers.size() / 2];
     const int stages = static_cast<int>(document.model().stages.size());
-    fmt::print("{} operators, {} stages, {} markers\n", document.model().step.graph->ops.size(), stages,
-               markers.size());
-    QTest::mousePress(track, Qt::LeftButton, {}, track->markerPoint(from));
-    timeFrames("marker move", frames, [&](int i) { moveTo(track, track->markerPoint((from + 1 + i % 12) % stages)); });
-    QTest::mouseRelease(track, Qt::LeftButton);
-    if (paints.count < frames) qFatal("only %d of the moves were painted", paints.count);
+    QTest::mousePress(&track, Qt::LeftButton, {}, track.markerPoint(from));
+    timeFrames("marker drag", frames, timeline,
+               [&](int i) { hand.dragTo(track, track.markerPoint((from + 1 + i % 12) % stages)); });
+    QTest::mouseRelease(&track, Qt::LeftButton);
 
-    QTest::mousePress(graph, Qt::LeftButton, {}, {50, 50});
-    timeFrames("graph pan", frames, [&](int i) { moveTo(graph, {60 + i % 40, 60 - i % 40}); });
-    QTest::mouseRelease(graph, Qt::LeftButton);
-
-    timeFrames("setup change", 20, [&](int i) {
-        Setup other = setup;
+    timeFrames("setup change", 20, timeline, [&](int i) {
+        Setup other = document.setup();
         other.optimizer = i % 2 == 0 ? Optimizer::AdamW : Optimizer::SgdMomentum;
         document.changeSetup(other);
         while (document.result().model->step.setup != other) QApplication::processEvents(QEventLoop::WaitForMoreEvents);
         QApplication::processEvents();
     });
+    waitUntilIdle(document);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    const bool plans = argc == 2;
+    if (!plans && (argc != 3 || std::string_view(argv[2]) != "--no-plan")) {
+        fmt::print(stderr, "usage: bench_window MODEL [--no-plan]\n");
+        return 2;
+    }
+    setenv("QT_QPA_PLATFORM", "offscreen", 0);
+    const QApplication application(argc, argv);
+    applyTheme(false);
+    timeRendering(argv[1], plans ? 9 : 1);
+
+    Document document;
+    QObject::connect(&document.jobs(), &Jobs::failed, [](const QString& why) { qFatal("%s", qPrintable(why)); });
+    if (!plans) document.searchOnlyForBudgets();
+    MainWindow window(document, parseSetup({{"optimizer", "none"}}));
+    window.resize(1440, 900);
+    window.show();
+    window.openModel(argv[1]);
+    waitUntilIdle(document);
+    if (plans) {
+        const auto& points = document.search().frontier().points;
+        document.adopt(points[points.size() / 4]);
+        waitUntilIdle(document);
+    }
+    fmt::print("{} operators\n", document.model().step.graph->ops.size());
+
+    Hand hand(document);
+    auto& timeline = *window.findChild<QAbstractScrollArea*>("timeline");
+    auto& graph = dynamic_cast<GraphView&>(*window.findChild<QWidget*>("graph"));
+    const GraphScene& scene = *window.findChild<GraphScene*>();
+    if (plans)
+        timeEdits(hand, document, dynamic_cast<MarkerTrack&>(*window.findChild<QWidget*>("track")),
+                  *timeline.viewport());
+    timeTimeline(hand, timeline);
+    document.select({});
+    timeGraph("overview", hand, graph, scene);
+    timeFrames("unfold all", 1, graph, [&](int) { hand.key(graph, Qt::Key_E); });
+    fmt::print("{} boxes\n", scene.drawing().boxes.size());
+    timeGraph("unfolded", hand, graph, scene);
     return 0;
 }

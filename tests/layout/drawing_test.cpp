@@ -39,41 +39,62 @@ class DrawingTest : public QObject {
     Q_OBJECT
 
 private slots:
-    void identicalLayersFoldAndEveryKernelHasALeaf() {
+    void identicalLayersFoldAndOnlyNoiseIsHidden() {
         const OutlinedSample s("llama3_8b");
         const auto fold = std::ranges::find(s.outline.nodes, "layers.0–31", &Outline::Node::label);
         QVERIFY(fold != s.outline.nodes.end());
         QCOMPARE(fold->detail, "32 × LlamaDecoderLayer");
-        for (int kernel = 0; kernel < s.step.forward.end; ++kernel)
-            if (const OpId op = s.step.kernels[kernel].op)
+        std::vector<std::string> top;
+        for (NodeId id : s.outline.nodes[s.outline.root].children) top.push_back(s.outline.nodes[id].label);
+        QVERIFY(top == (std::vector<std::string>{"input_ids", "model", "lm_head", "cross_entropy_loss"}));
+        for (OpId op : s.step.graph->ops.ids())
+            if (s.costs.ops[op].matrixFlops > 0 || s.costs.ops[op].savedBytes >= 1 << 24)
                 QVERIFY(s.outline.nodes[s.outline.find({{op.value, op.value + 1}})].children.empty());
     }
 
-    void openedModulesHoldTheirChildrenApart() {
-        layout::DotProcess dot(TIDEMARK_BIN_DIR "/tidemark-layout");
-        for (const char* name : {"llama_small", "resnet50", "unet"}) {
-            const OutlinedSample s(name);
-            std::set<NodeId> all;
-            for (NodeId id : s.outline.nodes.ids()) all.insert(id);
-            const auto drawing = layout::draw(
-                s.outline, all, [](const auto&, bool) { return 80; }, dot);
+    void nothingInAnUnfoldedDrawingCoversAnythingElse_data() {
+        QTest::addColumn<QString>("name");
+        for (const char* name : {"llama_small", "gpt2_small", "resnet50", "unet"}) QTest::newRow(name) << name;
+    }
 
-            std::map<NodeId, QRectF> boxes{{s.outline.root, {0, 0, drawing.size.x, drawing.size.y}}};
-            for (const auto& box : drawing.boxes) {
-                const QRectF rect = QRectF(box.corner.x, box.corner.y, box.size.x, box.size.y).adjusted(1, 1, -1, -1);
-                const NodeId parent = s.outline.nodes[box.node].parent;
-                QVERIFY(boxes.at(parent).adjusted(-1, -1, 1, 1).contains(rect));
-                for (NodeId sibling : s.outline.nodes[parent].children)
-                    QVERIFY(!boxes.contains(sibling) || !boxes[sibling].intersects(rect));
-                boxes[box.node] = rect;
-            }
-            QVERIFY(drawing.curves.size() > drawing.boxes.size() / 2);
-            for (const auto& [edge, points, arrives] : drawing.curves) {
-                QVERIFY(points.front().y < points.back().y);
-                if (edge.from) QVERIFY(std::abs(boxes[edge.from].bottom() - points.front().y) < 2);
-                if (edge.to) QVERIFY(std::abs(boxes[edge.to].top() - points.back().y) < 2);
-            }
+    void nothingInAnUnfoldedDrawingCoversAnythingElse() {
+        QFETCH(QString, name);
+        constexpr int labelWidth = 70;
+        layout::DotProcess dot(TIDEMARK_BIN_DIR "/tidemark-layout");
+        const OutlinedSample s(name.toStdString());
+        std::set<NodeId> all;
+        for (NodeId id : s.outline.nodes.ids()) all.insert(id);
+        const layout::Ruler ruler{
+            [](const Outline::Node& node, bool) { return 30 + 7 * static_cast<int>(node.label.size()); },
+            [](TensorId) { return labelWidth; }};
+        const auto drawing = layout::draw(s.outline, all, ruler, dot);
+
+        std::map<NodeId, QRectF> boxes{{s.outline.root, {0, 0, drawing.size.x, drawing.size.y}}};
+        for (const auto& box : drawing.boxes) {
+            const QRectF rect(box.corner.x, box.corner.y, box.size.x, box.size.y);
+            const NodeId parent = s.outline.nodes[box.node].parent;
+            QVERIFY(boxes.at(parent).contains(rect));
+            for (NodeId sibling : s.outline.nodes[parent].children)
+                QVERIFY(!boxes.contains(sibling) || !boxes[sibling].intersects(rect));
+            boxes[box.node] = rect;
         }
+        QVERIFY(drawing.curves.size() > drawing.boxes.size() / 2);
+        int labels = 0;
+        for (const auto& [edge, route, arrives] : drawing.curves) {
+            const auto at = [&route = route](std::size_t i) { return QPointF(route.points[i].x, route.points[i].y); };
+            QVERIFY(!edge.from || boxes[edge.from].contains(at(0)));
+            QVERIFY(!edge.to || boxes[edge.to].contains(at(route.points.size() - 1)));
+            const NodeId parent = s.outline.nodes[edge.from ? edge.from : edge.to].parent;
+            for (NodeId other : s.outline.nodes[parent].children) {
+                const QRectF inside = boxes[other].adjusted(1, 1, -1, -1);
+                for (std::size_t i = 0; i + 3 < route.points.size(); i += 3)
+                    QVERIFY(!inside.intersects(QRectF(at(i), at(i + 3)).normalized().adjusted(0, 0, 0.1, 0.1)));
+                QVERIFY(!route.label ||
+                        !inside.intersects({route.label->x, route.label->y, labelWidth, layout::labelHeight}));
+            }
+            labels += route.label ? 1 : 0;
+        }
+        QVERIFY(labels > drawing.boxes.size() / 3);
     }
 
     void aHelperThatDiesOrIsMissingIsAnError() {

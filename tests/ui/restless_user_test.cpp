@@ -43,7 +43,7 @@ private slots:
                 desk.document.changeSetup(setup);
             } else if (action < 6) {
                 desk.find<QTabWidget>("views").setCurrentIndex(below(4));
-                desk.find<QTabWidget>("lists").setCurrentIndex(below(2));
+                desk.find<QTabWidget>("lists").setCurrentIndex(below(3));
             } else if (action < 9) {
                 QTest::keyClick(&desk.window, action == 8 ? Qt::Key_B : Qt::Key_Z, Qt::ControlModifier);
             } else if (view.isVisible() && action < 20) {

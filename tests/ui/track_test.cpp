@@ -78,7 +78,7 @@ private slots:
         Desk desk;
         auto& track = desk.find<MarkerTrack>("track");
         desk.click(track, track.stagePoint(desk.layer(1)));
-        desk.find<QTabWidget>("lists").setCurrentIndex(1);
+        desk.find<QTabWidget>("lists").setCurrentIndex(2);
         const Model& model = desk.document.model();
         const auto choices = model.editor().choices({}, desk.layer(1));
         const auto silu =

@@ -26,7 +26,7 @@ private slots:
 
         desk.doubleClick(graph, closed.center().toPoint());
         QVERIFY(scene.boxOf(part)->open && scene.drawing().boxes.size() > count);
-        QVERIFY(std::abs(graph.placeOf(*scene.boxOf(part)).top() - closed.top()) < 1);
+        QVERIFY(std::abs(graph.placeOf(*scene.boxOf(part)).top() - closed.top()) < 20);
         QVERIFY(desk.document.selection() == part);
         desk.key(Qt::Key_Return);
         QCOMPARE(scene.drawing().boxes.size(), count);

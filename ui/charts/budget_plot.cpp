@@ -27,7 +27,7 @@ bool BudgetPlot::onBudget(QPointF pixel) const {
     return QRectF(line.p1(), line.p2()).adjusted(-4, -4, 4, 4).contains(pixel);
 }
 
-void BudgetPlot::drawBudget(QPainter& painter) {
+QRectF BudgetPlot::drawBudget(QPainter& painter) {
     const Bytes limit = document_.state().limit();
     const bool above = limit > (upright_ ? values().right() : values().bottom());
     const bool below = limit < (upright_ ? values().left() : values().top());
@@ -40,9 +40,8 @@ void BudgetPlot::drawBudget(QPainter& painter) {
 
     const QString label = (below ? "← " : "") + ("Budget " + bytesText(limit)) + (!above ? "" : upright_ ? " →" : " ↑");
     if (upright_)
-        drawTag(painter, line.p1() + QPointF(3, 0), Qt::AlignRight | Qt::AlignBottom, area(), label, color);
-    else
-        drawTag(painter, line.p1() + QPointF(4, 0), Qt::AlignRight, area().adjusted(0, -8, 0, 0), label, color);
+        return drawTag(painter, line.p1() + QPointF(3, 0), Qt::AlignRight | Qt::AlignBottom, area(), label, color);
+    return drawTag(painter, line.p1() + QPointF(4, 0), Qt::AlignRight, area().adjusted(0, -8, 0, 0), label, color);
 }
 
 void BudgetPlot::mousePressEvent(QMouseEvent* event) {

@@ -16,7 +16,9 @@ protected:
 
     virtual void click(QPointF pixel) = 0;
 
-    void drawBudget(QPainter& painter);
+    /// Returns where its label is.
+    QRectF drawBudget(QPainter& painter);
+    bool onBudget(QPointF pixel) const;
     /// While true, a subclass leaves its memory axis alone, or the line would run away from the pointer.
     bool draggingBudget() const { return drag_ != Gesture::None; }
     const std::optional<QPointF>& pointer() const { return pointer_; }
@@ -29,8 +31,6 @@ protected:
     Document& document_;
 
 private:
-    bool onBudget(QPointF pixel) const;
-
     bool upright_;
     Gesture drag_ = Gesture::None;
     std::optional<QPointF> pointer_, pressed_;

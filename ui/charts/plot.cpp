@@ -60,6 +60,7 @@ void Plot::setFrame(const QRectF& values, std::vector<LegendEntry> legend) {
     legendCorner_ = !titled_                                          ? QPointF(plotInset, 6)
                     : afterTitle + legendWidth <= width() - plotInset ? QPointF(afterTitle, 6)
                                                                       : QPointF(plotInset, 26);
+    if (titleEnd_ > 0) legendCorner_ = {titleEnd_ + 8, 6};
     const double legendHeight = drawLegend(nullptr, {}, width() - plotInset - legendCorner_.x(), legend_).height();
     const double top = std::max(24.0, legendCorner_.y() + legendHeight) + 8;
     const double left = up_ == Scale::Memory ? 64 : 46;

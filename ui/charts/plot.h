@@ -16,12 +16,19 @@ class Plot : public QChartView {
 public:
     QPointF toPixel(QPointF value) const;
     QPointF toValue(QPointF pixel) const;
+    /// Painting and the pointer do this by themselves.
+    void refreshIfStale();
 
 protected:
     Plot(QString title, Scale across, Scale up);
 
     /// A strip for a subclass between the plot and its time axis; of no height on other axes.
-    QRectF ribbon() const { return {area_.left(), area_.bottom(), area_.width(), across_ == Scale::Time ? 15.0 : 0.0}; }
+    QRectF ribbon() const {
+        return {area_.left(), area_.bottom(), area_.width(), across_ == Scale::Time ? ribbonHeight_ : 0.0};
+    }
+    void setRibbonHeight(double height) { ribbonHeight_ = height; }
+    /// Keeps the legend to the right of `x`, for a control that stands in the title's place.
+    void reserveTitle(double x) { titleEnd_ = x; }
 
     /// Fills the series, and calls `setFrame`. Runs before the next paint after `invalidate`.
     virtual void refresh() = 0;
@@ -47,14 +54,13 @@ protected:
     void drawForeground(QPainter* painter, const QRectF& exposed) override;
 
 private:
-    void refreshIfStale();
-
     QString title_;
     Scale across_, up_;
     QValueAxis *x_, *y_;
     QRectF values_{0, 0, 1, 1}, area_{0, 0, 1, 1};
     std::vector<LegendEntry> legend_;
     QPointF legendCorner_;
+    double ribbonHeight_ = 15, titleEnd_ = 0;
     bool titled_ = true, stale_ = true;
 };
 

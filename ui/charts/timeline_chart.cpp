@@ -1,15 +1,19 @@
 #include "ui/charts/timeline_chart.h"
 
+#include <QAction>
 #include <QAreaSeries>
-#include <QKeyEvent>
 #include <QLineSeries>
+#include <QPushButton>
 #include <algorithm>
 
+#include "src/document/notes.h"
 #include "ui/theme/drawing_tools.h"
 #include "ui/theme/words.h"
 
 namespace tidemark {
 namespace {
+
+constexpr double ribbonRow = 15;
 
 /// Extends a curve by one column. A level that lasts longer gets a step; others get one point each, since QtCharts
 /// pays for every corner.
@@ -39,77 +43,181 @@ QString describeRun(const Result& result, int run) {
     return phase + (path.isEmpty() ? "" : (repeat ? " " : " of ") + path) + ": " + literal(kernel.name);
 }
 
-TimelineChart::TimelineChart(Document& document) : BudgetPlot(document, "Memory", Scale::Time, Scale::Memory) {
+TimelineChart::TimelineChart(Document& document, Use use) : BudgetPlot(document, {}, Scale::Time, Scale::Memory) {
     setObjectName("timeline");
     setAccessibleName("Memory timeline");
     setMinimumHeight(130);
     // Each band is filled down to the axis, tallest first, which halves the points and leaves no seams.
     for (int band = categoryCount - 1; band >= 0; --band) {
-        bands_[band] = new QAreaSeries;
-        bands_[band]->setUpperSeries(new QLineSeries(bands_[band]));
-        attach(bands_[band]);
-        bands_[band]->setPen(Qt::NoPen);
+        series_[band] = new QAreaSeries;
+        series_[band]->setUpperSeries(new QLineSeries(series_[band]));
+        attach(series_[band]);
+        series_[band]->setPen(Qt::NoPen);
     }
     measured_ = addLine();
-    connect(&document, &Document::selectionChanged, this, &TimelineChart::invalidate);
-    connect(&document, &Document::opened, this, [this] { zoom_ = {}; });
+    connect(&document, &Document::selectionChanged, this, [this] {
+        selectionStale_ = true;
+        invalidate();
+    });
+    connect(&document, &Document::stateChanged, this, [this] {
+        if (notes_ != document_.state().notes) invalidate();
+    });
+    if (use == Use::Window) addCommands();
+    restore(document.views().saved()["timeline"].toObject());
+    if (use == Use::Picture) return;
+    const auto save = [this] {
+        return QJsonObject{
+            {"by", stackingNames[static_cast<int>(stacking_)]}, {"from", zoom_.from}, {"span", zoom_.span}};
+    };
+    document.views().keep(this, "timeline", save, [this](const QJsonObject& saved) { restore(saved); });
+}
+
+void TimelineChart::restore(const QJsonObject& saved) {
+    const double span = saved["span"].toDouble();
+    zoom_ = {};
+    if (span > 0) zoom_.show(saved["from"].toDouble(), span);
+    Stacking stacking = stacking_;
+    for (std::size_t i = 0; i < stackingNames.size(); ++i)
+        if (saved["by"] == stackingNames[i]) stacking = static_cast<Stacking>(i);
+    setStacking(stacking);
+}
+
+void TimelineChart::setStacking(Stacking stacking) {
+    stacking_ = stacking;
+    const QString title = QString("Memory by ") + stackingNames[static_cast<int>(stacking)];
+    for (int i = 0; i < stackings_.size(); ++i) stackings_[i]->setChecked(i == static_cast<int>(stacking));
+    if (stackingButton_) {
+        stackingButton_->setText(title);
+        stackingButton_->resize(stackingButton_->sizeHint());
+        reserveTitle(stackingButton_->geometry().right());
+    } else {
+        setTitle(title);
+    }
+    bandsStale_ = true;
+    invalidate();
+}
+
+void TimelineChart::changeEvent(QEvent* event) {
+    bandsStale_ = bandsStale_ || event->type() == QEvent::PaletteChange;
+    BudgetPlot::changeEvent(event);
+}
+
+void TimelineChart::readResult() {
+    const auto before = std::exchange(shown_, document_.sharedResult());
+    if (!before || before->model != shown_->model) {
+        groups_.reset();
+        notes_.clear();
+        noted_.clear();
+    }
+    const auto& runs = shown_->evaluation.schedule.runs;
+    totals_.resize(runs.size());
+    for (int run = 0; run < runs.size(); ++run) totals_[run] = shown_->evaluation.totalAt(run);
+    // The step without checkpoints, on this step's clock: it waits while this one recomputes.
+    plainTotals_.resize(shown_->plan.empty() ? 0 : runs.size());
+    for (int run = 0, kernel = 0; run < plainTotals_.size(); ++run) {
+        if (!runs[run].repeat) kernel = runs[run].kernel;
+        plainTotals_[run] = shown_->model->plain.totalAt(kernel);
+    }
+    bandsStale_ = selectionStale_ = true;
+    readNotes();
+}
+
+void TimelineChart::readSelection() {
+    instantRun_ = shown_->runOf(document_.instant());
+    bandsStale_ = bandsStale_ || stacking_ == Stacking::Tensor;
+    selectedRuns_.clear();
+    const Range ops = document_.selection().ops;
+    if (ops.empty() || ops.size() == shown_->model->step.graph->ops.count()) return;
+    const auto& runs = shown_->evaluation.schedule.runs;
+    for (int run = 0; run < runs.size(); ++run) {
+        if (!ops.contains(shown_->model->step.kernels[runs[run].kernel].op.value)) continue;
+        if (selectedRuns_.empty() || selectedRuns_.back().end < run) selectedRuns_.push_back({run, run});
+        ++selectedRuns_.back().end;
+    }
+}
+
+void TimelineChart::readNotes() {
+    if (notes_ != document_.state().notes) {
+        notes_ = document_.state().notes;
+        noted_.clear();
+        for (const Note& note : notes_) noted_.push_back(instantOf(*shown_->model, note));
+    }
+    notedRuns_.clear();
+    const auto& runs = shown_->evaluation.schedule.runs;
+    for (const std::optional<Run>& instant : noted_) {
+        int run = instant ? shown_->runOf(instant) : -1;
+        // A recomputation that this plan does not make is shown at the kernel's first run.
+        if (instant && runs[run].kernel != instant->kernel) run = shown_->runOf(Run{instant->kernel, false});
+        notedRuns_.push_back(run);
+    }
 }
 
 void TimelineChart::refresh() {
-    const Result& result = document_.result();
+    if (shown_ != document_.sharedResult()) readResult();
+    const Result& result = *shown_;
     const Evaluation& evaluation = result.evaluation;
     if (evaluation.live.empty()) return;
+    if (notes_ != document_.state().notes) readNotes();
+    if (std::exchange(selectionStale_, false)) readSelection();
+    if (std::exchange(bandsStale_, false)) {
+        if (stacking_ == Stacking::Module && !groups_) groups_.emplace(*result.model, categoryCount - 1);
+        bands_ = stacking_ == Stacking::Category ? TimelineBands::byCategory(result)
+                 : stacking_ == Stacking::Module
+                     ? TimelineBands::byModule(result, *groups_)
+                     : TimelineBands::byTensor(result, instantRun_, document_.selection().ops);
+    }
 
     // The axis is that of the step without checkpoints, so that a plan visibly lowers the curve.
     double top = std::max(
         {result.model->plain.peakBytes, evaluation.peakBytes, result.measured ? result.measured->peakBytes : Bytes{0}});
     if (const auto limit = static_cast<double>(document_.state().limit()); limit < 1.6 * top)
         top = std::max(top, limit);
-    top = draggingBudget() ? values().bottom() : top * (1 + 24.0 / std::max(60, height() - 95));
+    top = draggingBudget() ? values().bottom() : top * (1 + 22.0 / std::max(60, height() - 110));
 
     std::vector<LegendEntry> legend;
-    const CategoryBytes& live = evaluation.live[result.runOf(document_.instant())];
     for (int band = 0; band < categoryCount; ++band) {
-        bands_[band]->setColor(theme().bands[band]);
-        const auto present = [&](const CategoryBytes& bytes) { return bytes[band] > 0; };
-        if (std::ranges::any_of(evaluation.live, present))
-            legend.push_back({literal(labelOf(static_cast<Category>(band))), theme().bands[band], LegendEntry::Patch,
-                              bytesText(live[band])});
+        const auto& [label, color] = bands_.bands[band];
+        series_[band]->setVisible(!label.isEmpty());
+        if (label.isEmpty()) continue;
+        series_[band]->setColor(color);
+        legend.push_back({label, color, LegendEntry::Patch, bytesText(bands_.live[instantRun_][band])});
     }
     measured_->setPen(QPen(theme().text, 1.2));
     if (result.measured) legend.push_back({"Measured", theme().text, LegendEntry::Line});
+    // In the window the figures give way to the plot, since the read-out has them too.
+    if (stackingButton_ && drawLegend(nullptr, {}, 1e6, legend).width() > width() - stackingButton_->width() - 24)
+        for (LegendEntry& entry : legend) entry.value.clear();
+    setRibbonHeight(height() < 160 ? ribbonRow : 2 * ribbonRow);
     const double seconds = evaluation.endSeconds.back();
     setFrame({zoom_.from * seconds, 0, zoom_.span * seconds, top}, std::move(legend));
     fillSeries();
+
+    std::vector<int> columns(static_cast<std::size_t>(area().width()));
+    for (int column = 0; column < columns.size(); ++column) columns[column] = runAt(area().left() + column + 0.5);
+    modules_.layOut(result, columns);
+    if (showAllButton_) {
+        showAllButton_->setVisible(zoom_.span < 1);
+        showAllButton_->move(2, qRound(ribbon().top()) + 7);
+    }
+}
+
+int TimelineChart::runAt(double x) const {
+    const auto& ends = shown_->evaluation.endSeconds;
+    return std::min<int>(std::ranges::upper_bound(ends, toValue({x, 0}).x()) - ends.begin(), ends.size() - 1);
 }
 
 Range TimelineChart::runsAt(double left, double right) const {
-    const auto& ends = document_.result().evaluation.endSeconds;
-    const auto runAt = [&](double x) {
-        return std::min<int>(std::ranges::upper_bound(ends, toValue({x, 0}).x()) - ends.begin(), ends.size() - 1);
-    };
     return {left <= area().left() && zoom_.from == 0 ? 0 : runAt(left), runAt(right) + 1};
 }
 
 int TimelineChart::tallestOf(Range runs) const {
-    const Evaluation& evaluation = document_.result().evaluation;
-    int tallest = runs.begin;
-    for (int run = runs.begin + 1; run < runs.end; ++run)
-        if (evaluation.totalAt(run) > evaluation.totalAt(tallest)) tallest = run;
-    return tallest;
+    return static_cast<int>(std::max_element(totals_.begin() + runs.begin, totals_.begin() + runs.end) -
+                            totals_.begin());
 }
 
 void TimelineChart::fillSeries() {
-    const Result& result = document_.result();
     std::array<QList<QPointF>, categoryCount> curves;
     QList<QPointF> plain, measured;
-    // The step without checkpoints, on this step's clock: it waits while this one recomputes.
-    const auto& schedule = result.evaluation.schedule.runs;
-    std::vector<Bytes> plainLive(result.plan.empty() ? 0 : schedule.size());
-    for (int run = 0, kernel = 0; run < plainLive.size(); ++run) {
-        if (!schedule[run].repeat) kernel = schedule[run].kernel;
-        plainLive[run] = result.model->plain.totalAt(kernel);
-    }
     // Each column shows its fullest instant, so that no peak is lost.
     const int columns = std::max(1, static_cast<int>(area().width() / 2));
     for (int column = 0; column < columns; ++column) {
@@ -117,7 +225,7 @@ void TimelineChart::fillSeries() {
         const double right = area().left() + area().width() * (column + 1) / columns;
         const double from = toValue({left, 0}).x(), to = toValue({right, 0}).x();
         const Range runs = runsAt(left, right);
-        const CategoryBytes& live = result.evaluation.live[tallestOf(runs)];
+        const CategoryBytes& live = bands_.live[tallestOf(runs)];
         double level = 0;
         for (int band = 0; band < categoryCount; ++band) appendLevel(curves[band], from, to, level += live[band]);
         const auto appendHighest = [&](QList<QPointF>& curve, const std::vector<Bytes>& byRun) {
@@ -125,12 +233,12 @@ void TimelineChart::fillSeries() {
             if (runs.begin < byRun.size())
                 appendLevel(curve, from, to, *std::max_element(byRun.begin() + runs.begin, end));
         };
-        appendHighest(plain, plainLive);
-        if (result.measured) appendHighest(measured, result.measured->live);
+        appendHighest(plain, plainTotals_);
+        if (shown_->measured) appendHighest(measured, shown_->measured->live);
     }
     for (int band = 0; band < categoryCount; ++band) {
         curves[band] << QPointF(values().right(), curves[band].back().y());
-        setPoints(*bands_[band]->upperSeries(), curves[band]);
+        setPoints(*series_[band]->upperSeries(), curves[band]);
     }
     plain_.clear();
     for (const QPointF& value : plain) plain_ << toPixel(value);
@@ -148,108 +256,25 @@ QPointF TimelineChart::pixelOf(int run) const {
     return {bandOf({run, run + 1}).center().x(), toPixel({0, total}).y()};
 }
 
-void TimelineChart::drawPhases(QPainter& painter) const {
-    const Evaluation& evaluation = document_.result().evaluation;
-    const QFont font = textFont(10, QFont::Medium);
-    for (const auto& [runs, name] :
-         {std::pair{evaluation.forward, "Forward"}, {evaluation.backward, "Backward"}, {evaluation.update, "Update"}}) {
-        const QRectF band = bandOf(runs) & area();
-        if (runs.empty() || band.isEmpty()) continue;
-        if (band.left() > area().left())
-            painter.fillRect(QRectF(std::floor(band.left()), band.top(), 1, band.height()), QColor(128, 134, 144, 110));
-        const QRectF strip(std::floor(band.left()) + 1, ribbon().top() + 1, band.width() - 1, ribbon().height() - 1);
-        painter.fillRect(strip, theme().tint(theme().text, 0.06));
-        if (strip.width() > textWidth(name, font) + 2)
-            drawLabel(painter, strip, name, font, theme().muted, Qt::AlignHCenter);
-    }
+QRectF TimelineChart::moduleStrip() const {
+    return ribbon().height() > ribbonRow ? ribbon().adjusted(0, 2, 0, 1 - ribbonRow) : QRectF();
 }
 
-void TimelineChart::drawSelection(QPainter& painter) const {
-    const Result& result = document_.result();
-    const Range ops = document_.selection().ops;
-    if (ops.empty() || ops.size() == result.model->step.graph->ops.count()) return;
-    std::vector<QRectF> bands;
-    const auto& runs = result.evaluation.schedule.runs;
-    for (int run = 0; run < runs.size(); ++run) {
-        if (!ops.contains(result.model->step.kernels[runs[run].kernel].op.value)) continue;
-        const QRectF band = bandOf({run, run + 1});
-        if (!bands.empty() && band.left() - bands.back().right() < 3)
-            bands.back().setRight(band.right());
-        else
-            bands.push_back(band);
+std::vector<Pin> TimelineChart::pins() const {
+    std::vector<Pin> pins;
+    for (int note = 0; note < notedRuns_.size(); ++note) {
+        if (notedRuns_[note] < 0) continue;
+        QPointF centre = pixelOf(notedRuns_[note]);
+        if (centre.x() < area().left() - 1 || centre.x() > area().right() + 1) continue;
+        // Just under the curve, which leaves the room above it to the labels.
+        centre.setY(std::min(centre.y() + pinRadius + 8, area().bottom() - pinRadius));
+        const double aside = centre.x() < area().center().x() ? pinRadius : -pinRadius;
+        while (std::ranges::any_of(pins,
+                                   [&](const Pin& pin) { return QLineF(pin.centre, centre).length() < 2 * pinRadius; }))
+            centre.rx() += aside;
+        pins.push_back({note, centre});
     }
-    QColor wash = theme().accent;
-    wash.setAlphaF(0.14F);
-    for (QRectF band : bands) {
-        band.setWidth(std::max(2.0, band.width()));
-        band &= area();
-        painter.fillRect(band, wash);
-        painter.fillRect(QRectF(band.left(), area().bottom(), band.width(), 3), theme().accent);
-    }
-}
-
-void TimelineChart::drawInstant(QPainter& painter, int run, const QColor& color, bool named) const {
-    const QPointF at = pixelOf(run);
-    if (at.x() < area().left() || at.x() > area().right()) return;
-    painter.fillRect(QRectF(std::floor(at.x()), area().top(), 1, area().height()), color);
-    drawDot(painter, at, 3.5, color, theme().surface);
-    if (!named) return;
-    const QString text =
-        bytesText(document_.result().evaluation.totalAt(run)) + " · " + describeRun(document_.result(), run);
-    const bool onLeft = at.x() > area().center().x();
-    drawTag(painter, QPointF(at.x() + (onLeft ? -3 : 3), area().top()),
-            (onLeft ? Qt::AlignLeft : Qt::AlignRight) | Qt::AlignBottom, area(), text, theme().text);
-}
-
-void TimelineChart::annotate(QPainter& painter) {
-    const Result& result = document_.result();
-    const Evaluation& evaluation = result.evaluation;
-    if (evaluation.live.empty()) return;
-    drawPhases(painter);
-    drawSelection(painter);
-    drawBudget(painter);
-    if (!plain_.empty()) {
-        drawStroke(painter, plain_, theme().faint);
-        const QPointF top = std::ranges::min(plain_, {}, &QPointF::y);
-        if (!pointer() && pixelOf(evaluation.peakRun).y() - top.y() > 30 && std::abs(budgetLine().y1() - top.y()) > 6)
-            drawTag(painter, top + QPointF(14, -2), Qt::AlignRight, area(), "Without checkpoints", theme().muted);
-    }
-
-    if (const QPointF peak = pixelOf(evaluation.peakRun); area().adjusted(-1, -1, 1, 1).contains(peak)) {
-        const QColor color = evaluation.peakBytes > document_.state().limit() ? theme().bad : theme().text;
-        // Clear of the budget's label, which is at the left.
-        drawTag(painter, peak - QPointF(0, 5), Qt::AlignTop, area().adjusted(125, -8, 0, 0),
-                "Peak " + bytesText(evaluation.peakBytes), color);
-        drawDot(painter, peak, 3.5, color, theme().surface);
-    }
-    if (document_.instant()) drawInstant(painter, result.runOf(document_.instant()), theme().accent, false);
-    if (pointer() && area().contains(*pointer()) && !draggingBudget())
-        drawInstant(painter, tallestOf(runsAt(pointer()->x() - 1, pointer()->x() + 1)), theme().muted, true);
-}
-
-void TimelineChart::click(QPointF pixel) {
-    const Evaluation& evaluation = document_.result().evaluation;
-    if (!area().contains(pixel) || evaluation.live.empty()) return;
-    const bool atPeak = std::abs(pixel.x() - pixelOf(evaluation.peakRun).x()) < 4;
-    const Run& run = evaluation.schedule.runs[tallestOf(runsAt(pixel.x() - 1, pixel.x() + 1))];
-    document_.selectInstant(atPeak ? std::nullopt : std::optional(run));
-}
-
-void TimelineChart::wheelEvent(QWheelEvent* event) {
-    zoom_.wheel(*event, (event->position().x() - area().left()) / area().width());
-    invalidate();
-}
-
-void TimelineChart::keyPressEvent(QKeyEvent* event) {
-    const Result& result = document_.result();
-    const auto& runs = result.evaluation.schedule.runs;
-    if (event->key() == Qt::Key_Escape) return document_.selectInstant({});
-    if ((event->key() == Qt::Key_Left || event->key() == Qt::Key_Right) && !runs.empty()) {
-        const int next = result.runOf(document_.instant()) + (event->key() == Qt::Key_Left ? -1 : 1);
-        return document_.selectInstant(runs[std::clamp<int>(next, 0, runs.size() - 1)]);
-    }
-    event->setAccepted(zoom_.key(*event, pointer() ? (pointer()->x() - area().left()) / area().width() : 0.5));
-    invalidate();
+    return pins;
 }
 
 }  // namespace tidemark

@@ -3,41 +3,109 @@
 #include <array>
 
 #include "ui/charts/budget_plot.h"
+#include "ui/charts/module_ribbon.h"
+#include "ui/charts/note_pins.h"
+#include "ui/charts/timeline_bands.h"
 #include "ui/charts/zoom.h"
 
 class QAreaSeries;
+class QPushButton;
 
 namespace tidemark {
 
-/// Memory over the step, stacked by category. A click chooses the instant whose tensors are listed.
+/// Memory over the step, stacked by category, module or tensor. A click chooses the instant whose tensors are listed.
+/// A new chart starts with the stacking and the zoom that the window's was left with.
 class TimelineChart : public BudgetPlot {
 public:
-    explicit TimelineChart(Document& document);
+    enum class Use : bool { Window, Picture };
+
+    explicit TimelineChart(Document& document, Use use = Use::Window);
 
     /// The top of the stack in the middle of a run.
     QPointF pixelOf(int run) const;
+    const TimelineBands& bands() const { return bands_; }
+    const ModuleRibbon& modules() const { return modules_; }
+    /// Where the modules are named; empty in a low chart.
+    QRectF moduleStrip() const;
+    /// Those in view.
+    std::vector<Pin> pins() const;
+    /// Where the last frame put its labels.
+    const std::vector<QRectF>& labelBoxes() const { return labelBoxes_; }
+    /// The read-out at a pixel: a heading, then an entry for each band, top first.
+    std::pair<QStringList, std::vector<LegendEntry>> readOut(QPointF pixel) const;
 
 protected:
     void refresh() override;
     void annotate(QPainter& painter) override;
+    QStringList explain(QPointF pixel) const override;
     void click(QPointF pixel) override;
+    void changeEvent(QEvent* event) override;
+    void mousePressEvent(QMouseEvent* event) override;
+    void mouseMoveEvent(QMouseEvent* event) override;
+    void mouseReleaseEvent(QMouseEvent* event) override;
+    void mouseDoubleClickEvent(QMouseEvent* event) override;
     void wheelEvent(QWheelEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
+    void contextMenuEvent(QContextMenuEvent* event) override;
 
 private:
+    /// A press that may become a pan, or a sweep over the stretch to zoom to.
+    struct Drag {
+        double from, to;
+        Zoom zoom;
+        bool sweeps, moved = false;
+    };
+
+    // Each reads the whole step, so it runs when its input changes and never for a pan or a zoom.
+    void readResult();
+    void readSelection();
+    void readNotes();
+    void fillSeries();
+    void restore(const QJsonObject& saved);
+    void setStacking(Stacking stacking);
+
+    int runAt(double x) const;
     /// The runs during one column of pixels; never empty.
     Range runsAt(double left, double right) const;
     int tallestOf(Range runs) const;
+    int runNear(double x) const { return tallestOf(runsAt(x - 1, x + 1)); }
     QRectF bandOf(Range runs) const;
-    void fillSeries();
+    double shareAt(double x) const { return (x - area().left()) / area().width(); }
+
     void drawPhases(QPainter& painter) const;
     void drawSelection(QPainter& painter) const;
-    void drawInstant(QPainter& painter, int run, const QColor& color, bool named) const;
+    void drawInstant(QPainter& painter, int run, const QColor& color) const;
+    void drawLabels(QPainter& painter);
+    void drawReadOut(QPainter& painter, QPointF pixel) const;
 
-    std::array<QAreaSeries*, categoryCount> bands_{};
+    void addCommands();
+    void zoomTo(double left, double right);
+    void goTo(int run);
+    Note blankNoteAt(int run) const;
+
+    std::array<QAreaSeries*, categoryCount> series_{};
     QLineSeries* measured_;
-    QPolygonF plain_;  ///< The step without checkpoints, in pixels.
+    Stacking stacking_ = Stacking::Category;
     Zoom zoom_;
+    std::optional<Drag> dragging_;
+
+    std::shared_ptr<const Result> shown_;
+    std::optional<ModuleGroups> groups_;
+    TimelineBands bands_;
+    std::vector<Bytes> totals_, plainTotals_;  ///< By run. The second is the step without checkpoints.
+    std::vector<Range> selectedRuns_;
+    int instantRun_ = 0;
+    std::vector<Note> notes_;
+    std::vector<std::optional<Run>> noted_;
+    std::vector<int> notedRuns_;  ///< -1 for a note that is on no instant.
+    bool bandsStale_ = true, selectionStale_ = true;
+
+    ModuleRibbon modules_;
+    QPolygonF plain_;  ///< The step without checkpoints, in pixels.
+    std::vector<QRectF> labelBoxes_;
+    QList<QAction*> stackings_;
+    QAction* showAll_ = nullptr;
+    QPushButton *stackingButton_ = nullptr, *showAllButton_ = nullptr;
 };
 
 /// "backward of layers.3.mlp: mm"

@@ -6,8 +6,14 @@
 
 namespace tidemark {
 
+namespace {
+
+constexpr double narrowestSpan = 1e-5;
+
+}  // namespace
+
 void Zoom::scale(double factor, double pivot) {
-    const double narrowed = std::clamp(span / factor, 1e-4, 1.0);
+    const double narrowed = std::clamp(span / factor, narrowestSpan, 1.0);
     from += std::clamp(pivot, 0.0, 1.0) * (span - narrowed);
     span = narrowed;
     pan(0);
@@ -15,6 +21,12 @@ void Zoom::scale(double factor, double pivot) {
 
 void Zoom::pan(double views) {
     from = std::clamp(from + views * span, 0.0, 1 - span);
+}
+
+void Zoom::show(double start, double width) {
+    from = start;
+    span = std::clamp(width, narrowestSpan, 1.0);
+    pan(0);
 }
 
 void Zoom::wheel(const QWheelEvent& event, double pivot) {

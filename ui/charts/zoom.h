@@ -12,6 +12,8 @@ struct Zoom {
     /// `pivot` is the share of the view that stays put.
     void scale(double factor, double pivot);
     void pan(double views);
+    /// As near to that part as the limits allow.
+    void show(double start, double width);
     void wheel(const QWheelEvent& event, double pivot);
     /// W and S zoom, A and D pan, F fits. False for any other key.
     bool key(const QKeyEvent& event, double pivot);

@@ -11,10 +11,11 @@
 #include "ui/advice/size_panel.h"
 #include "ui/charts/frontier_chart.h"
 #include "ui/charts/timeline_chart.h"
+#include "ui/charts/timeline_picture.h"
 #include "ui/compare/compare_panel.h"
 #include "ui/export/waiting.h"
 #include "ui/graph/critical_path_view.h"
-#include "ui/graph/graph_view.h"
+#include "ui/graph/graph_picture.h"
 #include "ui/panels/module_tree.h"
 #include "ui/panels/parts.h"
 #include "ui/panels/tensor_panel.h"
@@ -30,25 +31,6 @@ namespace tidemark {
 namespace {
 
 constexpr int slideWidth = 1200, pictureMargin = 12, mostLinesInPicture = 40;
-
-/// The drawing at its natural size, however tall.
-class WholeGraph : public QWidget {
-public:
-    explicit WholeGraph(const GraphScene& scene) : scene_(scene) {
-        setMinimumSize(scene.size().toSize() + QSize(48, 64));
-    }
-
-protected:
-    void paintEvent(QPaintEvent* /*event*/) override {
-        QPainter painter(this);
-        drawLegend(&painter, {12, 8}, width(), graphLegend());
-        painter.translate(std::round((width() - scene_.size().width()) / 2), 44);
-        scene_.paint(painter, {{}, scene_.size()});
-    }
-
-private:
-    const GraphScene& scene_;
-};
 
 /// A title, and lines below it. They wrap, so that a narrow picture loses none of its setup.
 class PictureHeading : public QWidget {
@@ -97,7 +79,7 @@ QWidget* graphBody(Document& document, QWidget* window) {
     if (!scene) scene = (own = std::make_unique<GraphScene>(document)).get();
     finishWork(document, window);
     if (!scene->model()) refuse("the graph has not been laid out");
-    QWidget* body = new WholeGraph(*scene);
+    QWidget* body = new GraphPicture(document, *scene);
     if (own) own.release()->setParent(body);
     return body;
 }
@@ -108,7 +90,7 @@ QWidget* widgetFor(View view, Document& document, QWidget* window, const PageCho
             return graphBody(document, window);
         case View::Timeline: {
             auto* both = new QWidget;
-            columnIn(both)->addWidget(ofHeight(new TimelineChart(document), 380));
+            columnIn(both)->addWidget(new TimelinePicture(document, 380));
             both->layout()->addWidget(new MarkerTrack(document));
             return both;
         }

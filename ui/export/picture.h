@@ -37,7 +37,7 @@ struct ViewInfo {
 
 inline constexpr std::array<ViewInfo, 15> allViews{{
     {View::Window, "window", "", "memory plan"},
-    {View::Graph, "graph", "graph", "modules, and what each saves for backward"},
+    {View::Graph, "graph", "graph", "modules, and what each costs"},
     {View::Timeline, "timeline", "timeline", "memory over one step"},
     {View::Frontier, "frontier", "frontier", "the fastest plan for each peak"},
     {View::CriticalPath, "critical-path", "criticalPath", "critical path"},
@@ -60,10 +60,11 @@ inline std::string_view nameOf(View view) {
 /// Null if the window has no such view, and for the window itself.
 QWidget* widgetOf(const QWidget* window, View view);
 
-/// Which page of the time, schedule or buffers view.
+/// Which page of the time, schedule or buffers view, and how `render` shows the graph and the timeline.
 struct PageChoice {
     std::string name;  ///< Empty for the first.
     int workers = 4;
+    std::string colour, by;  ///< Empty for what the project was saved with.
 };
 
 /// Widgets of one width, to be drawn one above the other.

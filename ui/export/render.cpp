@@ -31,6 +31,14 @@ struct Unattended {
     Document document;
 };
 
+void chooseLook(Document& document, const QString& view, const QString& key, const std::string& value) {
+    if (value.empty()) return;
+    QJsonObject views = document.views().saved(), look = views[view].toObject();
+    look[key] = QString::fromStdString(value);
+    views[view] = look;
+    document.views().restore(views);
+}
+
 }  // namespace
 
 void waitUntilIdle(Document& document) {
@@ -52,6 +60,8 @@ void renderToFile(const OpenRequest& request, View view, const std::filesystem::
         run.document.searchOnlyForBudgets();
     }
     run.open(request);
+    chooseLook(run.document, "graph", "colour", page.colour);
+    chooseLook(run.document, "timeline", "by", page.by);
     Picture picture;
     try {
         picture = pictureOf(view, run.document, window ? &*window : nullptr, page);

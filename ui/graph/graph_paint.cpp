@@ -1,6 +1,7 @@
 #include <QPainter>
 #include <QPainterPath>
 #include <algorithm>
+#include <map>
 
 #include "ui/graph/graph_scene.h"
 #include "ui/theme/drawing_tools.h"
@@ -9,117 +10,203 @@
 namespace tidemark {
 namespace {
 
-constexpr double nodePadding = 9, chevronWidth = 13, wordGap = 7, figureWidth = 58, longestWord = 220;
+constexpr double nodePadding = 9, chevronWidth = 13, wordGap = 7, longestWord = 200;
+// The least scales at which things are drawn, or drawn smoothly.
+constexpr double detailScale = 0.55, nameScale = 0.4, edgeScale = 0.12;
 
 QFont nameFont() {
     return textFont(12, QFont::Medium);
 }
 
-double wordWidth(const std::string& word, const QFont& font) {
-    return std::min(longestWord, std::ceil(QFontMetricsF(font).horizontalAdvance(literal(word))));
+std::string edgeLabelOf(const Step& step, TensorId tensor) {
+    return step.shapes[tensor].empty() ? "" : formatShape(step.shapes[tensor]);
 }
 
-void paintCurve(QPainter& painter, const layout::Drawing::Curve& curve, const QRectF& visible) {
-    const auto at = [&](std::size_t i) { return QPointF(curve.points[i].x, curve.points[i].y); };
-    QPainterPath path(at(0));
-    for (std::size_t i = 1; i + 2 < curve.points.size(); i += 3) path.cubicTo(at(i), at(i + 1), at(i + 2));
-    if (!path.controlPointRect().adjusted(-3, -3, 3, 3).intersects(visible)) return;
-    const QColor color = curve.edge.critical ? theme().critical : theme().faint;
-    painter.strokePath(path, QPen(color, curve.edge.critical ? 1.7 : 1, Qt::SolidLine, Qt::FlatCap));
-    if (!curve.arrives) return;
-    const QPointF tip = path.currentPosition() + QPointF(0, 1);
-    painter.setPen(Qt::NoPen);
-    painter.setBrush(color);
-    painter.drawPolygon(QPolygonF{tip, tip + QPointF(-3, -5), tip + QPointF(3, -5)});
-}
+/// One frame of one scene. Its work grows with what can be seen, never with the drawing.
+class ScenePainter {
+public:
+    ScenePainter(const GraphScene& scene, QPainter& painter, const QRectF& visible, double scale)
+        : scene_(scene),
+          drawing_(scene.drawing()),
+          painter_(painter),
+          near_(visible.adjusted(-60, -60, 60, 60)),
+          scale_(scale),
+          smooth_(scale >= nameScale) {}
 
-void paintWords(QPainter& painter, const QRectF& box, const Outline::Node& node, bool open, const QColor& fill) {
-    const Theme& t = theme();
-    QRectF line(box.left() + nodePadding, box.top(), box.width() - 2 * nodePadding,
-                layout::nodeHeight - (open ? 4 : 0));
-    if (!node.children.empty()) {
-        drawChevron(painter, {line.left() + 3, line.center().y()}, open);
-        line.adjust(chevronWidth, 0, 0, 0);
+    void paint() {
+        std::vector<const GraphScene::Box*> shown;
+        for (int i = 0; i < drawing_.boxes.size();) {
+            const auto& box = drawing_.boxes[i];
+            const bool seen = GraphScene::rectOf(box).intersects(near_);
+            const bool opens = seen && box.open && showsInside(box);
+            if (seen) {
+                shown.push_back(&box);
+                paintBox(box, opens);
+            }
+            i = opens ? i + 1 : box.end;
+        }
+        painter_.setRenderHint(QPainter::Antialiasing, smooth_);
+        paintCurves(drawing_.topCurves);
+        for (const auto* box : shown)
+            if (scale_ >= edgeScale) paintCurves(box->curves);
+        painter_.setRenderHint(QPainter::Antialiasing);
+        for (const auto* box : shown)
+            if (scale_ >= nameScale) paintWords(*box);
     }
-    // Edges fan out under an open node's heading, so its words get a backing.
-    if (open) {
-        const QRectF band = line.adjusted(0, 5, 0, -4);
-        const double name = wordWidth(node.label, nameFont()), detail = wordWidth(node.detail, textFont(11));
-        painter.fillRect(band.adjusted(0, 0, name - band.width(), 0), fill);
-        painter.fillRect(band.adjusted(band.width() - detail, 0, 0, 0), fill);
+
+private:
+    /// Not where its children would be specks.
+    bool showsInside(const GraphScene::Box& box) const {
+        const auto children = static_cast<double>(scene_.nodeOf(box).children.size());
+        return box.size.x * box.size.y * scale_ * scale_ > 60 * children;
     }
-    const auto write = [&](const std::string& word, const QFont& font, const QColor& color) {
+
+    void paintBox(const GraphScene::Box& box, bool opens) {
+        GraphScene::Box seen = box;
+        seen.open = opens;
+        const GraphColours::Look look = scene_.colours().lookOf(seen);
+        // A frame can be millions of pixels tall.
+        const QRectF rect = GraphScene::rectOf(box) & near_;
+        if (!smooth_) return paintSpeck(rect, look);
+        const Outline::Node& node = scene_.nodeOf(box);
+        const double radius = box.open ? 8 : (node.kind == Outline::Kind::Terminal ? layout::nodeHeight / 2.0 : 6);
+        if (node.kind == Outline::Kind::Repeat && !box.open)
+            drawRounded(painter_, rect.translated(3, -3), radius, look.fill, look.outline);
+        drawRounded(painter_, rect, radius, look.fill, look.outline);
+        if (look.recomputed > 0) {
+            const double length = std::max(3.0, look.recomputed * (box.size.x - 10));
+            drawRounded(painter_, {box.corner.x + 5, box.corner.y + box.size.y - 3.5, length, 2.5}, 1.2,
+                        theme().recomputed);
+        }
+        if (node.stubs > 0) {
+            const QPointF port(box.corner.x, box.corner.y + 5);
+            drawStroke(painter_, {port - QPointF(4, 0), port}, theme().faint);
+            drawDot(painter_, port - QPointF(6, 0), 2, theme().surface, theme().faint, 1);
+        }
+    }
+
+    void paintSpeck(QRectF rect, const GraphColours::Look& look) {
+        const double pixel = 1 / scale_;
+        rect.setSize(rect.size().expandedTo({pixel, pixel}));
+        painter_.setRenderHint(QPainter::Antialiasing, false);
+        painter_.fillRect(rect, look.outline.alpha() > 0 ? look.outline : look.fill);
+        if (std::min(rect.width(), rect.height()) > 3 * pixel)
+            painter_.fillRect(rect.adjusted(pixel, pixel, -pixel, -pixel), look.fill);
+    }
+
+    void paintCurves(Range curves) {
+        for (const bool critical : {false, true})
+            for (int i = curves.begin; i < curves.end; ++i)
+                if (drawing_.curves[i].edge.critical == critical) paintCurve(drawing_.curves[i]);
+    }
+
+    void paintCurve(const layout::Drawing::Curve& curve) {
+        const auto& points = curve.route.points;
+        if (points.back().y < near_.top() || points.front().y > near_.bottom()) return;
+        const auto at = [&](std::size_t i) { return QPointF(points[i].x, points[i].y); };
+        const QColor color = curve.edge.critical ? theme().critical : theme().faint;
+        const double width = curve.edge.critical ? 1.5 : 1;
+        // A hairline costs a fraction of a stroke, and at a small scale looks the same.
+        const bool hair = !smooth_ || width * scale_ * painter_.device()->devicePixelRatioF() <= 1;
+        QPainterPath path;
+        for (std::size_t i = 0; i + 3 < points.size(); i += 3) {
+            if (!QRectF(at(i), at(i + 3)).normalized().adjusted(-1, -1, 1, 1).intersects(near_)) continue;
+            const bool upright = points[i].x == points[i + 3].x;
+            const auto held = [&](QPointF p) {
+                return upright ? QPointF(p.x(), std::clamp(p.y(), near_.top(), near_.bottom())) : p;
+            };
+            if (path.elementCount() == 0 || path.currentPosition() != at(i)) path.moveTo(held(at(i)));
+            if (upright)
+                path.lineTo(held(at(i + 3)));
+            else
+                path.cubicTo(at(i + 1), at(i + 2), at(i + 3));
+        }
+        painter_.strokePath(path, QPen(color, hair ? 0 : width, Qt::SolidLine, Qt::FlatCap));
+        if (scale_ < detailScale) return;
+
+        const QPointF tip = at(points.size() - 1);
+        if (curve.arrives && points.size() > 1 && near_.contains(tip)) {
+            const QLineF heading = QLineF(at(points.size() - 2), tip).unitVector();
+            const QPointF along(heading.dx(), heading.dy()), across = along.transposed();
+            painter_.setPen(Qt::NoPen);
+            painter_.setBrush(color);
+            painter_.drawPolygon(
+                QPolygonF{tip + along, tip - 4.5 * along + 3 * across, tip - 4.5 * along - 3 * across});
+        }
+        if (!curve.route.label) return;
+        const QRectF room(curve.route.label->x, curve.route.label->y, 2 * longestWord, layout::labelHeight);
+        if (room.intersects(near_))
+            drawLabel(painter_, room, literal(edgeLabelOf(scene_.model()->step, curve.edge.tensor)), textFont(10),
+                      theme().muted);
+    }
+
+    void paintWords(const GraphScene::Box& box) {
+        const Outline::Node& node = scene_.nodeOf(box);
+        QRectF line(box.corner.x + nodePadding, box.corner.y, box.size.x - 2 * nodePadding,
+                    box.open ? layout::headingHeight : layout::nodeHeight);
+        if (!line.intersects(near_)) return;
+        const QColor fill = scene_.colours().lookOf(box).fill;
+        const bool strong = !box.open && std::abs(qGray(fill.rgb()) - qGray(theme().surface.rgb())) > 60;
+        const QColor ink = strong ? inkOn(fill) : theme().text, aside = strong ? ink : theme().muted;
+        if (!node.children.empty()) {
+            const QPointF c(line.left() + 3, line.center().y());
+            if (strong)
+                drawStroke(painter_, {c + QPointF(-1.75, -3.5), c + QPointF(1.75, 0), c + QPointF(-1.75, 3.5)}, ink,
+                           1.3);
+            else
+                drawChevron(painter_, c, box.open);
+            line.adjust(chevronWidth, 0, 0, 0);
+        }
         const QRectF room(line.topLeft(), QSizeF(longestWord, line.height()));
-        line.adjust(drawLabel(painter, room, literal(word), font, color) + wordGap, 0, 0, 0);
-    };
-    write(node.label, nameFont(), t.text);
-    if (open) {
-        line.setLeft(box.center().x() + wordGap);
-        drawLabel(painter, line, literal(node.detail), textFont(11), t.muted, Qt::AlignRight);
-        return;
+        line.adjust(drawLabel(painter_, room, literal(node.label), nameFont(), ink) + wordGap, 0, 0, 0);
+        if (scale_ < detailScale) return;
+        const QString detail = literal(node.detail);
+        if (box.open) {
+            line.setLeft(box.axis + wordGap);
+            if (line.width() >= std::min(60.0, textWidth(detail, textFont(11))))
+                drawLabel(painter_, line, detail, textFont(11), aside, Qt::AlignRight);
+            return;
+        }
+        const QString figure = figureOf(node, scene_.colouring());
+        if (!figure.isEmpty())
+            line.adjust(0, 0, -drawLabel(painter_, line, figure, textFont(11), ink, Qt::AlignRight) - 4, 0);
+        drawLabel(painter_, line, detail, textFont(11), aside);
     }
-    write(node.detail, textFont(11), t.muted);
-    if (node.cost.savedBytes > 0)
-        drawLabel(painter, line, bytesText(node.cost.savedBytes), textFont(11), t.text, Qt::AlignRight);
-}
+
+    const GraphScene& scene_;
+    const layout::Drawing& drawing_;
+    QPainter& painter_;
+    QRectF near_;  ///< What is visible, and enough around it to hide where shapes are cut.
+    double scale_;
+    bool smooth_;
+};
 
 }  // namespace
 
-int nodeWidth(const Outline::Node& node, bool open) {
-    const double name = nodePadding + (node.children.empty() ? 0 : chevronWidth) + wordWidth(node.label, nameFont());
-    const double detail = node.detail.empty() ? 0 : wordGap + wordWidth(node.detail, textFont(11));
-    // An open node's edges enter at its middle, between its name and its type.
-    if (open) return static_cast<int>(2 * std::max(name + wordGap, detail + nodePadding + 2));
-    return 2 * static_cast<int>((name + detail + (node.cost.savedBytes > 0 ? figureWidth : 0) + nodePadding) / 2 + 1);
+layout::Ruler rulerFor(const Model& model, Colouring colouring) {
+    // Identical layers repeat the same few words.
+    const auto known = std::make_shared<std::map<std::pair<int, QString>, double>>();
+    const auto widthOf = [known](const QString& word, const QFont& font) {
+        const auto [entry, isNew] = known->try_emplace({font.pixelSize(), word});
+        if (isNew) entry->second = std::ceil(QFontMetricsF(font).horizontalAdvance(word));
+        return entry->second;
+    };
+    const auto nodeWidth = [=](const Outline::Node& node, bool open) {
+        double width = nodePadding + (node.children.empty() ? 0 : chevronWidth) +
+                       std::min(longestWord, widthOf(literal(node.label), nameFont()));
+        if (open) return static_cast<int>(width + wordGap);
+        if (!node.detail.empty()) width += wordGap + std::min(longestWord, widthOf(literal(node.detail), textFont(11)));
+        if (const QString figure = figureOf(node, colouring); !figure.isEmpty())
+            width += wordGap + 2 + widthOf(figure, textFont(11));
+        return static_cast<int>(width + nodePadding);
+    };
+    return {nodeWidth, [=, &model](TensorId tensor) {
+                return static_cast<int>(widthOf(literal(edgeLabelOf(model.step, tensor)), textFont(10)));
+            }};
 }
 
 void GraphScene::paint(QPainter& painter, const QRectF& visible, double scale) const {
-    if (!drawn_) return;
-    const Theme& t = theme();
-    const Result& result = document_.result();
-    const auto& nodes = drawn_->outline.nodes;
-    painter.setRenderHint(QPainter::Antialiasing);
-
-    const auto shareOf = [&](const Outline::Node& node) {
-        return result.model == drawn_ ? result.recomputedShare(drawn_->kernelsOf(node.part.ops)) : 0;
-    };
-    const auto isRecomputed = [&](const Outline::Node& node) {
-        return shareOf(node) > (node.children.empty() ? 0 : 0.99) ||
-               (result.model == drawn_ && result.recomputesWhole(drawn_->kernelsOf(node.part.ops)));
-    };
-    const auto fillOf = [&](const layout::Drawing::Box& box) {
-        const Outline::Node& node = nodes[box.node];
-        if (isRecomputed(node)) return t.tint(t.recomputed, box.open ? 0.07 : 0.24);
-        if (node.kind == Outline::Kind::Terminal) return t.tint(t.text, 0.07);
-        return box.open && node.depth % 2 == 1 ? t.tint(t.text, 0.03) : t.surface;
-    };
-    const auto paintBox = [&](const layout::Drawing::Box& box) {
-        const Outline::Node& node = nodes[box.node];
-        const QRectF rect = rectOf(box);
-        const double share = shareOf(node);
-        const bool mostly = isRecomputed(node);
-        if (node.kind == Outline::Kind::Terminal)
-            drawRounded(painter, rect, layout::nodeHeight / 2.0, fillOf(box));
-        else
-            drawRounded(painter, rect, box.open ? 8 : 6, fillOf(box),
-                        mostly ? t.recomputed : (box.open ? t.divider : t.border));
-        if (!box.open && !mostly && share > 0)
-            drawRounded(painter, {rect.left() + 5, rect.bottom() - 4, std::max(3.0, share * (rect.width() - 10)), 3},
-                        1.5, t.recomputed);
-        if (node.stubs > 0) {
-            const QPointF port(rect.left(), rect.top() + layout::nodeHeight / 2.0);
-            drawStroke(painter, {port - QPointF(5, 0), port}, t.faint);
-            drawDot(painter, port - QPointF(7, 0), 2, t.surface, t.faint, 1);
-        }
-    };
-    const auto shown = [&](const auto& box) { return rectOf(box).adjusted(-10, -2, 2, 2).intersects(visible); };
-    for (const auto& box : drawing_.boxes)
-        if (shown(box)) paintBox(box);
-    for (const auto& curve : drawing_.curves) paintCurve(painter, curve, visible);
-    for (const auto& box : drawing_.boxes)
-        if (scale > 0.35 && shown(box)) paintWords(painter, rectOf(box), nodes[box.node], box.open, fillOf(box));
-    if (const auto* selected = boxOf(document_.selection()))
-        drawRounded(painter, rectOf(*selected), selected->open ? 8 : 6, Qt::transparent, t.accent, 2);
+    if (drawn_) ScenePainter(*this, painter, visible, scale).paint();
 }
 
 }  // namespace tidemark

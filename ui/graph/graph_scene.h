@@ -1,58 +1,100 @@
 #pragma once
 
+#include <QJsonObject>
 #include <QRectF>
 #include <set>
 
 #include "src/document/document.h"
-#include "src/layout/drawing.h"
+#include "ui/charts/note_pins.h"
+#include "ui/graph/graph_colours.h"
 
 class QPainter;
 
 namespace tidemark {
 
-/// Which modules are open, and their drawing, which Graphviz makes in the background. Views and exports share it.
+/// Which modules are open, how they are coloured, and their drawing, which Graphviz makes in the background.
+/// A new scene starts as the window's was left.
 class GraphScene : public QObject {
     Q_OBJECT
 
 public:
+    using Box = layout::Drawing::Box;
+
     explicit GraphScene(Document& document);
+    /// With another program in place of the layout helper.
+    GraphScene(Document& document, const std::string& helper, std::chrono::milliseconds patience);
 
     /// The model that the drawing is of; null until there is one.
     const Model* model() const { return drawn_.get(); }
     const layout::Drawing& drawing() const { return drawing_; }
+    const Outline::Node& nodeOf(const Box& box) const { return drawn_->outline.nodes[box.node]; }
     QSizeF size() const { return {drawing_.size.x, drawing_.size.y}; }
-    static QRectF rectOf(const layout::Drawing::Box& box);
+    static QRectF rectOf(const Box& box) { return {box.corner.x, box.corner.y, box.size.x, box.size.y}; }
     /// The innermost box there, or null.
-    const layout::Drawing::Box* boxAt(QPointF point) const;
-    /// The box of a part, or of the closed module that hides it.
-    const layout::Drawing::Box* boxOf(const Part& part) const;
+    const Box* boxAt(QPointF point) const;
+    /// The box of a node or a part, or of the closed module that hides it.
+    const Box* boxOf(NodeId node) const;
+    const Box* boxOf(const Part& part) const { return drawn_ ? boxOf(drawn_->outline.find(part)) : nullptr; }
 
     void setOpen(NodeId node, bool open);
+    /// Opens or closes a node and all that it holds.
+    void setAllOpen(NodeId node, bool open);
     /// Opens all that hides a part.
     void reveal(const Part& part);
+    /// Back to what is open in a new file.
+    void showOverview();
+    bool isLayingOut() const { return lane_.busy(); }
+    /// Whether the last layout failed or was stopped. The drawing before it stays.
+    bool failed() const { return failed_.has_value(); }
+    void retry();
 
-    /// Draws what lies in `visible`. Text is left out where `scale` makes it unreadable.
+    Colouring colouring() const { return colouring_; }
+    void setColouring(Colouring colouring);
+    /// Needs a model.
+    const GraphColours& colours() const;
+
+    /// The colouring, and the open nodes by module path.
+    QJsonObject saved() const;
+    void restore(const QJsonObject& saved);
+
+    /// The notes on a box, or on what it hides.
+    std::vector<int> notesOn(const Box& box) const;
+    /// Where the notes' pins go when the drawing is shown under `transform`. They keep their size.
+    std::vector<Pin> pins(const QTransform& transform) const;
+
+    /// Draws what lies in `visible`, leaving out detail that `scale` makes too small to see.
     void paint(QPainter& painter, const QRectF& visible, double scale = 1) const;
 
 Q_SIGNALS:
     /// `fresh` for the first drawing of a file.
     void drawn(bool fresh);
+    /// Colours, pins or `failed` are different.
+    void restyled();
 
 private:
-    void layOut(ModelPtr model, std::set<NodeId> open);
+    void layOut(std::set<NodeId> open);
     void followModel();
+    void findNotes();
 
     Document& document_;
     ModelPtr drawn_, wanted_;
-    std::set<NodeId> open_;
+    std::set<NodeId> open_;                   ///< Of `wanted_`.
+    std::optional<std::set<NodeId>> failed_;  ///< What the failed layout was to open.
+    bool delivered_ = true;
+    Colouring colouring_ = Colouring::Recomputation;
     layout::Drawing drawing_;
+    mutable std::optional<GraphColours> colours_;
+    std::vector<Note> notes_;
+    std::vector<NodeId> noted_;  ///< The node of each note, if it has one.
     layout::DotProcess dot_;
     Lane lane_;
 };
 
-/// How wide a node must be for what GraphScene::paint writes in it.
-int nodeWidth(const Outline::Node& node, bool open);
+/// Measures what GraphScene::paint writes. For any one thread.
+layout::Ruler rulerFor(const Model& model, Colouring colouring);
 
+/// A module's path, or else the node's label.
+QString pathOfNode(const Model& model, NodeId id);
 /// The lines of a node's tool tip.
 QStringList describeNode(const Model& model, NodeId id);
 

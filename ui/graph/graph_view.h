@@ -1,19 +1,30 @@
 #pragma once
 
+#include <QVariantAnimation>
 #include <QWidget>
 
-#include "ui/charts/legend.h"
+#include "ui/graph/camera.h"
 #include "ui/graph/graph_scene.h"
+
+class QPushButton;
 
 namespace tidemark {
 
+class Breadcrumbs;
+class FindBar;
+class Minimap;
+
 /// Pans and zooms over a GraphScene. A click selects; a double-click, or a click on the arrow, opens or closes.
+/// Its controls float in its corners, which a drawing rarely needs.
 class GraphView : public QWidget {
 public:
     GraphView(Document& document, GraphScene& scene);
 
-    /// Where a box is in this widget.
-    QRectF placeOf(const layout::Drawing::Box& box) const;
+    /// Where a box is in this widget, or will be when the view comes to rest.
+    QRectF placeOf(const GraphScene::Box& box) const { return camera_.toPixels(GraphScene::rectOf(box)); }
+    const Camera& camera() const { return camera_; }
+    /// Adds another view's action to the context menu, and makes its keys work.
+    void offer(QAction* action);
 
 protected:
     bool event(QEvent* event) override;
@@ -25,27 +36,58 @@ protected:
     void mouseDoubleClickEvent(QMouseEvent* event) override;
     void wheelEvent(QWheelEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
+    void contextMenuEvent(QContextMenuEvent* event) override;
 
 private:
-    QPointF toScene(QPointF point) const { return (point - origin_) / scale_; }
-    void fit(double smallestScale);
-    void zoom(double factor, QPointF pivot);
-    void pan(QPointF by);
-    void toggle(const layout::Drawing::Box& box);
+    using Box = GraphScene::Box;
+    enum class Motion : bool { Jump, Glide };
+
+    // Following the scene and the document.
+    void look(const Camera& camera, Motion motion = Motion::Jump);
+    void zoom(double factor, QPointF pivot, Motion motion);
+    /// All of the drawing if it is readable so, or else its top. The view then adapts to the widget's size.
+    void rest(Motion motion = Motion::Jump);
     void followDrawing(bool fresh);
-    void showSelection();
-    void selectNeighbour(int direction);
+    void followSelection();
+    void showSelected();
+    QJsonObject saved() const;
+    void restore(const QJsonObject& saved);
+
+    // What is drawn over the scene.
+    void addControls();
+    void placeControls();
+    void paintMarks(QPainter& painter, const Camera& camera) const;
+    void paintLegend(QPainter& painter) const;
+
+    // Input.
+    void addCommands();
+    const Box* selectedBox() const;
+    void select(const Box* box);
+    /// Notes where a box is, so that it stays there when `change` opens or closes it.
+    void refold(const Box& box, const std::function<void()>& change);
+    void toggle(const Box& box);
+    void selectInOrder(int direction);
+    void selectAlongEdge(bool downstream);
+    void openOrEnter(bool inwards);
 
     Document& document_;
     GraphScene& scene_;
-    QPointF origin_;
-    double scale_ = 1;
-    bool fitted_ = true;  ///< Until the user moves the view, it adapts to the widget's size.
-    bool panning_ = false;
+    Camera camera_, departure_;
+    QVariantAnimation glide_;
+    bool resting_ = true;
+    bool selectionUnseen_ = false;
+    bool panning_ = false, arrowClicked_ = false;
     std::optional<QPointF> pressed_;
-    std::optional<std::pair<NodeId, QPointF>> anchor_;  ///< A node being opened, and where its top stays.
+    std::optional<std::pair<NodeId, QPointF>> anchor_;    ///< A node being opened, and where its top stays.
+    std::optional<std::pair<QPointF, double>> restored_;  ///< The centre and the scale for the next drawing.
+    NodeId cursor_;  ///< The box last selected here. Nested boxes can stand for the same part, and inputs for none.
+    std::vector<NodeId> crumbs_;
+    QList<QAction*> colourings_, offered_;  ///< Both are in the context menu.
+    QAction* find_ = nullptr;
+    QPushButton *colourButton_ = nullptr, *findButton_ = nullptr, *retry_ = nullptr;
+    Breadcrumbs* breadcrumbs_ = nullptr;
+    FindBar* findBar_ = nullptr;
+    Minimap* minimap_ = nullptr;
 };
-
-std::vector<LegendEntry> graphLegend();
 
 }  // namespace tidemark

@@ -1,9 +1,12 @@
 #include "ui/panels/alive_panel.h"
 
+#include <QAction>
 #include <QBoxLayout>
 #include <QPushButton>
 
 #include "ui/charts/timeline_chart.h"
+#include "ui/panels/inspector.h"
+#include "ui/panels/inspector_reasons.h"
 #include "ui/panels/parts.h"
 #include "ui/panels/rows.h"
 #include "ui/tables/lists.h"
@@ -12,13 +15,16 @@
 
 namespace tidemark {
 
-AlivePanel::AlivePanel(Document& document)
+AlivePanel::AlivePanel(Document& document, Inspector& inspector)
     : document_(document),
       when_(new Caption({}, &Theme::muted, textFont(11))),
-      toPeak_(buttonOf("Back to the peak", "toPeak", true)),
+      toPeak_(buttonOf("To the peak", "toPeak", true)),
+      why_(buttonOf("Why?", "whyAlive", true)),
       list_(new RowList) {
     when_->setObjectName("aliveWhen");
     toPeak_->setFixedHeight(20);
+    why_->setFixedHeight(20);
+    why_->setToolTip("Why the chosen tensor is alive (double-click it, or press ?)");
     list_->setObjectName("alive");
     list_->setAccessibleName("Tensors alive");
     list_->rowAt = [this](int index) { return rowAt(index); };
@@ -27,8 +33,14 @@ AlivePanel::AlivePanel(Document& document)
     offerTable(*list_, document, "alive tensors",
                [this] { return aliveSheet(document_.result(), document_.result().runOf(document_.instant())); });
     auto* column = columnIn(this);
-    column->addLayout(rowOf({when_, toPeak_}, {12, 0, 4, 0}));
+    column->addLayout(rowOf({when_, toPeak_, why_}, {12, 0, 4, 0}));
     column->addWidget(list_);
+    QAction* ask = list_->addAction("Why is this tensor alive?", Qt::Key_Question, this, [this, &inspector] {
+        if (!alive_.empty()) inspector.showTensor(alive_[std::max(0, list_->currentIndex().row())]);
+    });
+    ask->setShortcutContext(Qt::WidgetShortcut);
+    connect(why_, &QPushButton::clicked, ask, &QAction::trigger);
+    connect(list_, &RowList::doubleClicked, ask, &QAction::trigger);
     connect(toPeak_, &QPushButton::clicked, this, [this] { document_.selectInstant({}); });
     connect(&document, &Document::resultChanged, this, &AlivePanel::refresh);
     connect(&document, &Document::selectionChanged, this, &AlivePanel::refresh);
@@ -39,7 +51,10 @@ void AlivePanel::refresh() {
     const Result& result = document_.result();
     const bool runs = !result.evaluation.live.empty();
     const int run = result.runOf(document_.instant());
-    alive_ = runs ? result.evaluation.aliveAt(run) : std::vector<Lifetime>{};
+    if (listed_ != document_.sharedResult() || run_ != run)
+        alive_ = runs ? result.evaluation.aliveAt(run) : std::vector<Lifetime>{};
+    listed_ = document_.sharedResult();
+    run_ = run;
     list_->setCount(static_cast<int>(alive_.size()));
     toPeak_->setVisible(document_.instant().has_value());
     const QString when = document_.instant() ? bytesText(result.evaluation.totalAt(run)) : "At the peak";
@@ -68,11 +83,11 @@ QStringList AlivePanel::explain(int index) const {
     const Result& result = document_.result();
     const Lifetime& lifetime = alive_[index];
     const Row row = rowAt(index);
-    const bool freed = lifetime.last + 1 < result.evaluation.schedule.runs.size();
-    return {row.label, literal(labelOf(lifetime.category)),
-            lifetime.storage ? row.detail + ", " + literal(nameOf(result.model->step.storages[lifetime.storage].dtype))
-                             : "",
-            freed ? "Held until " + describeRun(result, lifetime.last) : "Held to the end of the step"};
+    QStringList lines{row.label, literal(labelOf(lifetime.category))};
+    if (lifetime.storage)
+        lines << row.detail + ", " + literal(nameOf(result.model->step.storages[lifetime.storage].dtype));
+    for (const Reason& reason : whyAlive(result, lifetime)) lines << sentenceOf(*result.model->step.graph, reason);
+    return lines;
 }
 
 }  // namespace tidemark

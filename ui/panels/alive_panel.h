@@ -9,13 +9,15 @@ class QPushButton;
 namespace tidemark {
 
 class Caption;
+class Inspector;
 class RowList;
 struct Row;
 
 /// The tensors that are alive at the peak, or at the instant chosen on the timeline, largest first.
 class AlivePanel : public QWidget {
 public:
-    explicit AlivePanel(Document& document);
+    /// The inspector says why a tensor is alive.
+    AlivePanel(Document& document, Inspector& inspector);
 
 private:
     void refresh();
@@ -24,9 +26,11 @@ private:
     Part makerOf(const Lifetime& lifetime) const;
 
     Document& document_;
+    std::shared_ptr<const Result> listed_;
+    int run_ = 0;
     std::vector<Lifetime> alive_;
     Caption* when_;
-    QPushButton* toPeak_;
+    QPushButton *toPeak_, *why_;
     RowList* list_;
 };
 

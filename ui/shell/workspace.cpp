@@ -14,6 +14,7 @@
 #include "ui/graph/critical_path_view.h"
 #include "ui/graph/graph_view.h"
 #include "ui/panels/alive_panel.h"
+#include "ui/panels/inspector.h"
 #include "ui/panels/module_tree.h"
 #include "ui/panels/tensor_panel.h"
 #include "ui/profile/profile_tab.h"
@@ -79,7 +80,11 @@ Workspace::Workspace(Document& document, QAction* bestPlan, QAction* usePlan, QM
         middle_->addTab(tab, sentenceCase(literal(nameOf(view))));
     }
     middle_->addTab(new ComparePanel(document), "Compare");
-    lists_ = tabsOf("lists", {{new AlivePanel(document), "Alive"}, {new TensorPanel(document), "Keep or drop"}});
+    auto* inspector = new Inspector(document);
+    graph->offer(inspector->inspectAction());
+    lists_ = tabsOf("lists", {{new AlivePanel(document, *inspector), "Alive"},
+                              {inspector, "Inspector"},
+                              {new TensorPanel(document), "Keep or drop"}});
     for (QTabWidget* tabs : {middle_, lists_}) keepTabInProject(document, tabs);
     auto* modules = new ModuleTree(document);
     docks_ = new DockArea(middle_);

@@ -1,0 +1,172 @@
+#include <algorithm>
+
+#include "ui/charts/timeline_chart.h"
+#include "ui/theme/drawing_tools.h"
+#include "ui/theme/words.h"
+
+namespace tidemark {
+
+void TimelineChart::drawPhases(QPainter& painter) const {
+    const Evaluation& evaluation = document_.result().evaluation;
+    const QFont font = textFont(10, QFont::Medium);
+    for (const auto& [runs, name] :
+         {std::pair{evaluation.forward, "Forward"}, {evaluation.backward, "Backward"}, {evaluation.update, "Update"}}) {
+        const QRectF band = bandOf(runs) & area();
+        if (runs.empty() || band.isEmpty()) continue;
+        if (band.left() > area().left())
+            painter.fillRect(QRectF(std::floor(band.left()), band.top(), 1, band.height()), QColor(128, 134, 144, 110));
+        const QRectF strip(std::floor(band.left()), ribbon().bottom() - 13, band.width() - 1, 13);
+        painter.fillRect(strip, theme().tint(theme().text, 0.05));
+        if (strip.width() > textWidth(name, font) + 2)
+            drawLabel(painter, strip, name, font, theme().muted, Qt::AlignHCenter);
+    }
+}
+
+void TimelineChart::drawSelection(QPainter& painter) const {
+    std::vector<QRectF> bands;
+    for (const Range runs : selectedRuns_) {
+        const QRectF band = bandOf(runs);
+        if (!bands.empty() && band.left() - bands.back().right() < 3)
+            bands.back().setRight(band.right());
+        else
+            bands.push_back(band);
+    }
+    QColor wash = theme().accent;
+    wash.setAlphaF(0.14F);
+    for (QRectF band : bands) {
+        band.setWidth(std::max(2.0, band.width()));
+        band &= area();
+        if (band.isEmpty()) continue;
+        painter.fillRect(band, wash);
+        painter.fillRect(QRectF(band.left(), area().bottom(), band.width(), 2), theme().accent);
+    }
+}
+
+void TimelineChart::drawInstant(QPainter& painter, int run, const QColor& color) const {
+    QPointF at = pixelOf(run);
+    // A long run's middle can be out of view while the run is not.
+    const QRectF band = bandOf({run, run + 1});
+    if (band.right() < area().left() || band.left() > area().right()) return;
+    at.setX(std::clamp(at.x(), area().left(), area().right()));
+    painter.fillRect(QRectF(std::floor(at.x()), area().top(), 1, area().height()), color);
+    drawDot(painter, at, 3.5, color, theme().surface);
+}
+
+/// Each label takes the first of its places that covers no label, pin or budget line, and best no curve either.
+void TimelineChart::drawLabels(QPainter& painter) {
+    const Evaluation& evaluation = shown_->evaluation;
+    const QRectF bounds = area().adjusted(0, -8, 0, 0);
+    const QLineF budget = budgetLine();
+    labelBoxes_ = {drawBudget(painter)};
+    std::vector<QRectF> obstacles{labelBoxes_[0], QRectF(budget.p1(), budget.p2()).adjusted(0, -1, 0, 1)};
+    for (const Pin& pin : pins())
+        obstacles.emplace_back(pin.centre - QPointF(pinRadius, pinRadius), QSizeF(2 * pinRadius, 2 * pinRadius));
+
+    const QPointF top = plain_.empty() ? QPointF() : std::ranges::min(plain_, {}, &QPointF::y);
+    const bool lowered = !plain_.empty() && pixelOf(runNear(top.x() + 1)).y() - top.y() > 6;
+    if (lowered) obstacles.emplace_back(top - QPointF(5, 2), QSizeF(12, 10));
+
+    const auto place = [&](QPointF point, const QString& text, const QColor& color, bool needed) {
+        const QSizeF size(textWidth(text, textFont(11, QFont::DemiBold)) + 8, 16);
+        const double aside = size.width() / 2 + 10, above = point.y() - 13;
+        QRectF best;
+        double leastCost = 1e9;
+        for (const double y : {above, point.y(), budget.y1() - 10, budget.y1() + 10, point.y() + 13, point.y() + 31}) {
+            for (const double x : {point.x(), point.x() + aside, point.x() - aside, point.x() + aside + 16,
+                                   labelBoxes_[0].right() + aside}) {
+                QRectF box({}, size);
+                box.moveCenter({x, y});
+                box.moveTo(qMax(bounds.left(), qMin(box.left(), bounds.right() - size.width())),
+                           qMax(bounds.top(), qMin(box.top(), bounds.bottom() - size.height())));
+                const QPointF nearest(std::clamp(point.x(), box.left(), box.right()),
+                                      std::clamp(point.y(), box.top(), box.bottom()));
+                const double distance = QLineF(point, nearest).length();
+                const auto covered = [&](const QRectF& other) { return other.intersects(box); };
+                const bool blocked = distance < 4 || std::ranges::any_of(obstacles, covered);
+                const bool onCurve = std::ranges::any_of(plain_, [&](QPointF p) { return box.contains(p); });
+                const bool onBands =
+                    toPixel({0, 1.0 * totals_[tallestOf(runsAt(box.left(), box.right()))]}).y() < box.bottom();
+                const double cost = (blocked ? 1000 : 0) + (onCurve ? 12 : 0) + (onBands ? 40 : 0) + distance;
+                if (cost >= leastCost) continue;
+                leastCost = cost;
+                best = box;
+            }
+        }
+        if (!needed && leastCost > 36) return;
+        labelBoxes_.push_back(drawTag(painter, best.center(), {}, bounds, text, color));
+        obstacles.push_back(best.adjusted(-2, 0, 2, 0));
+    };
+
+    const QPointF peak = pixelOf(evaluation.peakRun);
+    if (area().adjusted(-1, -1, 1, 1).contains(peak)) {
+        const QColor color = evaluation.peakBytes > document_.state().limit() ? theme().bad : theme().text;
+        place(peak, "Peak " + bytesText(evaluation.peakBytes), color, true);
+        drawDot(painter, peak, 3.5, color, theme().surface);
+        obstacles.emplace_back(peak - QPointF(5, 5), QSizeF(10, 10));
+    }
+    if (lowered) place(top, "Without checkpoints", theme().muted, false);
+}
+
+std::pair<QStringList, std::vector<LegendEntry>> TimelineChart::readOut(QPointF pixel) const {
+    const int run = runNear(pixel.x());
+    std::vector<LegendEntry> entries;
+    for (int band = categoryCount - 1; band >= 0; --band)
+        if (const Bytes bytes = bands_.live[run][band]; bytes > 0)
+            entries.push_back(
+                {bands_.bands[band].label, bands_.bands[band].color, LegendEntry::Patch, bytesText(bytes)});
+    if (!plainTotals_.empty())
+        entries.push_back({"Without checkpoints", theme().faint, LegendEntry::Line, bytesText(plainTotals_[run])});
+    if (shown_->measured && run < shown_->measured->live.size())
+        entries.push_back({"Measured", theme().text, LegendEntry::Line, bytesText(shown_->measured->live[run])});
+    return {{bytesText(totals_[run]) + " at " + secondsText(toValue(pixel).x()), describeRun(*shown_, run)}, entries};
+}
+
+void TimelineChart::drawReadOut(QPainter& painter, QPointF pixel) const {
+    constexpr double padding = 8, row = 15, widest = 330;
+    const Theme& t = theme();
+    const auto [heading, entries] = readOut(pixel);
+    const QFont plain = textFont(11), strong = textFont(11, QFont::DemiBold);
+    double inner = std::max(190.0, textWidth(heading[1], plain));
+    for (const LegendEntry& entry : entries) inner = std::max(inner, textWidth(entry.label, plain) + 80);
+    QRectF card(0, 0, std::min(widest, inner) + 2 * padding, (2.0 + entries.size()) * row + 12);
+    const bool onRight = pixel.x() + 16 + card.width() < width();
+    card.moveTo(std::round(std::max(0.0, onRight ? pixel.x() + 14 : pixel.x() - 14 - card.width())) + 0.5,
+                std::round(std::max(0.0, std::min(area().top(), height() - card.height() - 1))) + 0.5);
+    drawRounded(painter, card, 6, t.surface, t.border);
+    QRectF line(card.left() + padding, card.top() + 5, card.width() - 2 * padding, row);
+    drawLabel(painter, line, heading[0], textFont(12, QFont::DemiBold), t.text);
+    line.translate(0, row);
+    drawLabel(painter, line, heading[1], plain, t.muted, Qt::AlignLeft, Qt::ElideMiddle);
+    line.translate(0, 2);
+    for (const LegendEntry& entry : entries) {
+        line.translate(0, row);
+        drawMark(painter, {line.left() + 5, line.center().y()}, entry.mark, entry.color);
+        drawLabel(painter, line.adjusted(15, 0, -60, 0), entry.label, plain, t.muted, Qt::AlignLeft, Qt::ElideMiddle);
+        drawLabel(painter, line, entry.value, strong, t.text, Qt::AlignRight);
+    }
+}
+
+void TimelineChart::annotate(QPainter& painter) {
+    if (totals_.empty()) return;
+    drawPhases(painter);
+    if (!moduleStrip().isEmpty()) modules_.paint(painter, moduleStrip(), document_.selection());
+    drawSelection(painter);
+    if (!plain_.empty()) drawStroke(painter, plain_, theme().faint);
+    if (document_.instant()) drawInstant(painter, instantRun_, theme().accent);
+    drawLabels(painter);
+    const std::vector<Pin> shown = pins();
+    for (const Pin& pin : shown) drawStroke(painter, {pixelOf(notedRuns_[pin.note]), pin.centre}, theme().text);
+    for (const Pin& pin : shown) drawPin(painter, pin);
+
+    if (dragging_ && dragging_->moved) {
+        QColor wash = theme().accent;
+        wash.setAlphaF(0.16F);
+        const QRectF swept(QPointF(dragging_->from, area().top()), QPointF(dragging_->to, area().bottom()));
+        if (dragging_->sweeps) drawRounded(painter, swept.normalized() & area(), 0, wash, theme().accent);
+    } else if (pointer() && area().contains(*pointer()) && !draggingBudget() && noteUnder(shown, *pointer()) < 0) {
+        drawInstant(painter, runNear(pointer()->x()), theme().muted);
+        drawReadOut(painter, *pointer());
+    }
+}
+
+}  // namespace tidemark
