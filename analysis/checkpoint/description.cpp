@@ -73,7 +73,22 @@ struct Clause {
     bool adds = false;  ///< Drops these beyond what the clause before it does.
 };
 
-Clause clauseFor(const Step& step, const BoundPlan& plan, const Stage& stage) {
+using RegionList = std::vector<const BoundPlan::Region*>;
+
+/// For each stage, the regions that overlap it, in the plan's order.
+std::vector<RegionList> regionsByStage(const Step& step, const BoundPlan& plan, const Stages& stages) {
+    std::vector<RegionList> lists(stages.size());
+    for (const BoundPlan::Region& region : plan.regions) {
+        const Range kernels = kernelsOf(step, region);
+        auto stage =
+            std::ranges::upper_bound(stages, kernels.begin, {}, [](const Stage& each) { return each.kernels.end; });
+        for (; stage != stages.end() && stage->kernels.overlaps(kernels); ++stage)
+            lists[stage - stages.begin()].push_back(&region);
+    }
+    return lists;
+}
+
+Clause clauseFor(const Step& step, const BoundPlan& plan, const Stage& stage, const RegionList& regions) {
     Clause clause;
     std::vector<std::string> parts;
     std::vector<int> kept;
@@ -82,9 +97,8 @@ Clause clauseFor(const Step& step, const BoundPlan& plan, const Stage& stage) {
     const auto weigh = [&](int kernel) {
         for (const StorageId output : step.kernels[kernel].outputs) clause.weight += step.storages[output].bytes;
     };
-    for (const BoundPlan::Region& region : plan.regions) {
-        const Range kernels = kernelsOf(step, region);
-        if (!kernels.overlaps(stage.kernels)) continue;
+    for (const BoundPlan::Region* region : regions) {
+        const Range kernels = kernelsOf(step, *region);
         for (int kernel = std::max(kernels.begin, stage.kernels.begin);
              kernel < std::min(kernels.end, stage.kernels.end); ++kernel)
             weigh(kernel);
@@ -92,9 +106,9 @@ Clause clauseFor(const Step& step, const BoundPlan& plan, const Stage& stage) {
             ++covering;
             spanned |= kernels != stage.kernels;
         } else {
-            for (const CallId member : region.members) addOnce(parts, shortPath(step.graph->calls[member].path));
+            for (const CallId member : region->members) addOnce(parts, shortPath(step.graph->calls[member].path));
         }
-        kept.insert(kept.end(), region.kept.begin(), region.kept.end());
+        kept.insert(kept.end(), region->kept.begin(), region->kept.end());
     }
     const std::string keeping = kept.empty() ? "" : ", keeping " + outputsPhrase(kindsOf(step, kept));
     if (covering > 0) clause.whole = (covering > 1 ? "in nested regions" : spanned ? "in spans" : "whole") + keeping;
@@ -108,8 +122,9 @@ Clause clauseFor(const Step& step, const BoundPlan& plan, const Stage& stage) {
 
 std::vector<Clause> clausesFor(const Step& step, const BoundPlan& plan, const Stages& stages) {
     std::vector<Clause> clauses;
+    const std::vector<RegionList> regions = regionsByStage(step, plan, stages);
     for (int index = 0; index < std::ssize(stages); ++index) {
-        Clause own = clauseFor(step, plan, stages[index]);
+        Clause own = clauseFor(step, plan, stages[index], regions[index]);
         if (own.whole.empty() && own.parts.empty() && own.dropped.empty()) continue;
         auto alike = std::ranges::find_if(clauses, [&](const Clause& other) {
             return std::tie(own.whole, own.parts, own.dropped) == std::tie(other.whole, other.parts, other.dropped);

@@ -32,9 +32,9 @@ public:
             std::vector<Range> units;
             for (int unit = 0; unit < std::ssize(table_); ++unit) units.push_back({unit, unit + 1});
             addOptions(units);
-            combine(firstPoints, "Trying longer stretches");
+            combine(affordable(firstPoints), "Trying longer stretches");
             if (!outOfTime()) addOptions(longStretches(space_));
-            combine(options_.timeLimit && outOfTime() ? firstPoints : mostPoints, "Trying nested regions");
+            combine(options_.timeLimit && outOfTime() ? firstPoints : affordable(mostPoints), "Trying nested regions");
             offerRegionPlans();
             publish("Refining");
             refine();
@@ -46,6 +46,13 @@ public:
 private:
     static constexpr int firstPoints = 64;
     static constexpr int mostPoints = 600;
+
+    /// Simulating a plan takes as long as the step is, so a very long step gets fewer of them: down to a quarter.
+    int affordable(int plans) const {
+        constexpr std::int64_t usualKernels = 20'000;
+        if (options_.timeLimit) return plans;
+        return std::clamp<std::int64_t>(plans * usualKernels / step_.backward.end, plans / 4, plans);
+    }
 
     bool outOfTime() const {
         const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - started_;
@@ -90,7 +97,8 @@ private:
     void offerRegionPlans() {
         constexpr int chainCount = 48;
         const bool canGoLower = archive_.plans().front().peak > space_.updatePeak && !outOfTime();
-        std::vector<BoundPlan> plans = canGoLower ? chainPlans(step_, stages_, chainCount) : std::vector<BoundPlan>();
+        std::vector<BoundPlan> plans =
+            canGoLower ? chainPlans(step_, stages_, affordable(chainCount)) : std::vector<BoundPlan>();
         for (const int every : {1, 2}) {
             BoundPlan& blocks = plans.emplace_back();
             int seen = 0;
