@@ -1,5 +1,5 @@
 add_executable(tidemark-window main.cpp)
-target_link_libraries(tidemark-window PRIVATE tidemark_ui)
+target_link_libraries(tidemark-window PRIVATE tidemark_allocator tidemark_ui)
 target_compile_definitions(tidemark-window PRIVATE TIDEMARK_VERSION="${PROJECT_VERSION}")
 qt_add_resources(tidemark-window icons PREFIX /icons BASE ${PROJECT_SOURCE_DIR}/resources/icons
     FILES ${PROJECT_SOURCE_DIR}/resources/icons/tidemark.svg)

@@ -60,7 +60,7 @@ OrderedJson timelineJson(const Step& step, const Evaluation& evaluation, const M
     return list;
 }
 
-void printListings(const Options& options, const OrderedJson& json) {
+void printListings(const Options& options, const OrderedJson& json, bool traced) {
     const auto text = [](const OrderedJson& value) { return printable(value.get<std::string>()); };
     if (options.tensors) {
         fmt::print("\nTensors\n");
@@ -78,7 +78,6 @@ void printListings(const Options& options, const OrderedJson& json) {
         }
     }
     if (options.timeline) {
-        const bool traced = json.contains("measured");
         fmt::print("\nTimeline{}\n", traced ? ": measured, then predicted" : "");
         for (const OrderedJson& row : json.at("timeline")) {
             const std::string measured = row.contains("measured_bytes") ? formatBytes(row.at("measured_bytes")) : "";
@@ -111,13 +110,18 @@ int runAnalyze(const Options& options) {
                           .plan = input.schedule ? nullptr : &input.plan,
                           .budget = budgetInBytes(options, input),
                           .measured = input.measured ? &*input.measured : nullptr};
-    OrderedJson json = summaryJson(summary);
+    OrderedJson json = options.json ? summaryJson(summary) : OrderedJson::object();
     if (options.tensors) json["tensors"] = tensorsJson(step);
     if (options.kernels) json["kernels"] = kernelsJson(step);
     if (options.timeline) json["timeline"] = timelineJson(step, evaluation, summary.measured);
     fmt::print("{}", options.json ? jsonText(json) + "\n" : summaryText(summary));
-    if (!options.json) printListings(options, json);
-    return exitDone;
+    if (!options.json) printListings(options, json, input.measured.has_value());
+    const bool checks = options.mustFit || !options.budget.empty();
+    if (!checks || evaluation.peakBytes <= summary.limit()) return exitDone;
+    return overLimit(options.file,
+                     fmt::format("the peak of {} ({} bytes) is {} over the limit of {}",
+                                 formatBytes(evaluation.peakBytes), evaluation.peakBytes,
+                                 formatBytes(evaluation.peakBytes - summary.limit()), formatBytes(summary.limit())));
 }
 
 }  // namespace tidemark

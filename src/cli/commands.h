@@ -15,6 +15,10 @@ int runSchedule(const Options& options);
 int runAllocate(const Options& options);
 int runExport(const Options& options);
 int runSave(const Options& options);
+int runDiff(const Options& options);
+
+/// Says why a check on the file failed, and gives the exit status.
+int overLimit(const std::string& file, const std::string& why);
 
 /// Says so, and gives the exit status. `cause` is what holds the lowest peak, if that is known.
 int nothingFits(const Options& options, const std::string& budget, Bytes lowest, const std::string& cause = {});

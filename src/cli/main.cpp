@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <CLI/CLI.hpp>
 #include <filesystem>
 #include <functional>
@@ -5,13 +7,30 @@
 #include "analysis/parallel/pipeline.h"
 #include "analysis/parallel/workers.h"
 #include "analysis/support/error.h"
+#include "analysis/support/text.h"
 #include "src/cli/commands.h"
 #include "src/cli/strategy_command.h"
 #include "src/cli/summary.h"
+#include "src/cli/usage/usage.h"
 #include "src/cli/window_command.h"
+#include "src/io/devices.h"
+#include "src/platform/this_process.h"
 
 namespace tidemark {
 namespace {
+
+/// The type that CLI11 gives an option with a set of values, for those that check their own. Completions read it.
+std::string typeOfChoices(std::string_view commaSeparated) {
+    return "{" + squeezed(commaSeparated) + "}";
+}
+
+std::string typeOfSetupOption(const SetupOptionInfo& info) {
+    if (info.valueName == "NAME") return typeOfChoices(info.help.substr(0, info.help.find(" (default")));
+    if (info.name != "device") return "TEXT";
+    std::vector<std::string_view> names;
+    for (const Device& device : builtInDevices()) names.emplace_back(device.name);
+    return typeOfChoices(fmt::to_string(fmt::join(names, ",")));
+}
 
 void addSetupOptions(CLI::App& command, Options& options) {
     for (const SetupOptionInfo& info : setupOptionList()) {
@@ -21,6 +40,7 @@ void addSetupOptions(CLI::App& command, Options& options) {
         command.add_option_function<std::vector<std::string>>("--" + info.name, store, info.help)
             ->allow_extra_args(false)
             ->option_text(info.valueName)
+            ->type_name(typeOfSetupOption(info))
             ->group("Setup");
     }
 }
@@ -44,6 +64,7 @@ void addSearchOptions(CLI::App& command, Options& options) {
     command.add_option("--pin", options.pin, "Leave the stages that this plan touches as it has them")
         ->option_text("PLAN");
     command.add_option("--strategy", options.strategy, "Instead of the default planner: " + strategyNames())
+        ->type_name(typeOfChoices(strategyNames()))
         ->option_text("NAME");
 }
 
@@ -52,12 +73,56 @@ void addPlanOption(CLI::App& command, Options& options) {
         ->option_text("PLAN");
 }
 
-void addProfileOptions(CLI::App& command, Options& options) {
-    addPlanOption(command, options);
-    addTraceOption(command, options);
+void addTopOption(CLI::App& command, Options& options) {
     command.add_option("--top", options.top, "Rows in each table of the text; default: 10")
         ->check(CLI::Range(1, 1000000))
         ->option_text("N");
+}
+
+void addProfileOptions(CLI::App& command, Options& options) {
+    addPlanOption(command, options);
+    addTraceOption(command, options);
+    addTopOption(command, options);
+}
+
+/// An empty value, as from a variable that was never set, must not turn a check off.
+std::string refuseEmpty(const std::string& value) {
+    return value.empty() ? "its value is empty" : "";
+}
+
+void addAnalyzeOptions(CLI::App& command, Options& options) {
+    addPlanOption(command, options);
+    command.add_option("--budget", options.budget, "Exit with 3 if the peak is above this")
+        ->check(refuseEmpty)
+        ->option_text("BUDGET");
+    command.add_flag("--must-fit", options.mustFit, "Exit with 3 unless it fits the device, or a project's budget");
+    command.add_flag("--tensors", options.tensors, "List every tensor's type and shape");
+    command.add_flag("--kernels", options.kernels, "List the forward kernels that a plan can name");
+    command.add_flag("--timeline", options.timeline, "List the bytes alive after each kernel");
+    addTraceOption(command, options);
+    addSnippetOption(command, options);
+}
+
+void addDiffOptions(CLI::App& command, Options& options) {
+    command.add_option("NEW", options.newFile, "The graph or project to compare with FILE")->required();
+    command
+        .add_option_function<std::string>(
+            "--max-growth", [&](const std::string& text) { options.maxGrowth = text; },
+            "Exit with 3 if the peak grew by more: 0, 100MiB or 2%")
+        ->option_text("GROWTH");
+    addPlanOption(command, options);
+    addTopOption(command, options);
+}
+
+void addGenerateOption(CLI::App& app) {
+    static const std::map<std::string, decltype(&manPage)> writers{
+        {"man", manPage}, {"bash", bashCompletion}, {"zsh", zshCompletion}, {"fish", fishCompletion}};
+    const auto generate = [&app](const std::string& kind) {
+        fmt::print("{}", writers.at(kind)(usageOf(app)));
+        throw CLI::Success();
+    };
+    app.add_option_function<std::string>("--generate", generate, "Print the man page, or a shell's completions")
+        ->check(CLI::IsMember(writers));
 }
 
 void addScheduleOptions(CLI::App& command, Options& options) {
@@ -105,7 +170,8 @@ void addWindowOptions(CLI::App& command, Options& options) {
     command.add_option("--plan", options.plan, "Show this plan")->option_text("PLAN");
     command.add_option("--budget", options.budget, "Without --plan, show the best plan for it")->option_text("BUDGET");
     addTraceOption(command, options);
-    command.add_option("--theme", options.theme)->transform(CLI::IsMember({"light", "dark"}, CLI::ignore_case));
+    command.add_option("--theme", options.theme, "Light or dark colours")
+        ->transform(CLI::IsMember({"light", "dark"}, CLI::ignore_case));
 }
 
 void addRenderOptions(CLI::App& command, Options& options) {
@@ -162,13 +228,9 @@ int runCommandLine(int argc, char** argv) {
         return command;
     };
 
-    CLI::App* analyze = addCommand("analyze", "Predict the peak, FLOPs and time of one step", runAnalyze);
-    addPlanOption(*analyze, options);
-    analyze->add_flag("--tensors", options.tensors, "List every tensor's type and shape");
-    analyze->add_flag("--kernels", options.kernels, "List the forward kernels that a plan can name");
-    analyze->add_flag("--timeline", options.timeline, "List the bytes alive after each kernel");
-    addTraceOption(*analyze, options);
-    addSnippetOption(*analyze, options);
+    addAnalyzeOptions(*addCommand("analyze", "Predict the peak, FLOPs and time of one step", runAnalyze), options);
+    addDiffOptions(*addCommand("diff", "Compare two graphs or projects, and name the modules that grew", runDiff),
+                   options);
 
     CLI::App* plan = addCommand("plan", "Find the fastest plan within a budget", runPlan);
     plan->add_option("--budget", options.budget,
@@ -210,6 +272,7 @@ int runCommandLine(int argc, char** argv) {
     addSaveOptions(*addCommand("save", "Save the graph, setup and plan as a project", runSave), options);
 
     addWindowOptions(app, options);
+    addGenerateOption(app);
     app.footer("Without a subcommand, the window opens.");
 
     addCommand("export", "Write the graph, at these sizes, as JSON or DOT", runExport)
@@ -229,11 +292,22 @@ int runCommandLine(int argc, char** argv) {
 }  // namespace tidemark
 
 int main(int argc, char** argv) {
+    using namespace tidemark;
+    surviveFailedWrites();
+    // Unwinding could itself need memory.
+    std::set_new_handler([] {
+        std::fputs("tidemark: out of memory\n", stderr);
+        std::_Exit(exitFailure);
+    });
     try {
-        return tidemark::runCommandLine(argc, argv);
+        const int status = runCommandLine(argc, argv);
+        if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+            throw std::system_error(errno, std::generic_category(), "cannot write the output");
+        return status;
     } catch (const std::exception& error) {
-        std::fprintf(stderr, "tidemark: %s\n", tidemark::printable(error.what()).c_str());
-        return dynamic_cast<const tidemark::InputError*>(&error) != nullptr ? tidemark::exitBadInput
-                                                                            : tidemark::exitFailure;
+        const auto* fault = dynamic_cast<const std::system_error*>(&error);
+        if (fault != nullptr && fault->code() == std::errc::broken_pipe) return exitClosedPipe;
+        std::fprintf(stderr, "tidemark: %s\n", printable(error.what()).c_str());
+        return dynamic_cast<const InputError*>(&error) != nullptr ? exitBadInput : exitFailure;
     }
 }

@@ -7,7 +7,13 @@
 
 namespace tidemark {
 
-enum ExitStatus { exitDone = 0, exitFailure = 1, exitBadInput = 2, exitNothingFits = 3 };
+enum ExitStatus {
+    exitDone = 0,
+    exitFailure = 1,
+    exitBadInput = 2,
+    exitNothingFits = 3,
+    exitClosedPipe = 141,  ///< As a shell reports any program whose reader has left.
+};
 
 /// What the command line said. Each command reads the fields that it declares in main.cpp.
 struct Options {
@@ -33,6 +39,7 @@ struct Options {
     bool tensors = false;
     bool kernels = false;
     bool timeline = false;
+    bool mustFit = false;
     int workers = 0;
     int stages = 0;
     int top = 10;
@@ -42,6 +49,8 @@ struct Options {
     std::string project;  ///< Unlike `output`, it may be the input.
     std::string name;
     std::string model;
+    std::string newFile;
+    std::optional<std::string> maxGrowth;
     std::vector<std::string> notes;
 };
 

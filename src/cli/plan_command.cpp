@@ -17,11 +17,16 @@ Frontier frontierFor(const Options& options, const Opened& input) {
 
 }  // namespace
 
-int nothingFits(const Options& options, const std::string& budget, Bytes lowest, const std::string& cause) {
-    fmt::print(stderr, "tidemark: {}: nothing fits {}. The lowest peak found is {} ({} bytes){}.\n",
-               printable(options.file), budget, formatBytes(lowest), lowest,
-               cause.empty() ? "" : ", held there " + printable(cause));
+int overLimit(const std::string& file, const std::string& why) {
+    std::fflush(stdout);  // So that in a log the verdict follows the figures.
+    fmt::print(stderr, "tidemark: {}: {}.\n", printable(file), printable(why));
     return exitNothingFits;
+}
+
+int nothingFits(const Options& options, const std::string& budget, Bytes lowest, const std::string& cause) {
+    return overLimit(options.file,
+                     fmt::format("nothing fits {}. The lowest peak found is {} ({} bytes){}", budget,
+                                 formatBytes(lowest), lowest, cause.empty() ? "" : ", held there " + cause));
 }
 
 std::optional<FrontierPoint> bestPlanOrWhyNone(const Options& options, const Opened& input) {

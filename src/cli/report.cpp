@@ -23,6 +23,7 @@ std::string shown(const OrderedJson& object, std::string_view key) {
     if (value.is_string()) return printable(value);
     if (value.is_boolean()) return value == true ? "yes" : "no";
     if (value.is_null()) return "-";
+    if (key.ends_with("change_bytes")) return value == 0 ? "0" : (value > 0 ? "+" : "") + formatBytes(value);
     if (key.ends_with("bytes")) return formatBytes(value);
     if (key.ends_with("seconds")) return formatSeconds(value);
     if (key.ends_with("flops")) return formatFlops(value);

@@ -5,7 +5,8 @@
 #include "analysis/buffers/uses.h"
 #include "src/cli/input.h"
 
-// What `profile`, `schedule` and `allocate` share. Their text is drawn from their JSON, so the two cannot disagree.
+// What `profile`, `schedule`, `allocate` and `diff` share. Their text is drawn from their JSON, so the two cannot
+// disagree.
 namespace tidemark {
 
 /// The step that the options name, under their plan.

@@ -108,7 +108,7 @@ int runStrategyPlan(const Options& options, const std::optional<Budget>& given) 
                   proposal.plan ? planText(step, *proposal.plan) : scheduleText(step, proposal.evaluation));
     }
     const Summary summary{step, proposal.evaluation, proposal.plan ? &*proposal.plan : nullptr, limit};
-    OrderedJson json = summaryJson(summary);
+    OrderedJson json = options.json ? summaryJson(summary) : OrderedJson();
     json["strategy"] = choiceOf(request.strategy).name;
     if (proposal.plan) json["slots"] = proposal.markers;
     fmt::print("{}", options.json ? jsonText(json) + "\n" : summaryText(summary));

@@ -26,8 +26,8 @@ const Kernel& peakKernel(const Summary& summary) {
     return summary.step.kernels[summary.evaluation.schedule.runs[summary.evaluation.peakRun].kernel];
 }
 
-std::string verdict(const Summary& summary, const Headroom& room) {
-    const Bytes limit = summary.budget.value_or(room.usable());
+std::string verdict(const Summary& summary) {
+    const Bytes limit = summary.limit();
     const Bytes spare = limit - summary.evaluation.peakBytes;
     const std::string within = summary.budget ? "the budget of " + formatBytes(limit) : summary.step.setup.device.label;
     return spare >= 0 ? fmt::format("fits {} with {} to spare", within, formatBytes(spare))
@@ -36,11 +36,23 @@ std::string verdict(const Summary& summary, const Headroom& room) {
 
 }  // namespace
 
+const Headroom& Summary::room() const {
+    if (!knownRoom) knownRoom = headroomOf(step).under(step, evaluation);
+    return *knownRoom;
+}
+
+OrderedJson atPeakJson(const Evaluation& evaluation) {
+    OrderedJson json;
+    for (int band = 0; band < categoryCount; ++band)
+        json[categoryKeys[band]] = evaluation.live[evaluation.peakRun][band];
+    return json;
+}
+
 OrderedJson summaryJson(const Summary& summary) {
     const Step& step = summary.step;
     const Evaluation& evaluation = summary.evaluation;
-    const Headroom room = headroomOf(step).under(step, evaluation);
-    const Bytes limit = summary.budget.value_or(room.usable());
+    const Headroom& room = summary.room();
+    const Bytes limit = summary.limit();
     OrderedJson json{
         {"peak_bytes", evaluation.peakBytes},
         {"peak_phase", phaseAt(evaluation, evaluation.peakRun)},
@@ -79,8 +91,7 @@ OrderedJson summaryJson(const Summary& summary) {
     if (summary.plan != nullptr)
         json["plan"] = {{"description", describe(step, *summary.plan)},
                         {"unverified", isUnverified(step, *summary.plan)}};
-    for (int band = 0; band < categoryCount; ++band)
-        json["at_peak"][categoryKeys[band]] = evaluation.live[evaluation.peakRun][band];
+    json["at_peak"] = atPeakJson(evaluation);
     for (const Lifetime& lifetime : largestAtPeak(evaluation)) {
         json["largest_at_peak"].push_back({{"name", step.label(lifetime.storage)},
                                            {"bytes", lifetime.bytes},
@@ -92,12 +103,11 @@ OrderedJson summaryJson(const Summary& summary) {
 std::string summaryText(const Summary& summary) {
     const Step& step = summary.step;
     const Evaluation& evaluation = summary.evaluation;
-    const Headroom room = headroomOf(step).under(step, evaluation);
     std::string text = fmt::format("{}: {}\n\n", printable(step.graph->name), printable(describe(step.setup)));
     const auto row = [&](std::string_view label, const std::string& value) {
         text += fmt::format("{:<12}{}\n", label, printable(value));
     };
-    row("Peak", fmt::format("{}, {}", formatBytes(evaluation.peakBytes), verdict(summary, room)));
+    row("Peak", fmt::format("{}, {}", formatBytes(evaluation.peakBytes), verdict(summary)));
     row("Step",
         fmt::format("{}, {}; {} in matrix products", formatSeconds(evaluation.stepSeconds),
                     std::ranges::any_of(step.kernels, &Kernel::measured) ? "from measured kernels" : "estimated",
@@ -125,6 +135,7 @@ std::string summaryText(const Summary& summary) {
                         formatSeconds(link.seconds), formatSeconds(link.exposedSeconds)));
     }
     if (!summary.budget) {
+        const Headroom& room = summary.room();
         row("Device", fmt::format("{} usable: {} less {} runtime, {} allocator reserve and {} workspace",
                                   formatBytes(room.usable()), formatBytes(room.capacity), formatBytes(room.runtime),
                                   formatBytes(room.reserve), formatBytes(room.workspace)));

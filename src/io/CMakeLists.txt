@@ -21,4 +21,4 @@ target_link_libraries(tidemark_io PRIVATE ZLIB::ZLIB ${csv_library})
 target_include_directories(tidemark_io SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${BOOST_INCLUDE_DIR})
 
 add_executable(tidemark-read-dot dot_reader/main.cpp)
-target_link_libraries(tidemark-read-dot PRIVATE tidemark_io PkgConfig::cgraph)
+target_link_libraries(tidemark-read-dot PRIVATE tidemark_allocator tidemark_io PkgConfig::cgraph)

@@ -1,11 +1,11 @@
 #include "src/io/files.h"
 
-#include <unistd.h>
-
 #include <cerrno>
 #include <cstdio>
 #include <fstream>
 #include <random>
+
+#include "src/platform/this_process.h"
 
 namespace tidemark {
 namespace {
@@ -14,10 +14,10 @@ namespace {
 std::error_code putBytes(const std::filesystem::path& file, const char* mode, std::string_view content, bool durably) {
     std::FILE* stream = std::fopen(file.string().c_str(), mode);
     if (stream == nullptr) return {errno, std::generic_category()};
-    const bool written = std::fwrite(content.data(), 1, content.size(), stream) == content.size() &&
-                         std::fflush(stream) == 0 && (!durably || fsync(fileno(stream)) == 0 || errno == EINVAL);
-    const int failure = written ? 0 : errno;
-    return {std::fclose(stream) != 0 && written ? errno : failure, std::generic_category()};
+    const bool written =
+        std::fwrite(content.data(), 1, content.size(), stream) == content.size() && std::fflush(stream) == 0;
+    const int failure = !written ? errno : durably ? waitForDisk(stream) : 0;
+    return {std::fclose(stream) != 0 && failure == 0 ? errno : failure, std::generic_category()};
 }
 
 }  // namespace

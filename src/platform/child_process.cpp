@@ -72,7 +72,7 @@ struct ChildProcess::Loop {
 };
 
 ChildProcess::ChildProcess(const std::filesystem::path& program) : loop_(std::make_unique<Loop>()) {
-    surviveClosedPipes();
+    surviveFailedWrites();
     std::string file = program.string();
     std::array<char*, 2> arguments{file.data(), nullptr};
     std::array<uv_stdio_container_t, 3> streams{{

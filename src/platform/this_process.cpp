@@ -21,8 +21,16 @@ void setVariable(const char* name, const char* value) {
     uv_os_setenv(name, value);
 }
 
-void surviveClosedPipes() {
+void surviveFailedWrites() {
     std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
+}
+
+int waitForDisk(std::FILE* stream) {
+    uv_fs_t request;
+    const int error = uv_fs_fsync(nullptr, &request, fileno(stream), nullptr);
+    uv_fs_req_cleanup(&request);
+    return error == UV_EINVAL ? 0 : -error;  // Some file systems cannot.
 }
 
 void becomeProgram(std::vector<std::string> arguments) {

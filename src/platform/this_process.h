@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdio>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -11,8 +12,12 @@ std::filesystem::path siblingProgram(std::string_view name);
 
 void setVariable(const char* name, const char* value);
 
-/// Makes writing to a pipe that nobody reads an ordinary error, instead of the end of the process.
-void surviveClosedPipes();
+/// Makes writing to a pipe that nobody reads, or past a limit on file size, an ordinary error, instead of the end of
+/// the process.
+void surviveFailedWrites();
+
+/// Waits until what was flushed to the stream is on the disk. Gives an errno, or 0.
+int waitForDisk(std::FILE* stream);
 
 /// Runs the program, which is the first argument, in place of this one. Unlike a child it keeps the process's
 /// identity, so whoever stops or waits for this process stops or waits for it.

@@ -1,8 +1,7 @@
-#include <QProcess>
 #include <QTemporaryDir>
 #include <QTest>
 
-#include "src/io/json.h"
+#include "tests/support/command.h"
 #include "tests/support/registry.h"
 #include "tests/support/toy_model.h"
 
@@ -12,21 +11,9 @@ namespace tidemark::test {
 class CommandTest : public QObject {
     Q_OBJECT
 
-    struct Outcome {
-        int status;
-        QString output;
-        QString message;
-
-        Json json() const { return parseJson(output.toStdString()); }
-    };
-
     static Outcome run(const QString& command, const QStringList& options, QString model = {}) {
         if (model.isEmpty()) model = QString::fromStdString(sourceFile("resources/samples/unet.pt2").string());
-        QProcess process;
-        process.start(TIDEMARK_BIN_DIR "/tidemark",
-                      QStringList{command, model, "--device", "cpu", "--optimizer=none"} + options);
-        process.waitForFinished(-1);
-        return {process.exitCode(), process.readAllStandardOutput(), process.readAllStandardError()};
+        return runCommand(QStringList{command, model, "--device", "cpu", "--optimizer=none"} + options);
     }
 
     Outcome underPlan(std::string_view text) const {
