@@ -1,8 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(Tidemark VERSION 0.1.0 LANGUAGES CXX)
 
-option(TIDEMARK_WINDOW "Build the window (needs Qt 6 and Graphviz)" ON)
-option(TIDEMARK_TESTS "Build the tests and benchmarks (needs Qt Test)" ON)
+option(TIDEMARK_WINDOW "Build the window (needs Qt 6)" ON)
+option(TIDEMARK_TESTS "Build the tests and benchmarks (needs Qt Test)" ${TIDEMARK_WINDOW})
 option(TIDEMARK_FUZZ "Build everything with sanitizers, and the fuzzer (needs Clang)" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -48,6 +48,8 @@ if(TIDEMARK_WINDOW)
     add_subdirectory(ui)
     add_subdirectory(src/app)
 endif()
+
+add_subdirectory(packaging)
 
 if(TIDEMARK_TESTS)
     enable_testing()

@@ -21,22 +21,29 @@ endfunction()
 tidemark_layer_test(analysis)
 find_package(ZLIB REQUIRED)
 tidemark_layer_test(io ZLIB::ZLIB)
+add_dependencies(test_io tidemark)
 
 if(TIDEMARK_WINDOW)
     tidemark_layer_test(layout tidemark_layout)
     tidemark_layer_test(ui tidemark_ui)
     add_dependencies(test_ui tidemark)
     add_executable(bench_window bench/bench_window.cpp)
-    target_link_libraries(bench_window PRIVATE tidemark_ui Qt6::Test)
+    target_link_libraries(bench_window PRIVATE tidemark_allocator tidemark_ui Qt6::Test)
 endif()
 
-# Benchmarks take the files to time as arguments, so no test runs them.
-foreach(name chain formats planner setups strategies)
-    add_executable(bench_${name} bench/bench_${name}.cpp)
-    target_link_libraries(bench_${name} PRIVATE tidemark_io)
-endforeach()
-add_executable(bench_profile bench/bench_profile.cpp)
-target_link_libraries(bench_profile PRIVATE tidemark_test_support)
+# No test runs these: packaging/bench.sh does.
+file(GLOB bench_sources CONFIGURE_DEPENDS bench/library/*.cpp bench/library/*.h)
+add_executable(bench_library ${bench_sources})
+add_executable(bench_strategies bench/bench_strategies.cpp)
+target_link_libraries(bench_library PRIVATE tidemark_allocator tidemark_io)
+target_link_libraries(bench_strategies PRIVATE tidemark_io)
+
+# Built here as well, so that it keeps up with the library.
+add_executable(plan_perceptron ../packaging/example/plan_perceptron.cpp)
+target_link_libraries(plan_perceptron PRIVATE Tidemark::analysis)
+add_test(NAME example COMMAND plan_perceptron)
+
+add_test(NAME includes COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/check_includes.cmake)
 
 set(TIDEMARK_PYTHON python3 CACHE STRING "The Python that runs the PyTorch tests")
 add_test(NAME pytorch COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/run.sh ${TIDEMARK_PYTHON})

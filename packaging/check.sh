@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# Packs a build, and tries each package outside the checkout: check.sh [BUILD]
+# The packages stay in BUILD/packages. $PYTHON (default python3) needs pip and setuptools for the wheel.
+source "$(dirname "$0")/common.sh"
+built=$(realpath "${1:-$root/build}")
+packages=$built/packages
+python=${PYTHON:-python3}
+install_packages appstream desktop-file-utils fish git lintian man-db shared-mime-info zsh
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+echo "== Packing"
+rm -rf "$packages"
+cpack --config "$built/CPackConfig.cmake" -B "$packages" | grep generated
+rm -r "$packages/_CPack_Packages"
+
+echo "== The .deb"
+# The project has no address and no home page to give.
+lintian --allow-root --fail-on error,warning --suppress-tags malformed-contact,no-phrase,copyright-without-copyright-notice \
+    "$packages"/*.deb
+dpkg-deb -x "$packages"/*.deb deb
+"$root/packaging/try_installed.sh" "$scratch/deb/usr"
+share=deb/usr/share
+[[ -z $(man --warnings -l $share/man/man1/tidemark.1.gz 2>&1 >/dev/null | tee /dev/stderr) ]]
+zsh -n $share/zsh/vendor-completions/_tidemark
+fish -c "function tidemark; end; source $share/fish/*/tidemark.fish; complete -C 'tidemark plan --mode inf'" | grep -q inference
+if [[ -d $share/applications ]]; then
+    desktop-file-validate $share/applications/*.desktop
+    findings=$(appstreamcli validate --no-net --no-color $share/metainfo/*.xml || true)
+    [[ $findings == *Validation* && -z $(grep '^[EW]:' <<<"$findings" | grep -v url-homepage-missing | tee /dev/stderr) ]]
+    XDG_DATA_HOME=$share update-mime-database $share/mime
+    grep -q 'application/x-tidemark-project:\*.tidemark' $share/mime/globs2
+fi
+
+echo "== The archive"
+mkdir "moved ü"
+tar -xf "$packages"/*.tar.gz -C "moved ü" --strip-components 1
+"$root/packaging/try_installed.sh" "$scratch/moved ü"
+
+echo "== The library"
+cmake -S "moved ü"/share/doc/*/example -B example -G Ninja "-DCMAKE_PREFIX_PATH=$scratch/moved ü" >/dev/null
+cmake --build example >/dev/null
+example/plan_perceptron
+
+echo "== The wheel, from the last commit by a git URL"
+"$python" -m pip wheel -q --no-deps --no-build-isolation -w "$packages" "git+file://$root#subdirectory=src/python"
+"$python" -m pip install -q --no-deps --no-index --root-user-action ignore --target site "$packages"/*.whl
+if "$python" -c 'import torch' 2>/dev/null; then
+    PATH=$scratch/deb/usr/bin:$PATH PYTHONPATH=site "$python" - <<'PYTHON'
+import os, subprocess, tidemark, torch
+from torch import nn
+
+assert tidemark.__file__.startswith(os.path.abspath("site"))
+model = nn.Sequential(*(nn.Sequential(nn.Linear(64, 256), nn.GELU(), nn.Linear(256, 64)) for _ in range(8)))
+args = (torch.randn(2048, 64),)
+tidemark.capture(model, args, "model.pt2")
+subprocess.run("tidemark plan model.pt2 --device cpu --budget 60% -o plan.json >/dev/null", shell=True, check=True)
+report = tidemark.verify(model, args, "plan.json")
+assert report.identical, report
+PYTHON
+else
+    echo "Installed, but not run: $python has no PyTorch"
+fi
+ls "$packages"
