@@ -125,7 +125,8 @@ private:
         const auto turnEnd = [&](int block, double x) {
             return x + std::clamp(lanes_.spans[block].nearest(x) - x, -turnRadius, turnRadius);
         };
-        Pen pen{{{xs[0], rows[0].top + blocks_[wire.from].size.y}}};
+        const Block& source = blocks_[wire.from];
+        Pen pen{{{xs[0], rows[0].top + (source.kind == Block::Entry ? 0 : source.size.y)}}};
         if (track.leavesSide) {
             const double y = rows[0].top + nodeHeight / 2.0;
             pen.points = {{lanes_.spans[wire.from].nearest(xs[0]), y}};

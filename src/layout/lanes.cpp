@@ -1,6 +1,7 @@
 #include "src/layout/lanes.h"
 
 #include <cmath>
+#include <map>
 #include <numeric>
 
 namespace tidemark::layout {
@@ -34,9 +35,13 @@ public:
         pullInLooseEnds();
         alignPorts();
         occupants_.resize(lanes_.rankCount);
-        std::vector<double> labelEnds(blocks_.size(), -farAway);
+        // Lanes keep clear of the label of a rank's last block. Between blocks, that would bend them.
+        std::vector<double> labelEnds(blocks_.size(), -farAway), lastAxes(lanes_.rankCount, -farAway);
+        for (int i = 0; i < blocks_.size(); ++i)
+            lastAxes[lanes_.ranks[i]] = std::max(lastAxes[lanes_.ranks[i]], axes_[i]);
         for (const Wire& wire : wires_)
-            if (wire.labelWidth > 0) labelEnds[wire.from] = axes_[wire.from] + wire.labelWidth;
+            if (wire.labelWidth > 0 && axes_[wire.from] == lastAxes[lanes_.ranks[wire.from]])
+                labelEnds[wire.from] = axes_[wire.from] + wire.labelWidth;
         for (int i = 0; i < blocks_.size(); ++i) {
             const auto [left, right] = spanOf(i);
             lanes_.spans.push_back({left, right});
@@ -147,8 +152,15 @@ private:
         return room;
     }
 
+    /// A lane that just misses a block's mouth moves out far enough to turn into its side.
+    double clearOfCorner(int block, double x) const {
+        if (blocks_[block].kind != Block::Closed || mouthOf(block).nearest(x) == x) return x;
+        const Span own = lanes_.spans[block];
+        return x < axes_[block] ? std::min(x, own.left - laneClearance) : std::max(x, own.right + laneClearance);
+    }
+
     /// Lets a wire in lane `x` turn straight into a block's side, if nothing stands between them.
-    bool claimSide(int block, double x) {
+    bool claimSide(int block, double x, bool leaving) {
         const Span own = lanes_.spans[block];
         if (blocks_[block].kind != Block::Closed || std::abs(x - own.nearest(x)) < laneClearance) return false;
         const Span reach = x < own.left ? Span{x - 4, own.left} : Span{own.right, x + 4};
@@ -157,6 +169,8 @@ private:
                 return other.block != block && other.span.overlaps(other.block >= 0 ? reach : Span{x - 4, x + 4});
             }))
             return false;
+        // One side serves one direction.
+        if (sideUses_.try_emplace({block, x < own.left}, leaving).first->second != leaving) return false;
         others.push_back({reply_.centres[block].x + (x < own.left ? -0.5 : 0.5), {x, x}});
         return true;
     }
@@ -186,12 +200,15 @@ private:
                 if (next.left > room.right || next.right < room.left) break;
                 room = {std::max(room.left, next.left), std::min(room.right, next.right)};
             }
-            x = std::round(room.nearest(end + 1 == count ? to.nearest(x) : x));
+            x = room.nearest(end + 1 == count ? to.nearest(x) : x);
+            if (begin == 1) x = clearOfCorner(wire.from, x);
+            if (end + 1 == count) x = clearOfCorner(wire.to, x);
+            x = std::round(room.nearest(x));
             std::fill(xs.begin() + begin, xs.begin() + end, x);
         }
         for (int i = 1; i + 1 < count; ++i) occupants_[first + i].push_back({keys[i], {xs[i], xs[i]}});
-        track.leavesSide = claimSide(wire.from, xs[1]);
-        track.entersSide = claimSide(wire.to, xs[count - 2]);
+        track.leavesSide = claimSide(wire.from, xs[1], true);
+        track.entersSide = claimSide(wire.to, xs[count - 2], false);
         xs.front() = track.leavesSide ? xs[1] : from.nearest(xs[1]);
         xs.back() = track.entersSide ? xs[count - 2] : to.nearest(xs[count - 2]);
         return track;
@@ -202,6 +219,7 @@ private:
     const Reply& reply_;
     std::vector<double> levels_, axes_;
     std::vector<std::vector<Occupant>> occupants_;
+    std::map<std::pair<int, bool>, bool> sideUses_;
     Lanes lanes_;
 };
 

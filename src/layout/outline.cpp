@@ -55,7 +55,8 @@ private:
 
     NodeId operatorNode(OpId id) {
         const Op& op = graph_.ops[id];
-        const bool converts = isConversion(op) && !op.outputs.empty();
+        const bool converts = isConversion(op) && !op.inputs.empty() && !op.outputs.empty() &&
+                              step_.dtypes[op.inputs[0]] != step_.dtypes[op.outputs[0]];
         return outline_.nodes.add({Kind::Operator,
                                    op.type,
                                    converts ? std::string(nameOf(step_.dtypes[op.outputs[0]])) : "",
@@ -97,7 +98,10 @@ private:
         }
         node.children = folded(members);
         if (node.children.size() == 1 && members.size() > 1) {
-            if (at(node.children[0]).kind == Kind::Repeat) node.detail = at(node.children[0]).detail;
+            if (const Outline::Node& only = at(node.children[0]); only.kind == Kind::Repeat) {
+                node.kind = only.kind;
+                node.detail = only.detail;
+            }
             node.children = members;
         }
         node.children = chunked(node.children);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "src/layout/op_roles.h"
@@ -10,16 +11,21 @@ namespace {
 
 constexpr int mostReaders = 8;
 
-/// Adds the edge to the node that holds both leaves, and to each node whose border it crosses.
-void addThroughBorders(Outline& outline, Outline::Edge edge) {
+/// Adds the edge to the node that holds both leaves, and to each node whose border it crosses. A widely shared tensor,
+/// such as a mask, would run through every module, so within the first that it enters its readers only get a stub.
+void addThroughBorders(Outline& outline, Outline::Edge edge, bool shared, std::set<std::pair<NodeId, NodeId>>& stubs) {
     auto& nodes = outline.nodes;
+    const NodeId source = edge.from;
     while (nodes[edge.from].parent != nodes[edge.to].parent) {
         const bool leaving = nodes[edge.from].depth >= nodes[edge.to].depth;
         NodeId& deeper = leaving ? edge.from : edge.to;
         Outline::Edge crossing = edge;
         (leaving ? crossing.to : crossing.from) = {};
         deeper = nodes[deeper].parent;
-        nodes[deeper].edges.push_back(crossing);
+        if (leaving || !shared)
+            nodes[deeper].edges.push_back(crossing);
+        else if (stubs.emplace(crossing.to, source).second)
+            ++nodes[crossing.to].stubs;
     }
     nodes[nodes[edge.from].parent].edges.push_back(edge);
 }
@@ -56,25 +62,35 @@ void linkOutline(Outline& outline, const Graph& graph, const CriticalPath& path,
 
     for (const NodeId input : inputs) nextOnPath[input] = first;
 
-    Table<TensorId, NodeId> sources(graph.tensors.size());
-    for (std::size_t i = 0; i < inputs.size(); ++i) sources[graph.inputs[i]] = inputs[i];
+    // For each tensor, the leaf that it comes from and what that leaf made.
+    Table<TensorId, std::pair<NodeId, TensorId>> sources(graph.tensors.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i) sources[graph.inputs[i]] = {inputs[i], graph.inputs[i]};
+    std::vector<Outline::Edge> edges;
     const auto link = [&](const std::vector<TensorId>& tensors, NodeId reader) {
         for (TensorId tensor : tensors)
-            if (const NodeId source = sources[tensor])
-                addThroughBorders(outline, {source, reader, tensor, nextOnPath[source] == reader});
+            if (const auto [source, made] = sources[tensor]; source)
+                edges.push_back({source, reader, made, nextOnPath[source] == reader});
     };
     for (OpId id : graph.ops.ids()) {
         const Op& op = graph.ops[id];
         if (leaves[id]) link(op.inputs, leaves[id]);
         // What is not shown passes on its first input, or the first that comes from anywhere if it computes indices.
-        NodeId source = leaves[id];
+        std::pair<NodeId, TensorId> passed;
         for (TensorId input : op.inputs) {
-            if (!source) source = sources[input];
+            if (!passed.first) passed = sources[input];
             if (isConversion(op) || isFloating(graph.tensors[input].dtype)) break;
         }
-        for (TensorId tensor : op.outputs) sources[tensor] = source;
+        for (TensorId tensor : op.outputs) sources[tensor] = leaves[id] ? std::pair(leaves[id], tensor) : passed;
     }
     if (output) link(graph.outputs, output);
+
+    Table<NodeId, int> readers(outline.nodes.size());
+    for (const Outline::Edge& edge : edges) ++readers[edge.from];
+    std::set<std::pair<NodeId, NodeId>> stubs;
+    for (const Outline::Edge& edge : edges) {
+        const bool aside = !edge.critical && !outline.nodes[edge.from].critical;
+        addThroughBorders(outline, edge, aside && readers[edge.from] > mostReaders, stubs);
+    }
     for (auto& node : outline.nodes) thinEdges(outline, node.edges);
 }
 

@@ -15,6 +15,7 @@
 #include "src/io/setup_options.h"
 #include "ui/export/render.h"
 #include "ui/graph/graph_view.h"
+#include "ui/panels/view_actions.h"
 #include "ui/shell/main_window.h"
 #include "ui/theme/theme.h"
 #include "ui/track/marker_track.h"
@@ -103,17 +104,26 @@ void timeGraph(const std::string& name, Hand& hand, GraphView& graph, const Grap
         hand.turnWheel(graph, middle, qRound(std::log(scale / graph.camera().scale) / std::log(1.0015)),
                        Qt::ControlModifier);
     };
-    QTest::mousePress(&graph, Qt::LeftButton, {}, middle);
-    hand.dragTo(graph, 2 * middle - graph.placeOf(boxes[boxes.size() / 2]).center().toPoint());
-    QTest::mouseRelease(&graph, Qt::LeftButton);
+    const auto goToMiddle = [&] {
+        auto leaf = boxes.begin() + std::ssize(boxes) / 2;
+        while (leaf->open) ++leaf;
+        QTest::mousePress(&graph, Qt::LeftButton, {}, middle);
+        hand.dragTo(graph, 2 * middle - graph.placeOf(*leaf).center().toPoint());
+        QTest::mouseRelease(&graph, Qt::LeftButton);
+    };
+    zoomTo(2);
+    goToMiddle();
     const double whole = Camera::fitting({{}, scene.size()}, graph.size()).scale;
     timeFrames(name + " zoom", frames, graph,
                [&](int i) { zoomTo(2 * std::pow(std::min(0.5, whole) / 2, 1 - std::abs(i % 200 - 100) / 100.0)); });
     for (const double scale : {1.0, 0.56, 0.41, 0.13}) {
         zoomTo(scale);
+        if (graph.camera().scale > 1.1 * scale) break;
+        goToMiddle();
+        const double reach = std::min(500.0, scene.size().height() * scale / 4);
         QTest::mousePress(&graph, Qt::LeftButton, {}, middle);
-        timeFrames(fmt::format("{} pan at {:.0f}%", name, 100 * graph.camera().scale), frames / 2, graph, [&](int i) {
-            hand.dragTo(graph, middle + QPoint(10 + i % 20, 20 * std::abs(i % 100 - 50) - 1000));
+        timeFrames(fmt::format("{} pan at {:.0f}%", name, 100 * scale), frames / 2, graph, [&](int i) {
+            hand.dragTo(graph, middle + QPoint(10 + i % 20, qRound(reach * std::sin(i / 16.0))));
         });
         QTest::mouseRelease(&graph, Qt::LeftButton);
     }
@@ -141,8 +151,12 @@ void timeEdits(Hand& hand, Document& document, MarkerTrack& track, QWidget& time
     const int from = markers.empty() ? 0 : markers[markers.size() / 2];
     const int stages = static_cast<int>(document.model().stages.size());
     QTest::mousePress(&track, Qt::LeftButton, {}, track.markerPoint(from));
-    timeFrames("marker drag", frames, timeline,
-               [&](int i) { hand.dragTo(track, track.markerPoint((from + 1 + i % 12) % stages)); });
+    const auto drag = [&](int i) { hand.dragTo(track, track.markerPoint((from + 1 + i % 12) % stages)); };
+    timeFrames("marker drag", frames, timeline, drag);
+    QWidget& window = *track.window();
+    bringForward(*window.findChild<QWidget*>("inspector"));
+    timeFrames("the same, with the inspector", frames, timeline, drag);
+    bringForward(*window.findChild<QWidget*>("alive"));
     QTest::mouseRelease(&track, Qt::LeftButton);
 
     timeFrames("setup change", 20, timeline, [&](int i) {
@@ -191,8 +205,8 @@ int main(int argc, char** argv) {
         timeEdits(hand, document, dynamic_cast<MarkerTrack&>(*window.findChild<QWidget*>("track")),
                   *timeline.viewport());
     timeTimeline(hand, timeline);
-    document.select({});
     timeGraph("overview", hand, graph, scene);
+    document.select({});
     timeFrames("unfold all", 1, graph, [&](int) { hand.key(graph, Qt::Key_E); });
     fmt::print("{} boxes\n", scene.drawing().boxes.size());
     timeGraph("unfolded", hand, graph, scene);

@@ -115,6 +115,17 @@ private slots:
         QVERIFY(QGuiApplication::clipboard()->image().pixelColor(2, 2).lightness() < 50);
     }
 
+    void theCommandChoosesColouringAndBands() {
+        const QTemporaryDir folder;
+        const QString out = folder.filePath("out.svg");
+        QCOMPARE(runWithoutDisplay({"render", awkwardModel, "--view", "graph", "--colour", "Time", "-o", out}).first,
+                 0);
+        QVERIFY(test::contentOf(out).contains("forward and backward time"));
+        QCOMPARE(runWithoutDisplay({"render", awkwardModel, "--view", "timeline", "--by", "module", "-o", out}).first,
+                 0);
+        QVERIFY(test::contentOf(out).contains("Memory by module") && test::contentOf(out).contains(">=SUM(A1)<"));
+    }
+
     void badInputExitsWithTwoAndWritesNothing() {
         const QTemporaryDir folder;
         const QString out = folder.filePath("out.svg");

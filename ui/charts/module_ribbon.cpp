@@ -87,7 +87,8 @@ void ModuleRibbon::paint(QPainter& painter, const QRectF& strip, const Part& sel
         // The longest end of its path that fits: "layers.12.mlp", "12.mlp" or "mlp".
         const Outline::Node& node = model_->outline.nodes[cell.node];
         QString label = literal(node.label);
-        for (NodeId up = node.parent; model_->outline.nodes[up].depth > 1; up = model_->outline.nodes[up].parent)
+        for (NodeId up = node.parent; model_->outline.nodes[up].depth > 1 && label.count('.') < 4;
+             up = model_->outline.nodes[up].parent)
             if (const Outline::Node& above = model_->outline.nodes[up]; above.part.call)
                 label.prepend(literal(above.label) + '.');
         while (textWidth(label, font) > room.width() && label.contains('.')) label = label.section('.', 1);

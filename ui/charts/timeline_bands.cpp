@@ -98,6 +98,9 @@ TimelineBands TimelineBands::byTensor(const Result& result, int run, Range selec
     made.bands[0] = {"Weights and state", theme().bands[0]};
     for (int i = 0; i < chosen.size(); ++i) made.bands[i + 1] = {legendName(step.label(chosen[i])), partColour(i)};
     made.bands[rest] = {"The rest", restColour()};
+    for (const Lifetime& life : result.evaluation.schedule.lifetimes)
+        if (const auto found = std::ranges::find(chosen, life.storage); found != chosen.end())
+            made.bands[1 + (found - chosen.begin())].copies.push_back(life);
     return withoutEmptyBands(std::move(made));
 }
 

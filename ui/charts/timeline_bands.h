@@ -15,6 +15,7 @@ struct TimelineBands {
     struct Band {
         QString label;  ///< Empty for a band that holds nothing.
         QColor color;
+        std::vector<Lifetime> copies;  ///< Of a band that is one tensor.
     };
 
     static TimelineBands byCategory(const Result& result);

@@ -176,7 +176,7 @@ void TimelineChart::refresh() {
 
     std::vector<LegendEntry> legend;
     for (int band = 0; band < categoryCount; ++band) {
-        const auto& [label, color] = bands_.bands[band];
+        const auto& [label, color, copies] = bands_.bands[band];
         series_[band]->setVisible(!label.isEmpty());
         if (label.isEmpty()) continue;
         series_[band]->setColor(color);
@@ -185,8 +185,11 @@ void TimelineChart::refresh() {
     measured_->setPen(QPen(theme().text, 1.2));
     if (result.measured) legend.push_back({"Measured", theme().text, LegendEntry::Line});
     // In the window the figures give way to the plot, since the read-out has them too.
-    if (stackingButton_ && drawLegend(nullptr, {}, 1e6, legend).width() > width() - stackingButton_->width() - 24)
-        for (LegendEntry& entry : legend) entry.value.clear();
+    if (stackingButton_ && stacking_ != Stacking::Tensor) {
+        const double room = width() - stackingButton_->width() - 24;
+        if (drawLegend(nullptr, {}, room, legend).height() > legendRowHeight)
+            for (LegendEntry& entry : legend) entry.value.clear();
+    }
     setRibbonHeight(height() < 160 ? ribbonRow : 2 * ribbonRow);
     const double seconds = evaluation.endSeconds.back();
     setFrame({zoom_.from * seconds, 0, zoom_.span * seconds, top}, std::move(legend));

@@ -74,6 +74,7 @@ private:
 
     void drawPhases(QPainter& painter) const;
     void drawSelection(QPainter& painter) const;
+    void drawThinTensors(QPainter& painter) const;
     void drawInstant(QPainter& painter, int run, const QColor& color) const;
     void drawLabels(QPainter& painter);
     void drawReadOut(QPainter& painter, QPointF pixel) const;

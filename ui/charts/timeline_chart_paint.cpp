@@ -42,6 +42,23 @@ void TimelineChart::drawSelection(QPainter& painter) const {
     }
 }
 
+/// One tensor of a large model makes a band too thin to see, so its life is also a bar above the axis.
+void TimelineChart::drawThinTensors(QPainter& painter) const {
+    constexpr double thickness = 4;
+    double y = area().bottom() - 3;
+    for (const TimelineBands::Band& band : bands_.bands) {
+        if (band.copies.empty() || area().bottom() - toPixel({0, 1.0 * band.copies[0].bytes}).y() >= thickness)
+            continue;
+        y -= thickness + 2;
+        for (const Lifetime& copy : band.copies) {
+            const QRectF life = bandOf({copy.first, copy.last + 1});
+            const QRectF bar = QRectF(life.left(), y, std::max(thickness, life.width()), thickness) & area();
+            if (!bar.isEmpty())
+                drawRounded(painter, bar.adjusted(-0.5, -0.5, 0.5, 0.5), 2.5, band.color, theme().surface);
+        }
+    }
+}
+
 void TimelineChart::drawInstant(QPainter& painter, int run, const QColor& color) const {
     QPointF at = pixelOf(run);
     // A long run's middle can be out of view while the run is not.
@@ -151,6 +168,7 @@ void TimelineChart::annotate(QPainter& painter) {
     drawPhases(painter);
     if (!moduleStrip().isEmpty()) modules_.paint(painter, moduleStrip(), document_.selection());
     drawSelection(painter);
+    drawThinTensors(painter);
     if (!plain_.empty()) drawStroke(painter, plain_, theme().faint);
     if (document_.instant()) drawInstant(painter, instantRun_, theme().accent);
     drawLabels(painter);

@@ -92,7 +92,7 @@ GraphColours::Look GraphColours::lookOf(const layout::Drawing::Box& box) const {
     if (sums_.empty() || kernels.empty()) return look;
     const Sums &before = sums_[kernels.begin], &after = sums_[kernels.end];
     const double share = (after.remade - before.remade) / (after.saved - before.saved);
-    if (share > (node.children.empty() ? 0 : 0.99) || after.inRegions - before.inRegions == kernels.size())
+    if (share > 0.99 || after.inRegions - before.inRegions == kernels.size())
         return {t.tint(t.recomputed, box.open ? 0.07 : 0.24), t.recomputed};
     look.recomputed = box.open ? 0 : share;
     return look;

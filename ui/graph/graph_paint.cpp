@@ -71,14 +71,14 @@ private:
         const Outline::Node& node = scene_.nodeOf(box);
         const double radius = box.open ? 8 : (node.kind == Outline::Kind::Terminal ? layout::nodeHeight / 2.0 : 6);
         if (node.kind == Outline::Kind::Repeat && !box.open)
-            drawRounded(painter_, rect.translated(3, -3), radius, look.fill, look.outline);
+            drawRounded(painter_, rect.adjusted(4, 2.5, 4, -2.5), radius, look.fill, look.outline);
         drawRounded(painter_, rect, radius, look.fill, look.outline);
         if (look.recomputed > 0) {
             const double length = std::max(3.0, look.recomputed * (box.size.x - 10));
             drawRounded(painter_, {box.corner.x + 5, box.corner.y + box.size.y - 3.5, length, 2.5}, 1.2,
                         theme().recomputed);
         }
-        if (node.stubs > 0) {
+        if (node.stubs > 0 && !box.open) {
             const QPointF port(box.corner.x, box.corner.y + 5);
             drawStroke(painter_, {port - QPointF(4, 0), port}, theme().faint);
             drawDot(painter_, port - QPointF(6, 0), 2, theme().surface, theme().faint, 1);
@@ -146,7 +146,7 @@ private:
                     box.open ? layout::headingHeight : layout::nodeHeight);
         if (!line.intersects(near_)) return;
         const QColor fill = scene_.colours().lookOf(box).fill;
-        const bool strong = !box.open && std::abs(qGray(fill.rgb()) - qGray(theme().surface.rgb())) > 60;
+        const bool strong = !box.open && std::abs(qGray(fill.rgb()) - qGray(theme().surface.rgb())) > 36;
         const QColor ink = strong ? inkOn(fill) : theme().text, aside = strong ? ink : theme().muted;
         if (!node.children.empty()) {
             const QPointF c(line.left() + 3, line.center().y());

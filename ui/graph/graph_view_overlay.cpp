@@ -106,10 +106,9 @@ void GraphView::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
     painter.fillRect(rect(), theme().surface);
     if (!scene_.model()) {
-        if (scene_.failed())
-            drawLabel(painter, QRectF(0, height() / 2.0 - 30, width(), 20),
-                      "The graph was not laid out. The other views still work.", textFont(), theme().muted,
-                      Qt::AlignHCenter);
+        drawLabel(painter, QRectF(0, height() / 2.0 - 30, width(), 20),
+                  scene_.failed() ? "The graph was not laid out. The other views still work." : "Laying out the graph…",
+                  textFont(), theme().muted, Qt::AlignHCenter);
         return;
     }
     const bool gliding = glide_.state() == QAbstractAnimation::Running;

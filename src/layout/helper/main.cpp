@@ -45,6 +45,8 @@ Agraph_t* emptyGraph() {
 
 std::optional<Reply> layOut(GVC_t* context, const Request& request) {
     Agraph_t* graph = emptyGraph();
+    // Straightening takes this many steps for each box. Modules settle well within it; a tangle would take seconds.
+    declare(graph, AGRAPH, "nslimit", std::to_string(2 + 600 / (request.boxes.size() + 1)));
     std::vector<Agnode_t*> nodes;
     for (const Request::Box& box : request.boxes) {
         std::string name = std::to_string(nodes.size());
