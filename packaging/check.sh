@@ -16,9 +16,9 @@ cpack --config "$built/CPackConfig.cmake" -B "$packages" | grep generated
 rm -r "$packages/_CPack_Packages"
 
 echo "== The .deb"
-# The project has no address and no home page to give.
-lintian --allow-root --fail-on error,warning --suppress-tags malformed-contact,no-phrase,copyright-without-copyright-notice \
-    "$packages"/*.deb
+# The project has no maintainer's address to give, which a Debian changelog would need too.
+lintian --allow-root --fail-on error,warning "$packages"/*.deb \
+    --suppress-tags malformed-contact,copyright-without-copyright-notice,syntax-error-in-debian-changelog
 dpkg-deb -x "$packages"/*.deb deb
 "$root/packaging/try_installed.sh" "$scratch/deb/usr"
 share=deb/usr/share
