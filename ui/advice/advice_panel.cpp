@@ -25,7 +25,7 @@ Sheet adviceSheet(const std::vector<Advice>& all) {
                  {"Fits"},
                  {"Peak", Bytes},
                  {"Peak change", Bytes, true},
-                 {"Time change", Share}},
+                 {"Time change", Change}},
                 {},
                 "None of the changes tried lowers the peak."};
     for (const Advice& advice : all)

@@ -12,7 +12,8 @@ namespace tidemark {
 namespace {
 
 std::string rawHeading(const Sheet::Column& column) {
-    constexpr std::array<const char*, 8> units{"", "", "", " (bytes)", " (seconds)", " (FLOP)", " (fraction)", ""};
+    constexpr std::array<const char*, 9> units{"", "",           "", " (bytes)", " (seconds)", " (FLOP)", " (fraction)",
+                                               "", " (fraction)"};
     return column.heading.toStdString() + units[static_cast<int>(column.unit)];
 }
 
@@ -49,7 +50,9 @@ QString cellText(const Sheet::Cell& cell, Sheet::Unit unit) {
         case Sheet::Unit::Flops:
             return sign + literal(formatFlops(value));
         case Sheet::Unit::Share:
-            return (value < 0.0005 ? "" : sign) + percentText(value);
+            return sign + percentText(value);
+        case Sheet::Unit::Change:
+            return value < 0.0005 ? "0" : (sign.isEmpty() ? "+" : sign) + percentText(value);
         case Sheet::Unit::Ratio:
             return sign + QString::number(value, 'f', 2) + " ×";
         default:

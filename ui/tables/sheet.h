@@ -26,7 +26,7 @@ private:
 
 /// A table of raw values, which is shown, drawn, copied and exported.
 struct Sheet {
-    enum class Unit : std::uint8_t { Text, Path, Count, Bytes, Seconds, Flops, Share, Ratio };
+    enum class Unit : std::uint8_t { Text, Path, Count, Bytes, Seconds, Flops, Share, Ratio, Change };
     using Cell = std::variant<double, std::string>;
 
     struct Column {

@@ -42,7 +42,9 @@ void paintTableCell(QPainter& painter, QRectF line, const TextTable::Cell& cell,
     else if (cell.swatch.isValid())
         drawRounded(painter, {mark.x(), mark.y() - 4.5, 9, 9}, 2, cell.swatch);
     if (cell.bar) {
-        const QRectF bar(line.left(), mark.y() - 3, std::max(0.0, line.width() - tableFigureWidth), 6);
+        // Nearer to its own figure than to the column before.
+        const double length = std::max(0.0, line.width() - tableFigureWidth) * 0.8;
+        const QRectF bar(line.right() - tableFigureWidth - length, mark.y() - 3, length, 6);
         painter.fillRect(bar, t.tint(t.text, 0.07));
         if (*cell.bar > 0)
             painter.fillRect(QRectF(bar.topLeft(), QSizeF(std::ceil(bar.width() * *cell.bar), 6)), cell.barColor);
