@@ -116,6 +116,8 @@ private slots:
             exportView(desk.window, desk.document, view, desk.folder.filePath("view.svg").toStdString());
             return test::textOfSvg(desk.folder.filePath("view.svg")).split('\n');
         };
+        desk.type("Batch", "3");
+        desk.type("Batch", "4");
         QVERIFY(labelsOf(View::Frontier).contains("first"));
         desk.choose("Optimizer", "Adafactor");
         QVERIFY(labelsOf(View::Frontier).filter("first").empty());

@@ -44,13 +44,14 @@ private slots:
         Desk desk(awkwardModel.toStdString());
         test::keepPlanAs(desk, awkwardName);
         desk.type("Budget", "1%");
+        addNote(desk.document, {awkwardName.toStdString()});
         for (const ViewInfo& info : allViews) {
             if (info.view == View::LargestSize) continue;
             const QString stem = desk.folder.filePath(info.name);
             const Picture picture = pictureInWindow(info.view, desk.document, desk.window);
             for (const char* suffix : {".svg", ".PNG", ".pdf"})
                 savePicture(picture, (stem + suffix).toStdString(), 0.5);
-            const bool names = !QList{View::Schedule, View::Buffers, View::Advice, View::Notes}.contains(info.view);
+            const bool names = !QList{View::Schedule, View::Buffers, View::Advice}.contains(info.view);
             for (const QString& text : {textOfSvg(stem + ".svg"), test::pagesOfPdf(stem + ".pdf").join("")})
                 QVERIFY2(
                     text.contains("awkward_names: ") && text.contains("H100") && (!names || text.contains(awkwardName)),
@@ -164,3 +165,4 @@ private slots:
 
 TIDEMARK_SUITE(PicturesTest)
 #include "pictures_test.moc"
+#include "src/document/notebook.h"

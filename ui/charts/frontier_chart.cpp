@@ -22,6 +22,23 @@ QPointF frontierValueOf(const Evaluation& evaluation) {
     return {static_cast<double>(evaluation.peakBytes), evaluation.extraTime()};
 }
 
+/// The nearest free place for a mark's name, off the curve if that can be.
+std::optional<QRectF> placeForName(QPointF mark, QSizeF size, const QRectF& bounds, const std::vector<QRectF>& taken,
+                                   const QPolygonF& curve) {
+    const double left = -size.width() - 8;
+    std::optional<QRectF> onCurve;
+    for (const QPointF offset :
+         {QPointF(8, -22), {left, -22}, {left, 6}, {8, 6}, {left + 20, -30}, {8, -38}, {left + 20, -46}}) {
+        const QRectF box(mark + offset, size);
+        if (!bounds.contains(box) ||
+            std::ranges::any_of(taken, [&](const QRectF& other) { return other.intersects(box); }))
+            continue;
+        if (std::ranges::none_of(curve, [&](QPointF point) { return box.contains(point); })) return box;
+        if (!onCurve) onCurve = box;
+    }
+    return onCurve;
+}
+
 }  // namespace
 
 QString optimalityText(const Frontier& frontier, Bytes peakBytes, double stepSeconds) {
@@ -137,18 +154,14 @@ void FrontierChart::drawNamedPlans(QPainter& painter, std::vector<QRectF> taken)
         drawLetterMark(painter, at, plan.letter(), plan.color(), plan.sharesSetupWith(document_.model()));
         taken.emplace_back(at - QPointF(7, 7), QSizeF(14, 14));
     }
+    QPolygonF curve;
+    for (const QPointF& value : curve_->points()) curve << toPixel(value);
     for (const Contender& plan : named_) {
         const QString text = plan.shortName() + (plan.sharesSetupWith(document_.model()) ? "" : " (other setup)");
         const QSizeF size(textWidth(text, textFont(11, QFont::DemiBold)) + 8, 16);
-        const double left = -size.width() - 8;
-        // The first place that is free. The curve falls to the right, so there is most room above that side.
-        for (const QPointF offset : {QPointF(8, -22), {left, -22}, {left, 6}, {8, 6}, {8, -38}, {left, -38}}) {
-            const QRectF box(toPixel(frontierValueOf(plan.evaluation())) + offset, size);
-            const auto overlaps = [&](const QRectF& other) { return other.intersects(box); };
-            if (!area().adjusted(0, -4, 14, 0).contains(box) || std::ranges::any_of(taken, overlaps)) continue;
-            taken.push_back(drawTag(painter, box.center(), {}, box, text, theme().text));
-            break;
-        }
+        const QPointF at = toPixel(frontierValueOf(plan.evaluation()));
+        if (const auto box = placeForName(at, size, area().adjusted(0, -4, 14, 0), taken, curve))
+            taken.push_back(drawTag(painter, box->center(), {}, *box, text, theme().text));
     }
 }
 

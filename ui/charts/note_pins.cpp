@@ -18,13 +18,6 @@
 namespace tidemark {
 namespace {
 
-QStringList linesOfNote(const Note& note) {
-    QStringList lines;
-    for (const QString& line : QString::fromStdString(note.text).remove('\r').replace('\t', ' ').split('\n'))
-        lines << literal(line.toStdString());
-    return lines;
-}
-
 /// Return saves, and Shift+Return starts a line.
 class PinText : public QPlainTextEdit {
 public:
@@ -96,6 +89,13 @@ int noteUnder(const std::vector<Pin>& pins, QPointF point) {
     return -1;
 }
 
+QStringList linesOfNote(const Note& note) {
+    QStringList lines;
+    for (const QString& line : QString::fromStdString(note.text).remove('\r').replace('\t', ' ').split('\n'))
+        lines << literal(line.toStdString());
+    return lines;
+}
+
 QStringList describeNote(const Note& note) {
     return QStringList{literal(placeOf(note))} + linesOfNote(note);
 }
@@ -120,6 +120,10 @@ double drawCallout(QPainter* painter, QPointF corner, double width, const State&
 
 void askToEditNote(QWidget& view, Document& document, int note) {
     askNoteText(view, document, document.state().notes[note]);
+}
+
+void askForNewNote(QWidget& view, Document& document, const Note& blank) {
+    askNoteText(view, document, blank);
 }
 
 void askForNoteAt(QWidget& view, Document& document, const Note& blank) {

@@ -21,6 +21,8 @@ struct Pin {
 void drawPin(QPainter& painter, const Pin& pin);
 /// The note whose pin is there, or -1.
 int noteUnder(const std::vector<Pin>& pins, QPointF point);
+/// As literal text.
+QStringList linesOfNote(const Note& note);
 /// The lines of a pin's tool tip.
 QStringList describeNote(const Note& note);
 
@@ -29,6 +31,8 @@ double drawCallout(QPainter* painter, QPointF corner, double width, const State&
 
 /// Asks for the text of an existing note, which may also be removed.
 void askToEditNote(QWidget& view, Document& document, int note);
+/// Adds a note at the place of `blank`.
+void askForNewNote(QWidget& view, Document& document, const Note& blank);
 /// Edits the note that is at the same place as `blank`, or else adds one there.
 void askForNoteAt(QWidget& view, Document& document, const Note& blank);
 /// Adds items to write another note at the place of `blank`, and to edit or remove each of `notes`.

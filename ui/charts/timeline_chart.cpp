@@ -63,8 +63,8 @@ TimelineChart::TimelineChart(Document& document, Use use) : BudgetPlot(document,
         if (notes_ != document_.state().notes) invalidate();
     });
     if (use == Use::Window) addCommands();
-    restore(document.views().saved()["timeline"].toObject());
-    if (use == Use::Picture) return;
+    restore(use == Use::Report ? QJsonObject() : document.views().saved()["timeline"].toObject());
+    if (use != Use::Window) return;
     const auto save = [this] {
         return QJsonObject{
             {"by", stackingNames[static_cast<int>(stacking_)]}, {"from", zoom_.from}, {"span", zoom_.span}};

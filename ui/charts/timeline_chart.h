@@ -17,7 +17,8 @@ namespace tidemark {
 /// A new chart starts with the stacking and the zoom that the window's was left with.
 class TimelineChart : public BudgetPlot {
 public:
-    enum class Use : bool { Window, Picture };
+    /// A report shows the whole step by category, however the window was left.
+    enum class Use : std::uint8_t { Window, Picture, Report };
 
     explicit TimelineChart(Document& document, Use use = Use::Window);
 

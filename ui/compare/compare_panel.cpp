@@ -70,8 +70,9 @@ ComparePanel::ComparePanel(Document& document)
     setLayout(rowOf({empty_, content_}));
     // Its parts give way, so that it never makes the window larger.
     setMinimumSize(240, 120);
-    for (QWidget* view : std::initializer_list<QWidget*>{list_, scroller_})
-        offerTable(*view, document, "comparison", [this] { return comparisonSheet(contendersOf(document_)); });
+    const auto sheet = [this] { return comparisonSheet(contendersOf(document_)); };
+    offerTable(*list_, document, "plans", sheet);
+    offerTable(*scroller_, document, "comparison", sheet);
     connect(&document, &Document::stateChanged, this, &ComparePanel::refresh);
     connect(&document, &Document::resultChanged, this, &ComparePanel::refresh);
 }
@@ -143,11 +144,13 @@ Row ComparePanel::rowAt(int index) const {
     const Evaluation& evaluation = plan.evaluation();
     QStringList details{plan.index < 0 ? "not kept" : (plan.present ? "in use" : ""), distinctSetup(plan, contenders_),
                         literal(plan.result->description)};
+    // Beside the chart, there is room only for the name and the peak.
+    const bool wide = list_->width() > 400;
+    if (!wide) details.resize(1);
     details.removeAll("");
     return {.label = literal(plan.name),
             .detail = details.join(" · "),
-            .value = bytesText(evaluation.peakBytes) +
-                     (list_->width() > 340 ? " · " + secondsText(evaluation.stepSeconds) : ""),
+            .value = bytesText(evaluation.peakBytes) + (wide ? " · " + secondsText(evaluation.stepSeconds) : ""),
             .swatch = plan.color(),
             .letter = plan.letter(),
             .badge = plan.fits() ? "Fits" : "Over",

@@ -40,6 +40,7 @@ public:
     using Cell = TextTable::Cell;
 
     explicit Differences(const std::vector<Contender>& contenders) : contenders_(contenders) {
+        table.evenColumns = true;
         table.columns.emplace_back();
         for (const Contender& each : contenders)
             table.columns.push_back(
@@ -108,7 +109,12 @@ QString Contender::verdict() const {
 }
 
 bool Contender::sharesSetupWith(const Model& model) const {
-    return result->model->step.setup == model.step.setup && !result->model->trace == !model.trace;
+    // Equal sizes may have been given in other words, or left as exported.
+    Setup own = result->model->step.setup;
+    own.dims = model.step.setup.dims;
+    own.inputs = model.step.setup.inputs;
+    return own == model.step.setup && result->model->step.symbols == model.step.symbols &&
+           !result->model->trace == !model.trace;
 }
 
 std::vector<Contender> contendersOf(const Document& document) {
@@ -207,7 +213,7 @@ TextTable differencesOf(const std::vector<Contender>& contenders) {
     for (std::size_t i = 0; i < facts.size(); ++i)
         addOrShare({facts[i].first}, [i](Each each) { return setupFacts(*each.result->model)[i].second; });
 
-    rows.add({"Peak falls in"}, [](Each each) { return Cell{phaseOfPeak(each)}; });
+    rows.add({"At the peak"}, [](Each each) { return Cell{"In " + phaseOfPeak(each).toLower()}; });
     for (int band = 0; band < categoryCount; ++band)
         addOrShare({.text = literal(labelOf(static_cast<Category>(band))), .swatch = theme().bands[band]},
                    [band](Each each) { return partAtPeak(each, band) > 0 ? bytesText(partAtPeak(each, band)) : ""; });

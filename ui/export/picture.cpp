@@ -13,10 +13,12 @@
 #include "ui/charts/timeline_chart.h"
 #include "ui/charts/timeline_picture.h"
 #include "ui/compare/compare_panel.h"
+#include "ui/compare/comparison.h"
 #include "ui/export/waiting.h"
 #include "ui/graph/critical_path_view.h"
 #include "ui/graph/graph_picture.h"
 #include "ui/panels/module_tree.h"
+#include "ui/panels/notes_panel.h"
 #include "ui/panels/parts.h"
 #include "ui/panels/tensor_panel.h"
 #include "ui/profile/profile_tab.h"
@@ -30,7 +32,7 @@
 namespace tidemark {
 namespace {
 
-constexpr int slideWidth = 1200, pictureMargin = 12, mostLinesInPicture = 40;
+constexpr int slideWidth = 1200, pictureMargin = 12;
 
 /// A title, and lines below it. They wrap, so that a narrow picture loses none of its setup.
 class PictureHeading : public QWidget {
@@ -107,9 +109,12 @@ QWidget* widgetFor(View view, Document& document, QWidget* window, const PageCho
         case View::LargestSize:
             return readPanel<SizePanel>(view, document, window,
                                         [](QWidget& panel) { return static_cast<SizePanel&>(panel).picture(); });
+        case View::Notes:
+            return pictureOfNotes(document);
         default:
-            return new TextTableView(
-                [sheet = sheetOf(view, document, window)] { return textTableOf(sheet, mostLinesInPicture); });
+            // The smallest of hundreds of tensors would only crowd a slide.
+            return new TextTableView([sheet = sheetOf(view, document, window),
+                                      most = view == View::Alive ? 24 : 10000] { return textTableOf(sheet, most); });
     }
 }
 
@@ -120,6 +125,23 @@ QString planLine(const Document& document) {
     return (named < 0 ? "Plan" : literal(state.plans[named].name)) + ": " +
            (result.applicable ? literal(result.description) : "a schedule that PyTorch cannot apply") + " · peak " +
            bytesText(result.evaluation.peakBytes) + " of " + bytesText(state.limit());
+}
+
+QStringList detailsOfPicture(View view, const Document& document) {
+    const QString setup = setupLine(document);
+    const Result& result = document.result();
+    if (view == View::Window || view == View::CriticalPath) return {setup};
+    if (view == View::LargestSize) return {setup + " · budget " + bytesText(document.state().limit())};
+    if (view == View::Compare) {
+        const auto shares = [&](const Contender& plan) { return plan.sharesSetupWith(document.model()); };
+        return {std::ranges::all_of(contendersOf(document), shares)
+                    ? setup
+                    : "Setups differ. The frontier is that of " + setup};
+    }
+    QStringList details{setup, planLine(document)};
+    if (const int run = result.runOf(document.instant()); view == View::Alive && !result.evaluation.live.empty())
+        details << bytesText(result.evaluation.totalAt(run)) + " alive during " + describeRun(result, run);
+    return details;
 }
 
 /// Messages may name the user's folders.
@@ -170,14 +192,7 @@ Sheet sheetOf(View view, Document& document, QWidget* window) {
     if (view == View::Modules) return readPanel<ModuleTree>(view, document, window, tableIn);
     if (view == View::KeepOrDrop) return readPanel<TensorPanel>(view, document, window, tableIn);
     if (view == View::CriticalPath) return readPanel<CriticalPathView>(view, document, window, tableIn);
-    if (view == View::Alive) return groupedAliveSheet(document.result(), document.result().runOf(document.instant()));
-    return notesSheet(document.state().notes);
-}
-
-Picture bodyOf(View view, Document& document, QWidget* window, int width, const PageChoice& page) {
-    Picture picture;
-    picture.add(widgetFor(view, document, window, page), width);
-    return picture;
+    return groupedAliveSheet(document.result(), document.result().runOf(document.instant()));
 }
 
 Picture pictureOf(View view, Document& document, QWidget* window, const PageChoice& page) {
@@ -185,7 +200,6 @@ Picture pictureOf(View view, Document& document, QWidget* window, const PageChoi
     const bool paged = view >= View::Time && view <= View::Buffers;
     Picture picture{modelTitle(document) + ": " +
                     (paged ? titleOfPage(view, page) : allViews[static_cast<int>(view)].subject)};
-    QStringList details{setupLine(document)};
     if (view == View::Window) {
         clearMessages(*window);
         picture.parts.emplace_back(window, [](QWidget*) {});
@@ -198,19 +212,9 @@ Picture pictureOf(View view, Document& document, QWidget* window, const PageChoi
         column->addWidget(body);
         picture.add(frame, view == View::Graph ? 640 : slideWidth);
     }
-    const Result& result = document.result();
-    if (view == View::Alive && !result.evaluation.live.empty()) {
-        const int run = result.runOf(document.instant());
-        picture.title += document.instant() ? " at one instant" : " at the peak";
-        details << bytesText(result.evaluation.totalAt(run)) + " alive during " + describeRun(result, run);
-    }
-    // Compared plans may each have another setup; their table says which.
-    if (view == View::Compare)
-        details.clear();
-    else if (view != View::Window && view != View::CriticalPath && view != View::LargestSize)
-        details.insert(1, planLine(document));
+    if (view == View::Alive) picture.title += document.instant() ? " at one instant" : " at the peak";
     const int width = picture.size().width();
-    picture.add(new PictureHeading(picture.title, details, width), width);
+    picture.add(new PictureHeading(picture.title, detailsOfPicture(view, document), width), width);
     std::ranges::reverse(picture.parts);
     return picture;
 }

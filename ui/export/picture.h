@@ -81,10 +81,7 @@ struct Picture {
 /// waits for the work that it needs. Throws InputError, or Stopped if the user will not wait.
 Picture pictureOf(View view, Document& document, QWidget* window, const PageChoice& page = {});
 
-/// The same without the heading, and at least this wide.
-Picture bodyOf(View view, Document& document, QWidget* window, int width, const PageChoice& page = {});
-
-/// The table of a view that is a list. It waits as a picture does.
+/// The table of Advice, Modules, Keep or drop, Critical path or Alive. It waits as a picture does.
 Sheet sheetOf(View view, Document& document, QWidget* window);
 
 /// The model's name, without its folder.

@@ -62,7 +62,7 @@ public:
             line.adjust(0, 0, -42, 0);
         }
         const double used = drawLabel(*painter, line, row.label, textFont(), row.enabled ? t.text : t.muted,
-                                      Qt::AlignLeft, Qt::ElideMiddle);
+                                      Qt::AlignLeft, row.isProse ? Qt::ElideRight : Qt::ElideMiddle);
         if (line.width() - used - 7 >= (row.detailMayShorten ? 40 : textWidth(row.detail, textFont(11))))
             drawLabel(*painter, line.adjusted(used + 7, 0, 0, 0), row.detail, textFont(11), t.muted);
     }

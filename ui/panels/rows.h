@@ -20,6 +20,7 @@ struct Row {
     QColor badgeColor;
     std::optional<bool> checked;
     bool enabled = true;
+    bool isProse = false;           ///< The label then loses its end rather than its middle.
     bool detailMayShorten = false;  ///< Otherwise it is whole or absent: half a shape would mislead.
     bool marked = false;            ///< Part of the shared selection.
 };
@@ -50,7 +51,7 @@ public:
     std::function<QStringList(int)> explain;
     /// A click, Space or Return.
     std::function<void(int)> onChosen;
-    /// A double-click, Space or Return, for a list in which a click only moves the cursor.
+    /// A double-click; also Space or Return if there is no `onChosen`.
     std::function<void(int)> onActivated;
     QString emptyText;
 

@@ -8,12 +8,14 @@
 #include "src/io/plan_file.h"
 #include "src/io/snippet.h"
 #include "ui/charts/frontier_chart.h"
+#include "ui/charts/note_pins.h"
 #include "ui/charts/timeline_chart.h"
 #include "ui/compare/overlay_chart.h"
 #include "ui/export/export_actions.h"
 #include "ui/profile/page.h"
 #include "ui/tables/lists.h"
 #include "ui/theme/words.h"
+#include "ui/track/marker_track.h"
 
 namespace tidemark {
 namespace {
@@ -61,11 +63,11 @@ private:
         add(Report::Chart{std::move(picture), caption});
     }
 
-    void addChart(QWidget* chart, int height, const QString& caption) {
+    static Picture chartOf(QWidget* chart, int height) {
         Picture picture;
         chart->setFixedHeight(height);
         picture.add(chart, reportChartWidth);
-        addChart(std::move(picture), caption);
+        return picture;
     }
 
     QString verdictSentence() const {
@@ -93,10 +95,12 @@ private:
         add(figuresOf(document_));
         for (const Remark& remark : remarksOf(document_))
             if (remark.color != &Theme::muted) say(remark.text, Paragraph::Plain, remark.color);
-        if (!evaluation_.live.empty())
-            addChart(
-                bodyOf(View::Timeline, document_, nullptr, reportChartWidth),
-                "Memory over one step. The track below shows the stages that are kept (blue) or recomputed (orange).");
+        if (!evaluation_.live.empty()) {
+            Picture timeline = chartOf(new TimelineChart(document_, TimelineChart::Use::Report), 330);
+            timeline.add(new MarkerTrack(document_), reportChartWidth);
+            addChart(std::move(timeline),
+                     "Memory over one step. The track shows the stages that are kept (blue) or recomputed (orange).");
+        }
         addTable("Changes that lower the peak, each one simulated", material_.advice, 8);
     }
 
@@ -140,12 +144,12 @@ private:
                 if (end <= contenders.size()) part.footer.clear();
                 add(std::move(part));
             }
-            addChart(new OverlayChart(document_), 290,
+            addChart(chartOf(new OverlayChart(document_), 290),
                      "The memory of each plan over its step. The marks are the peaks.");
         }
         if (!document_.search().current() || (!several && document_.search().frontier().points.size() < 2)) return;
         if (!several) add(Report::Heading{"What other budgets would cost", true});
-        addChart(new FrontierChart(document_, FrontierChart::AllSetups), 270,
+        addChart(chartOf(new FrontierChart(document_, FrontierChart::AllSetups), 270),
                  "The least extra time found for each peak, under this report's setup.");
     }
 
@@ -196,20 +200,16 @@ private:
         for (std::size_t i = 0; i < notes.size(); ++i) {
             const QString place = literal(placeOf(notes[i]));
             add(Report::Heading{QString::number(i + 1) + ". " + (place.isEmpty() ? "General" : place), true});
-            Paragraph text;
-            for (const QString& line :
-                 QString::fromStdString(notes[i].text).remove('\r').replace('\t', ' ').split('\n'))
-                text.lines << literal(line.toStdString());
-            add(std::move(text));
+            add(Paragraph{linesOfNote(notes[i])});
         }
     }
 
     void addAssumptions() {
         section("Assumptions");
-        QStringList facts;
-        for (const auto& [heading, value] : setupFacts(*result_.model))
-            if (!value.isEmpty()) facts << heading + ": " + value;
-        say(facts.join(" · "), Paragraph::Item);
+        say("The setup is " + setupLine(document_) +
+                (step_.setup.precision == Precision::AsExported ? ", in the precision that the model was exported in."
+                                                                : "."),
+            Paragraph::Item);
         say("The model has " + countText(step_.graph->ops.count(), "operator") + " and " +
                 bytesText(step_.parameterBytes) + " of parameters.",
             Paragraph::Item);

@@ -1,9 +1,25 @@
 #include "src/io/files.h"
 #include "ui/export/picture_file.h"
 #include "ui/export/waiting.h"
+#include "ui/graph/graph_picture.h"
 #include "ui/report/report.h"
 
 namespace tidemark {
+namespace {
+
+/// With the modules that are open in the window, unless it would then be too small to read on a page.
+Picture graphForReport(Document& document, QWidget* window, GraphScene& scene) {
+    finishWork(document, window);
+    if (!scene.model() || std::max(scene.size().width(), scene.size().height()) > 1300) {
+        scene.showOverview();
+        finishWork(document, window);
+    }
+    Picture picture;
+    if (scene.model()) picture.add(new GraphPicture(document, scene), reportChartWidth);
+    return picture;
+}
+
+}  // namespace
 
 void checkReportName(const std::filesystem::path& file) {
     if (!QStringList{".html", ".htm", ".pdf"}.contains(suffixOf(file)))
@@ -13,15 +29,10 @@ void checkReportName(const std::filesystem::path& file) {
 void saveReport(Document& document, QWidget* window, const std::filesystem::path& file, bool dark) {
     checkReportName(file);
     finishWork(document, window);
-    ReportMaterial material{.criticalPath = sheetOf(View::CriticalPath, document, window)};
+    GraphScene scene(document);
+    ReportMaterial material{graphForReport(document, window, scene), sheetOf(View::CriticalPath, document, window)};
     if (document.result().evaluation.peakBytes > document.state().limit())
         material.advice = sheetOf(View::Advice, document, window);
-    try {
-        material.graph = bodyOf(View::Graph, document, window, reportChartWidth);
-    } catch (const InputError&) {
-        // The report says that it has no graph, and is worth having without one.
-        material.graph = {};
-    }
     const BorrowedTheme borrowed(dark);
     const Report report = reportOf(document, material);
     const QByteArray bytes = suffixOf(file) == ".pdf" ? pdfOf(report) : htmlOf(report);

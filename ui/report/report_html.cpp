@@ -43,6 +43,9 @@ strong { font-weight: 600; font-size: 13px }
 .letter { display: inline-block; width: 17px; margin-right: 6px; border-radius: 50%; font: 700 10px/17px Inter, sans-serif;
   text-align: center; vertical-align: 1px }
 .bar { display: inline-block; width: 90px; height: 6px; background: var(--divider); vertical-align: 1px }
+.even { table-layout: fixed; min-width: 640px }
+.even th:first-child { width: 150px }
+.even .short { white-space: normal }
 .few .bar { width: min(400px, 35vw) }
 .bar span { display: block; height: 6px }
 .value { display: inline-block; width: 72px }
@@ -157,7 +160,7 @@ private:
 
     void add(const TextTable& table) {
         open("div", "table");
-        open("table", table.columns.size() <= 3 ? "few" : "");
+        open("table", table.evenColumns ? "even" : table.columns.size() <= 3 ? "few" : "");
         open("thead");
         open("tr");
         for (const TextTable::Column& column : table.columns) addCell("th", column.heading, column.right);

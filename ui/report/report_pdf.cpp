@@ -50,11 +50,14 @@ public:
                  true, 26});
         addText({heading.text}, textFont(heading.minor ? 12 : 17, QFont::DemiBold), theme().text,
                 heading.minor ? 14 : 8, true);
+        if (!heading.minor) sectionStart_ = slices.size();
     }
 
     void add(const Report::Paragraph& paragraph) {
         const bool lead = paragraph.kind == Report::Paragraph::Lead;
-        const bool introduces = paragraph.lines.back().endsWith(':') && paragraph.lines.size() == 1;
+        // A section's first words stay with what they introduce.
+        const bool introduces =
+            paragraph.lines.size() == 1 && (paragraph.lines[0].endsWith(':') || slices.size() == sectionStart_);
         addText(paragraph.lines, textFont(lead ? 15 : 12), theme().*paragraph.color, lead ? 18 : 4, introduces,
                 paragraph.kind == Report::Paragraph::Item);
     }
@@ -139,6 +142,7 @@ public:
 private:
     QPdfWriter& pdf_;
     QSizeF room_;
+    std::size_t sectionStart_ = 0;
 };
 
 /// The slices of each page, with their tops.

@@ -16,6 +16,7 @@
 #include "ui/panels/alive_panel.h"
 #include "ui/panels/inspector.h"
 #include "ui/panels/module_tree.h"
+#include "ui/panels/notes_panel.h"
 #include "ui/panels/tensor_panel.h"
 #include "ui/profile/profile_tab.h"
 #include "ui/shell/dock_area.h"
@@ -84,7 +85,8 @@ Workspace::Workspace(Document& document, QAction* bestPlan, QAction* usePlan, QM
     graph->offer(inspector->inspectAction());
     lists_ = tabsOf("lists", {{new AlivePanel(document, *inspector), "Alive"},
                               {inspector, "Inspector"},
-                              {new TensorPanel(document), "Keep or drop"}});
+                              {new TensorPanel(document), "Keep or drop"},
+                              {new NotesPanel(document), "Notes"}});
     for (QTabWidget* tabs : {middle_, lists_}) keepTabInProject(document, tabs);
     auto* modules = new ModuleTree(document);
     docks_ = new DockArea(middle_);

@@ -143,7 +143,7 @@ Sheet recomputedSheet(const Result& result) {
 }
 
 Sheet notesSheet(const std::vector<Note>& notes) {
-    Sheet sheet{{{"Place"}, {"Note"}}, {}, "There are no notes."};
+    Sheet sheet{{{"Place"}, {"Note"}}};
     for (const Note& note : notes) sheet.lines.push_back({{placeOf(note), note.text}});
     return sheet;
 }

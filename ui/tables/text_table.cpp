@@ -147,6 +147,8 @@ void TableStrips::shareWidth() {
     for (int strip = 0; strip < count(); ++strip)
         for (int column = 0; column < columns; ++column)
             widths_[column] = std::max(widths_[column], naturalWidth(cellAt(strip, column)));
+    if (table_.evenColumns)
+        std::fill(widths_.begin() + 1, widths_.end(), *std::max_element(widths_.begin() + 1, widths_.end()));
     std::vector<int> order(columns);
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, {}, [&](int column) { return widths_[column]; });

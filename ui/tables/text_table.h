@@ -30,6 +30,7 @@ struct TextTable {
     std::vector<Column> columns;
     std::vector<std::vector<Cell>> rows;
     QString footer;
+    bool evenColumns = false;  ///< All but the first.
 };
 
 /// The first lines of a sheet. The footer says if there are more.
