@@ -178,10 +178,10 @@ void addRenderOptions(CLI::App& command, Options& options) {
     addWindowOptions(command, options);
     command.get_option("FILE")->required();
     command.add_option("--view", options.view, "Default: window")
-        ->transform(
-            CLI::IsMember({"window", "graph", "timeline", "frontier", "critical-path", "time", "schedule", "buffers",
-                           "compare", "advice", "largest-size", "modules", "alive", "keep-or-drop", "notes"},
-                          CLI::ignore_case));
+        ->transform(CLI::IsMember(
+            {"window", "graph", "timeline", "frontier", "critical-path", "time", "schedule", "buffers", "compare",
+             "advice", "largest-size", "modules", "alive", "inspector", "keep-or-drop", "notes"},
+            CLI::ignore_case));
     command.add_option("--page", options.page, "Of time, schedule or buffers, such as roofline")->option_text("NAME");
     command.add_option("--colour,--color", options.colour, "Of the graph's nodes")
         ->transform(CLI::IsMember({"recomputation", "memory", "time"}, CLI::ignore_case));

@@ -6,6 +6,7 @@
 #include <QTimer>
 
 #include "analysis/support/error.h"
+#include "src/document/notebook.h"
 #include "tests/ui/exports.h"
 #include "ui/export/export_actions.h"
 #include "ui/export/picture_file.h"
@@ -51,7 +52,7 @@ private slots:
             const Picture picture = pictureInWindow(info.view, desk.document, desk.window);
             for (const char* suffix : {".svg", ".PNG", ".pdf"})
                 savePicture(picture, (stem + suffix).toStdString(), 0.5);
-            const bool names = !QList{View::Schedule, View::Buffers, View::Advice}.contains(info.view);
+            const bool names = !QList{View::Schedule, View::Buffers, View::Advice, View::Inspector}.contains(info.view);
             for (const QString& text : {textOfSvg(stem + ".svg"), test::pagesOfPdf(stem + ".pdf").join("")})
                 QVERIFY2(
                     text.contains("awkward_names: ") && text.contains("H100") && (!names || text.contains(awkwardName)),
@@ -165,4 +166,3 @@ private slots:
 
 TIDEMARK_SUITE(PicturesTest)
 #include "pictures_test.moc"
-#include "src/document/notebook.h"

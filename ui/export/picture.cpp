@@ -1,9 +1,11 @@
 #include "ui/export/picture.h"
 
+#include <QAbstractTextDocumentLayout>
 #include <QBoxLayout>
 #include <QCoreApplication>
 #include <QPainter>
 #include <QStatusBar>
+#include <QTextDocument>
 
 #include "analysis/support/error.h"
 #include "src/document/notebook.h"
@@ -17,6 +19,8 @@
 #include "ui/export/waiting.h"
 #include "ui/graph/critical_path_view.h"
 #include "ui/graph/graph_picture.h"
+#include "ui/panels/inspector.h"
+#include "ui/panels/inspector_page.h"
 #include "ui/panels/module_tree.h"
 #include "ui/panels/notes_panel.h"
 #include "ui/panels/parts.h"
@@ -58,6 +62,35 @@ private:
     static QFont titleFont() { return textFont(17, QFont::DemiBold); }
 
     QStringList title_, details_;
+};
+
+/// All that the inspector says. Its markup has colours in it, so it is made anew for each painting.
+class InspectorPicture : public QWidget {
+public:
+    InspectorPicture(const Document& document, const Inspector* shown)
+        : document_(document), tensor_(shown ? shown->tensor() : std::nullopt) {}
+
+    bool hasHeightForWidth() const override { return true; }
+    int heightForWidth(int width) const override { return qRound(pageAt(width)->size().height()); }
+
+protected:
+    void paintEvent(QPaintEvent* /*event*/) override {
+        QPainter painter(this);
+        pageAt(width())->documentLayout()->draw(&painter, {});
+    }
+
+private:
+    std::unique_ptr<QTextDocument> pageAt(int width) const {
+        auto page = std::make_unique<QTextDocument>();
+        page->setDocumentMargin(pictureMargin);
+        page->setHtml(tensor_ ? pageOfTensor(document_.result(), *tensor_)
+                              : pageOfPart(document_.result(), document_.selection()));
+        page->setTextWidth(width);
+        return page;
+    }
+
+    const Document& document_;
+    std::optional<Lifetime> tensor_;
 };
 
 QWidget* ofHeight(QWidget* widget, int height) {
@@ -109,6 +142,8 @@ QWidget* widgetFor(View view, Document& document, QWidget* window, const PageCho
         case View::LargestSize:
             return readPanel<SizePanel>(view, document, window,
                                         [](QWidget& panel) { return static_cast<SizePanel&>(panel).picture(); });
+        case View::Inspector:
+            return new InspectorPicture(document, dynamic_cast<const Inspector*>(widgetOf(window, view)));
         case View::Notes:
             return pictureOfNotes(document);
         default:
@@ -210,7 +245,7 @@ Picture pictureOf(View view, Document& document, QWidget* window, const PageChoi
         column->setContentsMargins(pictureMargin, 0, pictureMargin, pictureMargin);
         if (view == View::Timeline || view == View::Frontier) column->addWidget(new Headline(document));
         column->addWidget(body);
-        picture.add(frame, view == View::Graph ? 640 : slideWidth);
+        picture.add(frame, view == View::Graph || view == View::Inspector ? 640 : slideWidth);
     }
     if (view == View::Alive) picture.title += document.instant() ? " at one instant" : " at the peak";
     const int width = picture.size().width();

@@ -24,6 +24,7 @@ enum class View : std::uint8_t {
     LargestSize,
     Modules,
     Alive,
+    Inspector,
     KeepOrDrop,
     Notes
 };
@@ -35,7 +36,7 @@ struct ViewInfo {
     const char* subject;  ///< For its picture's title.
 };
 
-inline constexpr std::array<ViewInfo, 15> allViews{{
+inline constexpr std::array<ViewInfo, 16> allViews{{
     {View::Window, "window", "", "memory plan"},
     {View::Graph, "graph", "graph", "modules, and what each costs"},
     {View::Timeline, "timeline", "timeline", "memory over one step"},
@@ -49,6 +50,7 @@ inline constexpr std::array<ViewInfo, 15> allViews{{
     {View::LargestSize, "largest-size", "sizePanel", "the largest size that fits"},
     {View::Modules, "modules", "modules", "what each module costs"},
     {View::Alive, "alive", "alive", "the largest tensors"},
+    {View::Inspector, "inspector", "inspector", "a closer look"},
     {View::KeepOrDrop, "keep-or-drop", "tensors", "tensors that backward needs"},
     {View::Notes, "notes", "notes", "notes"},
 }};

@@ -13,6 +13,7 @@ public:
 
     /// Also brings the inspector forward.
     void showTensor(const Lifetime& lifetime);
+    const std::optional<Lifetime>& tensor() const { return tensor_; }
     /// For other views to offer, since this one is often behind a tab.
     QAction* inspectAction() const { return inspect_; }
 
