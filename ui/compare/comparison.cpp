@@ -95,8 +95,8 @@ QString Contender::letter() const {
 
 QColor Contender::color() const {
     // After Okabe and Ito's hues, which stay apart under the common colour blindnesses.
-    constexpr std::array<QRgb, 6> onLight{0x0068a8, 0xc85200, 0x009468, 0xd98cb9, 0x56b4e9, 0x7a6a00};
-    constexpr std::array<QRgb, 6> onDark{0x56b4e9, 0xf08a3c, 0x0f9d78, 0xe6a3c8, 0x2f6fc0, 0xf0e442};
+    constexpr std::array<QRgb, 6> onLight{0x0058a8, 0xd55e00, 0x00a87e, 0x7d2a66, 0x56b4e9, 0xdcb400};
+    constexpr std::array<QRgb, 6> onDark{0x6cc4f5, 0xf07f2c, 0x0f9d78, 0xf5c6de, 0x4a62d8, 0xf0e442};
     return index < 0 ? theme().critical : QColor((theme().dark ? onDark : onLight)[index % onLight.size()]);
 }
 
