@@ -93,7 +93,7 @@ private slots:
         desk.trigger(literal(choiceOf(Strategy::EveryBlock).label));
         const Bytes peak = desk.peak();
         desk.willAnswer({desk.folder.filePath("blocks.json")});
-        desk.click(desk.find("usePlan"));
+        desk.click(desk.find("nextStep"));
         desk.click(desk.find("copy"));
         QVERIFY(QApplication::clipboard()->text().contains("tidemark.apply("));
         QVERIFY(QApplication::clipboard()->text().contains("blocks.json"));

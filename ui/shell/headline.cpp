@@ -1,11 +1,9 @@
 #include "ui/shell/headline.h"
 
-#include <QAction>
 #include <QBoxLayout>
 #include <QMessageBox>
 #include <QMouseEvent>
 #include <QPainter>
-#include <QPushButton>
 #include <QToolTip>
 
 #include "ui/panels/parts.h"
@@ -21,24 +19,12 @@ constexpr std::size_t noteLines = 3;
 
 }  // namespace
 
-Headline::Headline(Document& document, QAction* usePlan) : document_(document) {
+Headline::Headline(Document& document, QWidget* button) : document_(document), button_(button) {
     setObjectName("headline");
     setAccessibleName("Result");
     setFixedHeight(76);
     setAttribute(Qt::WA_OpaquePaintEvent);
-    if (usePlan) {
-        QPushButton* button = buttonOf("Use this plan…", "usePlan");
-        button->setProperty("primary", true);
-        button->setFixedSize(124, 30);
-        setLayout(rowOf({nullptr, button_ = button}, {12, 0, 12, 0}));
-        connect(button, &QPushButton::clicked, usePlan, &QAction::trigger);
-        const auto followAction = [=] {
-            button->setText(usePlan->text().remove('&'));
-            button->setEnabled(usePlan->isEnabled());
-        };
-        connect(usePlan, &QAction::changed, button, followAction);
-        followAction();
-    }
+    if (button) setLayout(rowOf({nullptr, button}, {12, 0, 12, 0}));
     connect(&document, &Document::resultChanged, this, &Headline::refresh);
     connect(&document, &Document::modelChanged, this, qOverload<>(&QWidget::update));
     connect(&document.search(), &Search::frontierChanged, this, &Headline::refresh);
@@ -109,7 +95,10 @@ void Headline::paintEvent(QPaintEvent* /*event*/) {
 }
 
 void Headline::mouseReleaseEvent(QMouseEvent* event) {
-    if (event->button() != Qt::LeftButton || notes_.empty() || !notesBox().contains(event->position())) return;
+    if (event->button() == Qt::LeftButton && notesBox().contains(event->position())) showDetails();
+}
+
+void Headline::showDetails() {
     auto* box =
         new QMessageBox(QMessageBox::NoIcon, "About these figures", details().join("\n\n"), QMessageBox::Close, this);
     box->setTextFormat(Qt::PlainText);

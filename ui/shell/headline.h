@@ -9,8 +9,10 @@ namespace tidemark {
 /// The answer in large figures, with its caveats beside it. A click on those lists them in full.
 class Headline : public QWidget {
 public:
-    /// Without an action, it has no button: that is for pictures.
-    explicit Headline(Document& document, QAction* usePlan = nullptr);
+    /// A picture has no button.
+    explicit Headline(Document& document, QWidget* button = nullptr);
+
+    void showDetails();
 
 protected:
     bool event(QEvent* event) override;
@@ -23,7 +25,7 @@ private:
     QStringList details() const;
 
     Document& document_;
-    QWidget* button_ = nullptr;
+    QWidget* button_;
     std::vector<Figure> figures_;
     std::vector<Remark> notes_;
 };

@@ -55,7 +55,16 @@ std::vector<Remark> remarksOf(const Document& document) {
     const Step& step = result.model->step;
     const Search& search = document.search();
     std::vector<Remark> notes;
-    if (search.current() && search.finished() && !search.frontier().within(document.state().limit())) {
+    const bool searched = search.current() && search.finished();
+    const Bytes plain = result.model->plain.peakBytes;
+    if (searched && result.plan.empty() && plain <= document.state().limit()) {
+        if (document.state().origin == Origin::Best)
+            notes.push_back({"Within this budget the step needs no checkpoints.", &Theme::good});
+        // Without a reason, a frontier of one dot looks like a fault.
+        if (const Bytes lowest = search.frontier().points.front().peakBytes; step.setup.mode == Mode::Train && lowest > plain - plain / 10)
+            notes.push_back({"No plan goes below " + bytesText(lowest) + ": " + largestParts(search.floor())});
+    }
+    if (searched && !search.frontier().within(document.state().limit())) {
         notes.push_back({QString("No plan fits%1. The lowest peak is %2:")
                              .arg(document.state().pinned.empty() ? "" : " with these pins",
                                   bytesText(search.frontier().points.front().peakBytes)),

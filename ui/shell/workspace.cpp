@@ -3,6 +3,7 @@
 #include <QApplication>
 #include <QBoxLayout>
 #include <QMenu>
+#include <QPushButton>
 #include <QTabBar>
 #include <QTabWidget>
 
@@ -21,6 +22,7 @@
 #include "ui/profile/profile_tab.h"
 #include "ui/shell/dock_area.h"
 #include "ui/shell/headline.h"
+#include "ui/shell/next_step.h"
 #include "ui/shell/setup_bar.h"
 #include "ui/theme/words.h"
 #include "ui/track/marker_track.h"
@@ -97,11 +99,15 @@ Workspace::Workspace(Document& document, QAction* bestPlan, QAction* usePlan, QM
     panels_ = {{"Modules", modules}, {"", middle_},          {"Frontier", frontier},
                {"", lists_},         {"Timeline", timeline}, {"Checkpoints", track}};
 
+    auto* showAdvice = new QAction(this);
+    connect(showAdvice, &QAction::triggered, this, [this] { goTo(findChild<QWidget*>("advicePanel")); });
+    headline_ = new Headline(document, nextStepButton(document, bestPlan, showAdvice, usePlan));
+
     auto* divider = new Strip(&Theme::divider);
     divider->setFixedHeight(1);
     auto* column = columnIn(this);
     column->addWidget(new SetupBar(document, bestPlan, planMenu));
-    column->addWidget(new Headline(document, usePlan));
+    column->addWidget(headline_);
     column->addWidget(docks_, 1);
     column->addWidget(divider);
     column->addWidget(track);
@@ -129,6 +135,7 @@ void Workspace::focusNextPanel(int step) {
 
 void Workspace::addActionsTo(QMenu& menu) {
     menu.addSeparator();
+    menu.addAction("About these f&igures", headline_, &Headline::showDetails);
     QMenu* views = menu.addMenu("&Go to");
     const auto add = [&](const QString& title, QWidget* view) {
         return views->addAction(title, this, [this, view] { goTo(view); });

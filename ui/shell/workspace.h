@@ -10,6 +10,7 @@ class QTabWidget;
 namespace tidemark {
 
 class DockArea;
+class Headline;
 
 /// All the views of an open document.
 class Workspace : public QWidget {
@@ -28,6 +29,7 @@ private:
     GraphScene* scene_;
     QTabWidget *middle_, *lists_;
     DockArea* docks_;
+    Headline* headline_;
     /// In the order in which F6 visits them.
     std::vector<std::pair<QString, QWidget*>> panels_;
 };
