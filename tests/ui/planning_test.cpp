@@ -92,9 +92,9 @@ private slots:
         desk.type("Budget", "80%");
         desk.trigger(literal(choiceOf(Strategy::Dtr).label));
         QVERIFY(desk.headline().contains("PyTorch cannot apply"));
-        QVERIFY(desk.find<QPushButton>("usePlan").text().contains("schedule"));
+        QVERIFY(desk.find<QPushButton>("nextStep").text().contains("schedule"));
         desk.willAnswer({desk.folder.filePath("order")});
-        desk.click(desk.find("usePlan"));
+        desk.click(desk.find("nextStep"));
         QVERIFY(test::contentOf(desk.folder.filePath("order.json")).contains("tidemark-schedule"));
     }
 

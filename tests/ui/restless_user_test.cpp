@@ -25,7 +25,8 @@ class RestlessUser {
 public:
     RestlessUser(Desk& desk, int seed) : desk_(desk), random_(seed) {
         writeFile(pathOf(desk.folder.filePath("junk.json")), "[1, 2");
-        QObject::connect(&answerer_, &QTimer::timeout, [this] { QTimer::singleShot(0, &answerer_, [this] { answer(); }); });
+        QObject::connect(&answerer_, &QTimer::timeout,
+                         [this] { QTimer::singleShot(0, &answerer_, [this] { answer(); }); });
         answerer_.start(2);
     }
 
@@ -38,7 +39,8 @@ public:
         else if (action < 14)
             switchTabs();
         else if (action < 22)
-            QTest::keyClick(&desk_.window, oneOf({Qt::Key_B, Qt::Key_Z, Qt::Key_Z, Qt::Key_Y, Qt::Key_S}), Qt::ControlModifier);
+            QTest::keyClick(&desk_.window, oneOf({Qt::Key_B, Qt::Key_Z, Qt::Key_Z, Qt::Key_Y, Qt::Key_S}),
+                            Qt::ControlModifier);
         else if (action < 36)
             runCommand();
         else
@@ -117,7 +119,8 @@ private:
 
     void runCommand() {
         QList<QAction*> actions = desk_.window.findChildren<QAction*>();
-        actions.removeIf([](const QAction* action) { return action->text().isEmpty() || action->menu() || isHeavy(action); });
+        actions.removeIf(
+            [](const QAction* action) { return action->text().isEmpty() || action->menu() || isHeavy(action); });
         QAction* action = oneOf(actions);
         const auto* menu = qobject_cast<QMenu*>(action->parent());
         if (!menu || menu->isEnabled()) action->trigger();
@@ -146,9 +149,9 @@ private:
             QTest::keyClicks(control, oneOf({"1", "2", "8", "70%", "3 slots", "0", "-1", "mlp", "(", "99999999999"}));
             QTest::keyClick(control, Qt::Key_Return);
         } else if (action < 4) {
-            QTest::keyClick(control, oneOf({Qt::Key_Left, Qt::Key_Right, Qt::Key_Down, Qt::Key_Up, Qt::Key_Space, Qt::Key_Delete,
-                                            Qt::Key_Return, Qt::Key_Escape, Qt::Key_M, Qt::Key_N, Qt::Key_P, Qt::Key_W,
-                                            Qt::Key_S, Qt::Key_D, Qt::Key_F}));
+            QTest::keyClick(control, oneOf({Qt::Key_Left, Qt::Key_Right, Qt::Key_Down, Qt::Key_Up, Qt::Key_Space,
+                                            Qt::Key_Delete, Qt::Key_Return, Qt::Key_Escape, Qt::Key_M, Qt::Key_N,
+                                            Qt::Key_P, Qt::Key_W, Qt::Key_S, Qt::Key_D, Qt::Key_F}));
         } else if (action == 4) {
             QWheelEvent wheel(from, surface->mapToGlobal(from), {}, {0, oneOf({-360, 120, 600})}, Qt::NoButton,
                               oneOf({Qt::NoModifier, Qt::ControlModifier}), Qt::NoScrollPhase, false);

@@ -19,7 +19,8 @@ class StoriesTest : public QObject {
     static void clickTab(Desk& desk, const QString& title) {
         for (const QTabWidget* tabs : desk.window.findChildren<QTabWidget*>())
             for (int tab = 0; tab < tabs->count(); ++tab)
-                if (tabs->tabText(tab) == title) return desk.click(*tabs->tabBar(), tabs->tabBar()->tabRect(tab).center());
+                if (tabs->tabText(tab) == title)
+                    return desk.click(*tabs->tabBar(), tabs->tabBar()->tabRect(tab).center());
         QFAIL(qPrintable("no tab " + title));
     }
 
@@ -53,7 +54,7 @@ private slots:
         Desk desk("");
         const auto nextStep = [&]() -> QPushButton& { return desk.find<QPushButton>("nextStep"); };
         desk.click(desk.find("llama3_8b.pt2"));
-        QVERIFY(desk.document.setup().device.label.contains("80 GB") && desk.headline().contains("Fits"));
+        QVERIFY(desk.document.setup().device.label == "H100 80 GB" && desk.headline().contains("Fits"));
         desk.click(desk.find("bestPlan"));
         QVERIFY(desk.headline().contains("needs no checkpoints"));
 

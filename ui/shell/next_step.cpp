@@ -20,7 +20,9 @@ QPushButton* nextStepButton(Document& document, QAction* bestPlan, QAction* show
     };
     const auto follow = [=] {
         const QAction* action = next();
-        button->setText(action == usePlan ? usePlan->text().remove('&') : action == bestPlan ? "Make it fit" : "See advice");
+        button->setText(action == usePlan    ? usePlan->text().remove('&')
+                        : action == bestPlan ? "Make it fit"
+                                             : "See advice");
         button->setEnabled(action->isEnabled());
     };
     QObject::connect(button, &QPushButton::clicked, button, [=] { next()->trigger(); });

@@ -68,7 +68,11 @@ public:
         list_->rowAt = [this](int row) {
             const Command& command = shown_[row];
             const QString keys = command.action ? command.action->shortcut().toString(QKeySequence::NativeText) : "";
-            return Row{.label = command.name, .detail = command.place, .value = keys, .detailMayShorten = true, .marked = row == list_->currentIndex().row()};
+            return Row{.label = command.name,
+                       .detail = command.place,
+                       .value = keys,
+                       .detailMayShorten = true,
+                       .marked = row == list_->currentIndex().row()};
         };
         list_->explain = [](int /*row*/) { return QStringList(); };
         list_->onChosen = [this](int row) { run(row); };

@@ -61,7 +61,8 @@ std::vector<Remark> remarksOf(const Document& document) {
         if (document.state().origin == Origin::Best)
             notes.push_back({"Within this budget the step needs no checkpoints.", &Theme::good});
         // Without a reason, a frontier of one dot looks like a fault.
-        if (const Bytes lowest = search.frontier().points.front().peakBytes; step.setup.mode == Mode::Train && lowest > plain - plain / 10)
+        if (const Bytes lowest = search.frontier().points.front().peakBytes;
+            step.setup.mode == Mode::Train && lowest > plain - plain / 10)
             notes.push_back({"No plan goes below " + bytesText(lowest) + ": " + largestParts(search.floor())});
     }
     if (searched && !search.frontier().within(document.state().limit())) {
