@@ -50,6 +50,8 @@ protected:
     bool event(QEvent* event) override;
     bool viewportEvent(QEvent* event) override;
     void resizeEvent(QResizeEvent* event) override;
+    /// QChartView 6.4 crashes on a press beside its chart, as with a second button during a drag.
+    void mousePressEvent(QMouseEvent* /*event*/) override {}
     void drawBackground(QPainter* painter, const QRectF& exposed) override;
     void drawForeground(QPainter* painter, const QRectF& exposed) override;
 
