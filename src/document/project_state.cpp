@@ -24,8 +24,8 @@ public:
         if (bound.schedule) state.schedule = std::make_shared<const Evaluation>(std::move(*bound.schedule));
         if (!bound.leftOut.empty() && namePlan(model.step, state.marked.plan) != scenario.plan)
             state.intended = std::make_shared<const Plan>(scenario.plan);
-        else if (!scenario.markers.empty())
-            restoreMarkers(state, stagesNamed(model.step, model.stages, scenario.markers));
+        else if (scenario.markers)
+            restoreMarkers(state, stagesNamed(model.step, model.stages, *scenario.markers));
         state.request = scenario.strategy.value_or(StrategyRequest());
         // A saved plan stays as it was saved, so it does not go on following the budget.
         state.origin = scenario.strategy         ? Origin::Strategy

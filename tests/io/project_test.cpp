@@ -192,8 +192,8 @@ private slots:
         QVERIFY(project.present.setup == parseSetup({{"device", "cpu"}, {"optimizer", "none"}, {"dim", "batch=2"}}));
         QVERIFY(project.present.edited && !opened.plan.empty());
         const Stages stages = findStages(opened.step);
-        QVERIFY(!project.present.pinned.empty() && !project.present.markers.empty());
-        QCOMPARE(stagesNamed(opened.step, stages, project.present.markers).size(), project.present.markers.size());
+        QVERIFY(!project.present.pinned.empty() && !project.present.markers.value().empty());
+        QCOMPARE(stagesNamed(opened.step, stages, *project.present.markers).size(), project.present.markers->size());
         QCOMPARE(stagesNamed(opened.step, stages, project.present.pinned).size(), project.present.pinned.size());
         QCOMPARE(project.plans.size(), 3);
         QVERIFY(project.plans[0].budget == parseBudget("60%") && project.plans[0].setup.device.name == "card.json");

@@ -207,7 +207,9 @@ private slots:
         const auto file = pathOf(home.filePath("last.tidemark"));
         desk.document.saveProject(file);
         const State read = stateOf(openFile({file}), "", {});
-        QVERIFY(read.marked == state.marked && read.pinned == state.pinned && read.notes == state.notes);
+        QVERIFY(read.marked.plan == state.marked.plan && read.notes == state.notes);
+        QCOMPARE(QList(read.marked.markers.begin(), read.marked.markers.end()), QList(desk.markers().begin(), desk.markers().end()));
+        QCOMPARE(read.pinned, state.pinned);
         QCOMPARE(read.plans.size(), state.plans.size());
         QCOMPARE(Result(read).evaluation.peakBytes, desk.peak());
     }

@@ -74,13 +74,15 @@ private slots:
         desk.press(track, track.markerPoint(0));
         desk.dragTo(track, track.markerPoint(desk.layer(4)));
         desk.release(track, track.markerPoint(desk.layer(4)));
-        const double byHand = desk.document.result().evaluation.extraTime() / static_cast<double>(plain - desk.peak());
         QVERIFY(desk.peak() < plain && desk.headline().contains("Does not fit"));
 
         QCOMPARE(nextStep().text(), "Make it fit");
         desk.click(nextStep());
         QVERIFY(desk.headline().contains("Fits") && desk.peak() <= desk.document.result().usable);
-        QVERIFY(desk.document.result().evaluation.extraTime() / static_cast<double>(plain - desk.peak()) < byHand);
+        const double extra = desk.document.result().evaluation.extraTime();
+        desk.command("every block");
+        QVERIFY(extra < desk.document.result().evaluation.extraTime() / 2);
+        desk.undo();
 
         const QString plan = desk.folder.filePath("llama.plan.json");
         desk.willAnswer({plan});

@@ -69,7 +69,7 @@ Mismatches carryScenario(Scenario& scenario, const Graph& old, const std::shared
     lost.insert(lost.end(), bound.leftOut.begin(), bound.leftOut.end());
     scenario.plan = namePlan(bound.step, bound.plan);
     if (!bound.measured) scenario.trace.reset();
-    if (!bound.leftOut.empty()) scenario.markers.clear();
+    scenario.markers.reset();
     const Places places(*graph);
     std::erase_if(scenario.pinned, [&](const OpRef& stage) {
         if (!places.find(stage)) lost.push_back(fmt::format("the pinned stage at '{}' is gone", stage.in.module));

@@ -97,7 +97,7 @@ void replacePlan(Scenario& scenario, Plan plan, bool edited) {
     scenario.edited = edited;
     scenario.strategy.reset();
     scenario.scheduleOnly = false;
-    scenario.markers.clear();
+    scenario.markers.reset();
 }
 
 BoundScenario bindScenario(const std::shared_ptr<const Graph>& graph, const Scenario& scenario,

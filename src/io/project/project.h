@@ -20,7 +20,8 @@ struct Scenario {
     bool edited = false;                      ///< The plan is the user's own work, not a planner's.
     std::optional<StrategyRequest> strategy;  ///< The named strategy that made the plan.
     bool scheduleOnly = false;                ///< PyTorch cannot apply that strategy's result: it is found again.
-    std::vector<OpRef> markers, pinned;       ///< Stages.
+    std::optional<std::vector<OpRef>> markers;  ///< Stages. If absent, they follow from the plan.
+    std::vector<OpRef> pinned;
     bool regionsOnly = false;
 };
 
