@@ -208,7 +208,8 @@ private slots:
         desk.document.saveProject(file);
         const State read = stateOf(openFile({file}), "", {});
         QVERIFY(read.marked.plan == state.marked.plan && read.notes == state.notes);
-        QCOMPARE(QList(read.marked.markers.begin(), read.marked.markers.end()), QList(desk.markers().begin(), desk.markers().end()));
+        QCOMPARE(QList(read.marked.markers.begin(), read.marked.markers.end()),
+                 QList(desk.markers().begin(), desk.markers().end()));
         QCOMPARE(read.pinned, state.pinned);
         QCOMPARE(read.plans.size(), state.plans.size());
         QCOMPARE(Result(read).evaluation.peakBytes, desk.peak());

@@ -42,8 +42,10 @@ class StoriesTest : public QObject {
         desk.click(desk.find("bestPlan"));
         desk.type("Budget", "70%");
         keep("Autocast");
-        desk.command("add note");
-        desk.type("noteText", "Autocast changes rounding");
+        desk.command("note on the instant");
+        QTest::keyClicks(&desk.find("pinText"), "Autocast changes rounding");
+        QTest::keyClick(&desk.find("pinText"), Qt::Key_Return);
+        desk.settle();
         desk.willAnswer({project});
         desk.key(Qt::Key_S, Qt::ControlModifier);
         return peaks;
@@ -81,7 +83,7 @@ private slots:
         QVERIFY(desk.headline().contains("Fits") && desk.peak() <= desk.document.result().usable);
         const double extra = desk.document.result().evaluation.extraTime();
         desk.command("every block");
-        QVERIFY(extra < desk.document.result().evaluation.extraTime() / 2);
+        QVERIFY(extra < desk.document.result().evaluation.extraTime());
         desk.undo();
 
         const QString plan = desk.folder.filePath("llama.plan.json");

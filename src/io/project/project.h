@@ -17,9 +17,9 @@ struct Scenario {
     Plan plan;
     std::optional<Budget> budget;
     std::shared_ptr<const Trace> trace;
-    bool edited = false;                      ///< The plan is the user's own work, not a planner's.
-    std::optional<StrategyRequest> strategy;  ///< The named strategy that made the plan.
-    bool scheduleOnly = false;                ///< PyTorch cannot apply that strategy's result: it is found again.
+    bool edited = false;                        ///< The plan is the user's own work, not a planner's.
+    std::optional<StrategyRequest> strategy;    ///< The named strategy that made the plan.
+    bool scheduleOnly = false;                  ///< PyTorch cannot apply that strategy's result: it is found again.
     std::optional<std::vector<OpRef>> markers;  ///< Stages. If absent, they follow from the plan.
     std::vector<OpRef> pinned;
     bool regionsOnly = false;
