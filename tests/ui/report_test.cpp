@@ -88,6 +88,17 @@ private slots:
                 desk.document.state().marked.plan);
     }
 
+    void whatTheAuthorZoomedOrClickedLeavesNoTrace() {
+        Desk desk;
+        const QByteArray before = test::contentOf(exportReport(desk, "before.html"));
+        desk.clickRow("modules", 0);
+        desk.click(*desk.find<QAbstractScrollArea>("timeline").viewport(), {200, 100});
+        desk.key(Qt::Key_W);
+        const Part selected = desk.document.selection();
+        QVERIFY(test::contentOf(exportReport(desk, "after.html")) == before);
+        QVERIFY(selected && desk.document.selection() == selected && desk.document.instant());
+    }
+
     void longNotesRunOverPagesAndLoseNoLine() {
         Desk desk(test::awkwardModel.toStdString());
         QStringList lines;

@@ -24,7 +24,7 @@ QPointF frontierValueOf(const Evaluation& evaluation) {
 
 /// The nearest free place for a mark's name, off the curve if that can be.
 std::optional<QRectF> placeForName(QPointF mark, QSizeF size, const QRectF& bounds, const std::vector<QRectF>& taken,
-                                   const QPolygonF& curve) {
+                                   const QPolygonF& marks, const QPolygonF& curve) {
     const double left = -size.width() - 8;
     std::optional<QRectF> onCurve;
     for (const QPointF offset :
@@ -33,6 +33,13 @@ std::optional<QRectF> placeForName(QPointF mark, QSizeF size, const QRectF& boun
         if (!bounds.contains(box) ||
             std::ranges::any_of(taken, [&](const QRectF& other) { return other.intersects(box); }))
             continue;
+        const auto away = [&](QPointF point) {
+            return QLineF(point, {std::clamp(point.x(), box.left(), box.right()),
+                                  std::clamp(point.y(), box.top(), box.bottom())})
+                .length();
+        };
+        // It would pass for the name of a nearer mark.
+        if (away(std::ranges::min(marks, {}, away)) < away(mark)) continue;
         if (std::ranges::none_of(curve, [&](QPointF point) { return box.contains(point); })) return box;
         if (!onCurve) onCurve = box;
     }
@@ -148,19 +155,20 @@ FrontierChart::Target FrontierChart::targetAt(QPointF pixel) const {
 }
 
 void FrontierChart::drawNamedPlans(QPainter& painter, std::vector<QRectF> taken) const {
+    QPolygonF marks, curve;
     for (const Contender& plan : named_) {
         const QPointF at = toPixel(frontierValueOf(plan.evaluation()));
         if (plan.present) drawDot(painter, at, 9.5, theme().surface, theme().recomputed, 2);
         drawLetterMark(painter, at, plan.letter(), plan.color(), plan.sharesSetupWith(document_.model()));
+        marks << at;
         taken.emplace_back(at - QPointF(7, 7), QSizeF(14, 14));
     }
-    QPolygonF curve;
     for (const QPointF& value : curve_->points()) curve << toPixel(value);
     for (const Contender& plan : named_) {
         const QString text = plan.shortName() + (plan.sharesSetupWith(document_.model()) ? "" : " (other setup)");
         const QSizeF size(textWidth(text, textFont(11, QFont::DemiBold)) + 8, 16);
         const QPointF at = toPixel(frontierValueOf(plan.evaluation()));
-        if (const auto box = placeForName(at, size, area().adjusted(0, -4, 14, 0), taken, curve))
+        if (const auto box = placeForName(at, size, area().adjusted(0, -4, 14, 0), taken, marks, curve))
             taken.push_back(drawTag(painter, box->center(), {}, *box, text, theme().text));
     }
 }

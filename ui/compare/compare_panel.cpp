@@ -155,6 +155,7 @@ Row ComparePanel::rowAt(int index) const {
             .letter = plan.letter(),
             .badge = plan.fits() ? "Fits" : "Over",
             .badgeColor = plan.fits() ? theme().good : theme().bad,
+            .isProse = true,
             .detailMayShorten = true,
             .marked = index == list_->currentIndex().row()};
 }

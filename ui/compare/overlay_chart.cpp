@@ -84,11 +84,14 @@ void OverlayChart::drawPeaks(QPainter& painter) const {
         const Evaluation& evaluation = each.evaluation();
         const double start = evaluation.peakRun > 0 ? evaluation.endSeconds[evaluation.peakRun - 1] : 0;
         QPointF at = toPixel({(start + evaluation.endSeconds[evaluation.peakRun]) / 2, 1.0 * evaluation.peakBytes});
+        const QPointF peak = at;
         const double aside = at.x() > area().center().x() ? -4 : 4;
         while (std::ranges::any_of(marks, [&](QPointF other) { return QLineF(at, other).length() < 15; }))
             at.rx() += aside;
-        drawLetterMark(painter, marks.emplace_back(at), each.letter(), each.color());
+        drawStroke(painter, {peak, marks.emplace_back(at)}, each.color(), 1, Qt::DotLine);
     }
+    for (std::size_t i = 0; i < marks.size(); ++i)
+        drawLetterMark(painter, marks[i], contenders_[i].letter(), contenders_[i].color());
 }
 
 void OverlayChart::annotate(QPainter& painter) {

@@ -51,7 +51,7 @@ public:
         }
         const double valueWidth =
             drawLabel(*painter, line, row.value, textFont(), row.enabled ? t.text : t.muted, Qt::AlignRight);
-        line.adjust(0, 0, -std::max(valueWidth + 8, 60.0), 0);
+        if (!row.isProse || valueWidth > 0) line.adjust(0, 0, -std::max(valueWidth + 8, 60.0), 0);
         if (row.bar) {
             QRectF bar(line.right() - 36, line.center().y() - 3, 36, 6);
             painter->fillRect(bar, t.tint(t.text, 0.07));

@@ -1,3 +1,5 @@
+#include <QScopeGuard>
+
 #include "src/io/files.h"
 #include "ui/export/picture_file.h"
 #include "ui/export/waiting.h"
@@ -33,6 +35,13 @@ void saveReport(Document& document, QWidget* window, const std::filesystem::path
     ReportMaterial material{graphForReport(document, window, scene), sheetOf(View::CriticalPath, document, window)};
     if (document.result().evaluation.peakBytes > document.state().limit())
         material.advice = sheetOf(View::Advice, document, window);
+    // The charts would highlight what the author happened to click last.
+    const auto reselect = qScopeGuard([&document, part = document.selection(), instant = document.instant()] {
+        document.select(part);
+        document.selectInstant(instant);
+    });
+    document.select({});
+    document.selectInstant({});
     const BorrowedTheme borrowed(dark);
     const Report report = reportOf(document, material);
     const QByteArray bytes = suffixOf(file) == ".pdf" ? pdfOf(report) : htmlOf(report);
