@@ -82,6 +82,9 @@ protected:
 private:
     std::unique_ptr<QTextDocument> pageAt(int width) const {
         auto page = std::make_unique<QTextDocument>();
+        QFont font = textFont();
+        font.setStyleStrategy(QFont::PreferNoShaping);  // Or a PDF would lose the "×" of each shape to search and copy.
+        page->setDefaultFont(font);
         page->setDocumentMargin(pictureMargin);
         page->setHtml(tensor_ ? pageOfTensor(document_.result(), *tensor_)
                               : pageOfPart(document_.result(), document_.selection()));

@@ -13,7 +13,8 @@ body { margin: 0 auto; padding: 48px 24px; max-width: 908px; background: var(--s
 h1 { margin: 0; font-size: 28px; font-weight: 600; line-height: 1.25 }
 h2 { margin: 40px 0 10px; padding-top: 14px; border-top: 1px solid var(--border); font-size: 19px; font-weight: 600 }
 h3 { margin: 22px 0 4px; font-size: 14px; font-weight: 600 }
-h2, h3 { break-after: avoid }
+h2, h3, h2 + p, h3 + p { break-after: avoid }
+p + pre { break-inside: avoid }
 p { margin: 6px 0; white-space: pre-wrap }
 .lead { margin: 22px 0 16px; font-size: 17px }
 .item { display: list-item; margin-left: 18px }
