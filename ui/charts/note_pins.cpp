@@ -42,9 +42,11 @@ void askNoteText(QWidget& view, Document& document, const Note& note) {
     text->setAccessibleName("Note");
     text->setPlaceholderText("Shift+Return starts a new line");
     text->setTabChangesFocus(true);
+    text->setFrameShape(QFrame::NoFrame);
+    text->viewport()->setBackgroundRole(QPalette::AlternateBase);
     text->moveCursor(QTextCursor::End);
     auto* place = new Caption;
-    place->setText(literal(placeOf(note)));
+    place->setText("On " + literal(placeOf(note)));
     QPushButton *remove = buttonOf("Remove", "removePin"), *cancel = buttonOf("Cancel", "cancelPin"),
                 *save = buttonOf("Save", "savePin");
     save->setProperty("primary", true);

@@ -25,8 +25,9 @@ std::string edgeLabelOf(const Step& step, TensorId tensor) {
 /// One frame of one scene. Its work grows with what can be seen, never with the drawing.
 class ScenePainter {
 public:
-    ScenePainter(const GraphScene& scene, QPainter& painter, const QRectF& visible, double scale)
+    ScenePainter(const GraphScene& scene, QPainter& painter, const QRectF& visible, double scale, NodeId selected)
         : scene_(scene),
+          selected_(selected),
           drawing_(scene.drawing()),
           painter_(painter),
           near_(visible.adjusted(-60, -60, 60, 60)),
@@ -94,17 +95,26 @@ private:
             painter_.fillRect(rect.adjusted(pixel, pixel, -pixel, -pixel), look.fill);
     }
 
+    bool isSelected(const Outline::Edge& edge) const {
+        return selected_ && (edge.from == selected_ || edge.to == selected_);
+    }
+
+    /// Where edges share a stretch, the one that matters more lies on top.
     void paintCurves(Range curves) {
-        for (const bool critical : {false, true})
-            for (int i = curves.begin; i < curves.end; ++i)
-                if (drawing_.curves[i].edge.critical == critical) paintCurve(drawing_.curves[i]);
+        for (int layer = 0; layer < 3; ++layer) {
+            for (int i = curves.begin; i < curves.end; ++i) {
+                const Outline::Edge& edge = drawing_.curves[i].edge;
+                if ((isSelected(edge) ? 2 : edge.critical ? 1 : 0) == layer) paintCurve(drawing_.curves[i]);
+            }
+        }
     }
 
     void paintCurve(const layout::Drawing::Curve& curve) {
         const auto& points = curve.route.points;
         if (points.back().y < near_.top() || points.front().y > near_.bottom()) return;
         const auto at = [&](std::size_t i) { return QPointF(points[i].x, points[i].y); };
-        const QColor color = curve.edge.critical ? theme().critical : theme().faint;
+        const QColor color =
+            isSelected(curve.edge) ? theme().accent : (curve.edge.critical ? theme().critical : theme().faint);
         const double width = curve.edge.critical ? 1.5 : 1;
         // A hairline costs a fraction of a stroke, and at a small scale looks the same.
         const bool hair = !smooth_ || width * scale_ * painter_.device()->devicePixelRatioF() <= 1;
@@ -174,6 +184,7 @@ private:
     }
 
     const GraphScene& scene_;
+    NodeId selected_;
     const layout::Drawing& drawing_;
     QPainter& painter_;
     QRectF near_;  ///< What is visible, and enough around it to hide where shapes are cut.
@@ -205,8 +216,8 @@ layout::Ruler rulerFor(const Model& model, Colouring colouring) {
             }};
 }
 
-void GraphScene::paint(QPainter& painter, const QRectF& visible, double scale) const {
-    if (drawn_) ScenePainter(*this, painter, visible, scale).paint();
+void GraphScene::paint(QPainter& painter, const QRectF& visible, double scale, NodeId selected) const {
+    if (drawn_) ScenePainter(*this, painter, visible, scale, selected).paint();
 }
 
 }  // namespace tidemark

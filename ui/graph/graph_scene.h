@@ -62,8 +62,9 @@ public:
     /// Where the notes' pins go when the drawing is shown under `transform`. They keep their size.
     std::vector<Pin> pins(const QTransform& transform) const;
 
-    /// Draws what lies in `visible`, leaving out detail that `scale` makes too small to see.
-    void paint(QPainter& painter, const QRectF& visible, double scale = 1) const;
+    /// Draws what lies in `visible`, leaving out detail that `scale` makes too small to see. The edges of
+    /// `selected` stand out.
+    void paint(QPainter& painter, const QRectF& visible, double scale = 1, NodeId selected = {}) const;
 
 Q_SIGNALS:
     /// `fresh` for the first drawing of a file.

@@ -20,6 +20,7 @@ GraphView::GraphView(Document& document, GraphScene& scene) : document_(document
     setAccessibleName("Model graph");
     setFocusPolicy(Qt::StrongFocus);
     setAttribute(Qt::WA_OpaquePaintEvent);
+    setMouseTracking(true);
     glide_.setStartValue(0.0);
     glide_.setEndValue(1.0);
     glide_.setDuration(150);

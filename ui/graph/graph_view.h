@@ -34,6 +34,7 @@ protected:
     void mouseMoveEvent(QMouseEvent* event) override;
     void mouseReleaseEvent(QMouseEvent* event) override;
     void mouseDoubleClickEvent(QMouseEvent* event) override;
+    void leaveEvent(QEvent* event) override;
     void wheelEvent(QWheelEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
     void contextMenuEvent(QContextMenuEvent* event) override;
@@ -77,7 +78,7 @@ private:
     bool resting_ = true;
     bool selectionUnseen_ = false;
     bool panning_ = false, arrowClicked_ = false;
-    std::optional<QPointF> pressed_;
+    std::optional<QPointF> pressed_, hover_;
     std::optional<std::pair<NodeId, QPointF>> anchor_;    ///< A node being opened, and where its top stays.
     std::optional<std::pair<QPointF, double>> restored_;  ///< The centre and the scale for the next drawing.
     NodeId cursor_;  ///< The box last selected here. Nested boxes can stand for the same part, and inputs for none.

@@ -155,7 +155,16 @@ void GraphView::mousePressEvent(QMouseEvent* event) {
     panning_ = event->button() != Qt::LeftButton;
 }
 
+void GraphView::leaveEvent(QEvent* /*event*/) {
+    hover_.reset();
+    update();
+}
+
 void GraphView::mouseMoveEvent(QMouseEvent* event) {
+    const auto boxUnderPointer = [this] { return hover_ ? scene_.boxAt(camera_.toScene(*hover_)) : nullptr; };
+    const Box* before = boxUnderPointer();
+    hover_ = event->position();
+    if (boxUnderPointer() != before) update();
     if (!pressed_ || (!panning_ && (event->position() - *pressed_).manhattanLength() < 4)) return;
     panning_ = true;
     setCursor(Qt::ClosedHandCursor);

@@ -116,7 +116,8 @@ void GraphView::paintEvent(QPaintEvent* /*event*/) {
     painter.setClipRect(rect());  // A PDF has no clip of its own.
     painter.save();
     painter.setTransform(camera.transform(), true);
-    scene_.paint(painter, camera.toScene(QRectF(rect())), camera.scale);
+    const Box* selected = selectedBox();
+    scene_.paint(painter, camera.toScene(QRectF(rect())), camera.scale, selected ? selected->node : NodeId{});
     painter.restore();
     paintMarks(painter, camera);
     paintLegend(painter);
@@ -148,6 +149,8 @@ void GraphView::paintMarks(QPainter& painter, const Camera& camera) const {
         if (const int hidden = found->within[box.node] - (found->hit[box.node] ? 1 : 0); hidden > 0 && !opens)
             paintHitCount(painter, place.topLeft(), hidden);
     }
+    if (const Box* under = hover_ ? scene_.boxAt(camera.toScene(*hover_)) : nullptr; under && !under->open)
+        outline(*under, Qt::transparent, 1);
     if (const Box* selected = selectedBox()) outline(*selected, Qt::transparent, 2);
     for (const Pin& pin : scene_.pins(camera.transform()))
         if (near.contains(pin.centre)) drawPin(painter, pin);
