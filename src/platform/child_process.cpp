@@ -19,7 +19,7 @@ struct ChildProcess::Loop {
     uv_timer_t deadline{};
     uv_async_t wakeUp{};
     uv_write_t sending{};
-    bool running = false;
+    bool running = false, hungUp = false;
     std::string request, received;
     std::optional<Outcome> outcome;
     std::array<char, 65536> buffer{};
@@ -67,7 +67,8 @@ struct ChildProcess::Loop {
     void receive(ssize_t count) {
         if (count > 0) received.append(buffer.data(), count);
         if (received.ends_with('\n')) settle(Outcome::Answered);
-        if (count < 0) settle(Outcome::Ended);
+        hungUp = hungUp || count < 0;
+        if (hungUp) settle(Outcome::Ended);
     }
 };
 
@@ -102,6 +103,7 @@ ChildProcess::~ChildProcess() = default;
 ChildProcess::Answer ChildProcess::ask(std::string request, std::chrono::milliseconds patience,
                                        const std::stop_token& stop) {
     Loop& loop = *loop_;
+    if (loop.hungUp) return {Outcome::Ended};  // It ended just after its last answer.
     loop.request = std::move(request);
     loop.outcome.reset();
     const uv_buf_t bytes = uv_buf_init(loop.request.data(), loop.request.size());
