@@ -79,7 +79,11 @@ void drawStroke(QPainter& painter, const QPolygonF& points, const QColor& color,
     painter.save();
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setPen(QPen(color, width, style, style == Qt::SolidLine ? Qt::RoundCap : Qt::FlatCap, Qt::RoundJoin));
-    painter.drawPolyline(points);
+    // Smoothing takes time by the square of a shape's width, so a long curve is drawn in pieces.
+    const bool inPieces = style == Qt::SolidLine && painter.paintEngine()->type() == QPaintEngine::Raster;
+    const qsizetype piece = inPieces ? 16 : points.size();
+    for (qsizetype first = 0; first + 1 < points.size(); first += piece)
+        painter.drawPolyline(points.data() + first, static_cast<int>(std::min(piece + 1, points.size() - first)));
     painter.restore();
 }
 
