@@ -149,9 +149,10 @@ private:
             QTest::keyClicks(control, oneOf({"1", "2", "8", "70%", "3 slots", "0", "-1", "mlp", "(", "99999999999"}));
             QTest::keyClick(control, Qt::Key_Return);
         } else if (action < 4) {
-            QTest::keyClick(control, oneOf({Qt::Key_Left, Qt::Key_Right, Qt::Key_Down, Qt::Key_Up, Qt::Key_Space,
-                                            Qt::Key_Delete, Qt::Key_Return, Qt::Key_Escape, Qt::Key_M, Qt::Key_N,
-                                            Qt::Key_P, Qt::Key_W, Qt::Key_S, Qt::Key_D, Qt::Key_F}));
+            QTest::keyClick(control, oneOf({Qt::Key_Left,   Qt::Key_Right,  Qt::Key_Down,   Qt::Key_Up, Qt::Key_Space,
+                                            Qt::Key_Delete, Qt::Key_Return, Qt::Key_Escape, Qt::Key_M,  Qt::Key_N,
+                                            Qt::Key_P,      Qt::Key_W,      Qt::Key_S,      Qt::Key_D,  Qt::Key_F,
+                                            Qt::Key_E,      Qt::Key_O,      Qt::Key_2,      Qt::Key_3,  Qt::Key_End}));
         } else if (action == 4) {
             QWheelEvent wheel(from, surface->mapToGlobal(from), {}, {0, oneOf({-360, 120, 600})}, Qt::NoButton,
                               oneOf({Qt::NoModifier, Qt::ControlModifier}), Qt::NoScrollPhase, false);
