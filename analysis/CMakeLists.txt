@@ -8,3 +8,7 @@ set_target_properties(tidemark_analysis PROPERTIES EXPORT_NAME analysis)
 target_include_directories(tidemark_analysis PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_compile_features(tidemark_analysis PUBLIC cxx_std_20)
 target_link_libraries(tidemark_analysis PUBLIC fmt::fmt Threads::Threads)
+if(fmt_VERSION VERSION_GREATER_EQUAL 11)
+    # It moved `format` and `join` to other headers than Debian's version 9, which the code is written against.
+    target_compile_options(tidemark_analysis PUBLIC "SHELL:-include fmt/ranges.h")
+endif()

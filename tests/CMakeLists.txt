@@ -4,6 +4,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp support/*.h)
 add_library(tidemark_test_support STATIC ${support_sources})
 target_link_libraries(tidemark_test_support PUBLIC tidemark_io Qt6::Test)
 add_dependencies(tidemark_test_support tidemark-read-dot)
+target_include_directories(tidemark_test_support SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 target_compile_definitions(tidemark_test_support PUBLIC
     TIDEMARK_SOURCE_DIR="${PROJECT_SOURCE_DIR}" TIDEMARK_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 
