@@ -49,7 +49,7 @@ void GraphScene::restore(const QJsonObject& saved) {
             open.insert(up);
         return !names.empty();
     });
-    if (open.empty() && saved["open"] != QJsonArray())
+    if (open.empty() && !(saved["open"].isArray() && names.empty()))
         showOverview();
     else
         layOut(std::move(open));
