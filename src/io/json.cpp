@@ -5,31 +5,23 @@
 namespace tidemark {
 namespace {
 
-/// Checks depth in a pass of its own: the parser's callback would take quadratic time on long lists of objects.
-struct DepthGuard : Json::json_sax_t {
+/// In a pass of its own: the parser's callback would take quadratic time on long lists of objects.
+void checkJsonDepth(std::string_view text) {
     int depth = 0;
-
-    bool enter() {
-        if (++depth > deepestJson) refuse("the JSON is nested more than {} deep", deepestJson);
-        return true;
+    bool quoted = false;
+    for (std::size_t at = 0; at < text.size() && depth >= 0; ++at) {
+        const char letter = text[at];
+        if (letter == '"') {
+            quoted = !quoted;
+        } else if (quoted) {
+            at += letter == '\\' ? 1 : 0;
+        } else if (letter == '[' || letter == '{') {
+            if (++depth > deepestJson) refuse("the JSON is nested more than {} deep", deepestJson);
+        } else if (letter == ']' || letter == '}') {
+            --depth;
+        }
     }
-    bool start_object(std::size_t /*size*/) override { return enter(); }
-    bool start_array(std::size_t /*size*/) override { return enter(); }
-    bool end_object() override { return --depth >= 0; }
-    bool end_array() override { return --depth >= 0; }
-    bool null() override { return true; }
-    bool boolean(bool /*value*/) override { return true; }
-    bool number_integer(number_integer_t /*value*/) override { return true; }
-    bool number_unsigned(number_unsigned_t /*value*/) override { return true; }
-    bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return true; }
-    bool string(string_t& /*value*/) override { return true; }
-    bool binary(binary_t& /*value*/) override { return true; }
-    bool key(string_t& /*value*/) override { return true; }
-    bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
-                     const Json::exception& /*error*/) override {
-        return false;
-    }
-};
+}
 
 }  // namespace
 
@@ -37,8 +29,7 @@ Json parseJson(std::string_view text) {
     if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
         refuse("the file is UTF-16 text; JSON must be saved as UTF-8");
     if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) refuse("the file is empty");
-    DepthGuard guard;
-    Json::sax_parse(text, &guard);
+    checkJsonDepth(text);
     return readingJson([&] { return Json::parse(text); });
 }
 

@@ -69,7 +69,7 @@ Graph readByContent(const std::filesystem::path& file, const std::stop_token& st
     const bool isJson = text.starts_with('{') || text.starts_with('[');
     const bool isDot = !isJson && (text.starts_with("digraph") || text.starts_with("strictdigraph") ||
                                    extension == ".dot" || extension == ".gv");
-    if (isDot) return readLayers(layersFromDot(readFile(file, largestTextGraph), stop), stop);
+    if (isDot) return readDot(readFile(file, largestTextGraph), stop);
     if (isJson || extension == ".json") return readJsonGraph(parseJson(readFile(file, largestTextGraph)), stop);
     if (start.front() == '\x08' || extension == ".onnx") return readOnnx(MappedFile(file).bytes(), stop);
     refuse("this is not a torch.export archive (.pt2), nor an ONNX, JSON or DOT graph; {}", howToCapture);

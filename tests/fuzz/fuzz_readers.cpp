@@ -84,7 +84,7 @@ Target chosenTarget() {
     const std::map<std::string, Target> targets{
         {"onnx", [](std::string_view bytes) { analyse(readOnnx(bytes), bytes.size()); }},
         {"json", [](std::string_view bytes) { analyse(readLayers(parseJson(bytes)), bytes.size()); }},
-        {"dot", [](std::string_view bytes) { analyse(readLayers(layersFromDot(bytes)), bytes.size()); }},
+        {"dot", [](std::string_view bytes) { analyse(readDot(bytes), bytes.size()); }},
         {"pt2", [](std::string_view bytes) { analyse(readModel(asFile(asArchive(bytes))), bytes.size()); }},
         {"model", [](std::string_view bytes) { analyse(readModel(asFile(bytes)), bytes.size()); }},
         {"plan", readAndApplyPlan},

@@ -1,5 +1,7 @@
-// Reads a length and that much DOT, and answers with one line of JSON: the graph as layers, or a string that says why
-// not. cgraph keeps its parser in globals, ends the process on some errors, and cannot be interrupted: hence a helper.
+// Reads a length and that much DOT, and answers with one line of JSON records, each ended by a NUL: the graph's header
+// and then its layers, or a string that says why not. One document of them all would take longer to build and free
+// than the DOT takes to parse.
+// cgraph keeps its parser in globals, ends the process on some errors, and cannot be interrupted: hence a helper.
 #include <cgraph.h>
 
 #include <iostream>
@@ -16,8 +18,9 @@ std::string dotComplaint;
 long dotObjects = 0;
 
 /// Ends the process without freeing anything, which would take as long as filling it did.
-[[noreturn]] void answer(const Json& reply) {
-    std::cout << reply.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n' << std::flush;
+[[noreturn]] void answer(std::string records) {
+    std::ranges::replace(records, '\n', ' ');  // In JSON it can only be white space.
+    std::cout << records << '\0' << '\n' << std::flush;
     std::_Exit(0);
 }
 
@@ -36,17 +39,24 @@ int readSome(void* channel, char* buffer, int size) {
 /// `{a b c} -> {d e f}` makes edges by the square of its length.
 long countObject(void* state, int kind, char* name, IDTYPE* id, int creates) {
     if (creates != 0 && ++dotObjects > mostDotObjects)
-        answer(fmt::format("the graph has more than {} nodes and edges", mostDotObjects));
+        answer(jsonText(fmt::format("the graph has more than {} nodes and edges", mostDotObjects)));
     return AgIdDisc.map(state, kind, name, id, creates);
 }
 
-/// Text that starts as a JSON list, object or string is one.
-Json valueOfAttribute(std::string_view text) {
-    if (!text.starts_with('[') && !text.starts_with('{') && !text.starts_with('"')) return text;
-    // Nearly all values are too short to be nested too deeply, and so are read in one pass.
-    if (text.size() > 2 * deepestJson) return Json::accept(text) ? parseJson(text) : Json(text);
-    Json value = Json::parse(text, nullptr, false);
-    return value.is_discarded() ? Json(text) : std::move(value);
+std::string jsonString(std::string_view text) {
+    const auto isPlain = [](char letter) { return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\'; };
+    return std::ranges::all_of(text, isPlain) ? fmt::format("\"{}\"", text) : jsonText(text);
+}
+
+/// An attribute as JSON text, or empty if it is not set. Text that starts as a JSON list, object or string is one.
+std::string attributeText(void* object, Agsym_t* symbol) {
+    const std::string_view text = symbol != nullptr ? agxget(object, symbol) : "";
+    const bool isJson = text.empty() || (text.substr(0, 1).find_first_of("[{\"") == 0 && Json::accept(text));
+    return isJson ? std::string(text) : jsonString(text);
+}
+
+Agsym_t* attributeNamed(Agraph_t* graph, int kind, std::string name) {
+    return agattr(graph, kind, name.data(), nullptr);
 }
 
 using DotFields = std::vector<std::pair<std::string, Agsym_t*>>;
@@ -54,19 +64,20 @@ using DotFields = std::vector<std::pair<std::string, Agsym_t*>>;
 /// Other attributes are Graphviz's own business.
 DotFields fieldsOf(Agraph_t* graph, int kind, std::initializer_list<std::string> names) {
     DotFields fields;
-    for (std::string name : names) {
-        if (Agsym_t* symbol = agattr(graph, kind, name.data(), nullptr))
+    for (const std::string& name : names) {
+        if (Agsym_t* symbol = attributeNamed(graph, kind, name))
             fields.emplace_back(name == "dims" ? "shape" : name, symbol);
     }
     return fields;
 }
 
-Json attributesOf(void* object, const DotFields& fields) {
-    Json values = Json::object();
-    for (const auto& [name, symbol] : fields) {
-        if (const std::string_view text = agxget(object, symbol); !text.empty()) values[name] = valueOfAttribute(text);
-    }
-    return values;
+void appendMember(std::string& object, std::string_view key, std::string_view value) {
+    if (value.empty()) return;
+    object.append(object.back() == '{' ? "\"" : ",\"").append(key).append("\":").append(value);
+}
+
+void appendFields(std::string& object, void* owner, const DotFields& fields) {
+    for (const auto& [name, symbol] : fields) appendMember(object, name, attributeText(owner, symbol));
 }
 
 /// A cluster is a module, named by what follows "cluster_".
@@ -105,38 +116,65 @@ Agraph_t* parseDot(std::string_view text) {
     return graph;
 }
 
-Json convertDot(std::string_view text) {
-    Agraph_t* graph = parseDot(text);
-    const DotFields ofNodes = fieldsOf(
-        graph, AGNODE, {"name",      "role",       "activation", "forward", "backward", "module",  "saves",     "extra",
-                        "gradient",  "parameters", "trainable",  "dims",    "dtype",    "strides", "outputs",   "op",
-                        "arguments", "no_grad",    "autocast",   "source",  "path",     "tied_to", "held_until"});
-    const DotFields ofEdges = fieldsOf(graph, AGEDGE, {"tensor", "control"});
-    const DotFields named = fieldsOf(graph, AGNODE, {"name"});
-    const auto nameOf = [&](Agnode_t* node) { return attributesOf(node, named).value("name", Json(agnameof(node))); };
-    std::unordered_map<Agnode_t*, std::string> modules;
-    findClusters(graph, "", 0, modules);
+class DotConverter {
+public:
+    explicit DotConverter(Agraph_t* graph) : graph_(graph) { findClusters(graph, "", 0, modules_); }
 
-    Json document =
-        attributesOf(graph, fieldsOf(graph, AGRAPH, {"version", "outputs", "modules", "assumptions", "captured"}));
-    Json& list = document["layers"] = Json::array();
-    for (Agnode_t* node = agfstnode(graph); node != nullptr; node = agnxtnode(graph, node)) {
-        Json& layer = list.emplace_back(attributesOf(node, ofNodes));
-        layer.emplace("name", agnameof(node));
-        if (layer.value("role", Json("layer")) != "layer") continue;
-        if (modules.contains(node)) layer.emplace("module", modules.at(node));
-        std::vector<Agedge_t*> edges;
-        for (Agedge_t* edge = agfstin(graph, node); edge != nullptr; edge = agnxtin(graph, edge)) edges.push_back(edge);
-        std::ranges::sort(edges, {}, [](Agedge_t* edge) -> std::uint64_t { return AGSEQ(edge); });
-        layer["inputs"] = Json::array();
-        for (Agedge_t* edge : edges) {
-            const Json given = attributesOf(edge, ofEdges);
-            const bool control = layers::field(given, "control", layers::asFlag).value_or(false);
-            layer[control ? "after" : "inputs"].push_back(given.value("tensor", nameOf(agtail(edge))));
+    std::string run() {
+        const DotFields ofNodes = fieldsOf(
+            graph_, AGNODE, {"role",       "activation", "forward",  "backward", "saves",   "extra",   "gradient",
+                             "parameters", "trainable",  "dims",     "dtype",    "strides", "outputs", "op",
+                             "arguments",  "no_grad",    "autocast", "source",   "path",    "tied_to", "held_until"});
+        text_ += '{';
+        appendFields(text_, graph_,
+                     fieldsOf(graph_, AGRAPH, {"version", "outputs", "modules", "assumptions", "captured"}));
+        for (Agnode_t* node = agfstnode(graph_); node != nullptr; node = agnxtnode(graph_, node)) {
+            text_.append({'}', '\0', '{'});
+            appendMember(text_, "name", nameOf(node));
+            appendFields(text_, node, ofNodes);
+            const std::string role = attributeText(node, role_);
+            const bool isLayer = role.empty() || role == "\"layer\"";
+            std::string module = attributeText(node, module_);
+            if (isLayer && module.empty() && modules_.contains(node)) module = jsonString(modules_.at(node));
+            appendMember(text_, "module", module);
+            if (isLayer) appendEdges(node);
         }
+        return std::move(text_ += '}');
     }
-    return document;
-}
+
+private:
+    std::string nameOf(Agnode_t* node) const {
+        const std::string given = attributeText(node, name_);
+        return given.empty() ? jsonString(agnameof(node)) : given;
+    }
+
+    void appendEdges(Agnode_t* node) {
+        std::vector<Agedge_t*> edges;
+        for (Agedge_t* edge = agfstin(graph_, node); edge != nullptr; edge = agnxtin(graph_, edge))
+            edges.push_back(edge);
+        std::ranges::sort(edges, {}, [](Agedge_t* edge) -> std::uint64_t { return AGSEQ(edge); });
+        std::string inputs, after;
+        for (Agedge_t* edge : edges) {
+            const std::string control = attributeText(edge, control_), tensor = attributeText(edge, tensor_);
+            const bool waits =
+                !control.empty() &&
+                layers::field({{"control", parseJson(control)}}, "control", layers::asFlag).value_or(false);
+            std::string& list = waits ? after : inputs;
+            list.append(list.empty() ? "" : ",").append(tensor.empty() ? nameOf(agtail(edge)) : tensor);
+        }
+        appendMember(text_, "inputs", fmt::format("[{}]", inputs));
+        if (!after.empty()) appendMember(text_, "after", fmt::format("[{}]", after));
+    }
+
+    Agraph_t* graph_;
+    Agsym_t* name_ = attributeNamed(graph_, AGNODE, "name");
+    Agsym_t* role_ = attributeNamed(graph_, AGNODE, "role");
+    Agsym_t* module_ = attributeNamed(graph_, AGNODE, "module");
+    Agsym_t* tensor_ = attributeNamed(graph_, AGEDGE, "tensor");
+    Agsym_t* control_ = attributeNamed(graph_, AGEDGE, "control");
+    std::unordered_map<Agnode_t*, std::string> modules_;
+    std::string text_;
+};
 
 }  // namespace
 }  // namespace tidemark
@@ -146,7 +184,7 @@ int main() try {
     std::cin >> size;
     std::string text(size, '\0');
     if (!std::cin.ignore().read(text.data(), std::ssize(text))) return 1;
-    tidemark::answer(tidemark::convertDot(text));
+    tidemark::answer(tidemark::DotConverter(tidemark::parseDot(text)).run());
 } catch (const std::exception& error) {
-    tidemark::answer(error.what());
+    tidemark::answer(tidemark::jsonText(error.what()));
 }

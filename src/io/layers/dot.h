@@ -1,12 +1,13 @@
 #pragma once
 
 #include <stop_token>
+#include <string_view>
 
-#include "src/io/json.h"
+#include "analysis/graph/graph.h"
 
 namespace tidemark {
 
-/// The document for `readLayers` that a DOT file's nodes, edges, clusters and attributes amount to. Throws InputError.
-Json layersFromDot(std::string_view text, const std::stop_token& stop = {});
+/// Reads a DOT file's nodes, edges, clusters and attributes as layers. Throws InputError.
+Graph readDot(std::string_view text, const std::stop_token& stop = {});
 
 }  // namespace tidemark

@@ -17,20 +17,21 @@ constexpr std::size_t mostEdges = 10'000'000;
 
 class LayersReader {
 public:
-    LayersReader(const Json& header, const Json& list, const std::stop_token& stop)
+    LayersReader(const Json& header, const LayerList& list, const std::stop_token& stop)
         : header_(header), list_(list), stop_(stop) {}
 
     Graph read() {
-        if (!list_.is_array() || list_.empty()) refuse("layers must be a list with at least one layer");
-        if (list_.size() > mostLayers) refuse("the graph has more than {} layers", mostLayers);
+        if (list_.size == 0) refuse("layers must be a list with at least one layer");
+        if (list_.size > mostLayers) refuse("the graph has more than {} layers", mostLayers);
+        tensors_.reserve(list_.size);
+        ops_.reserve(list_.size);
         // Everything is declared before anything is connected, so the order of the list is free.
         forEachLayer(&LayersReader::declare);
         forEachLayer(&LayersReader::connect);
         chooseOutputs();
         orderOperators(graph_);
         linkHeldTensors();
-        const bool unnamed = std::ranges::none_of(list_, [](const Json& entry) { return entry.contains("module"); }) &&
-                             std::ranges::count(graph_.ops, "layer", &Op::type) == 0;
+        const bool unnamed = !namesModules_ && std::ranges::count(graph_.ops, "layer", &Op::type) == 0;
         unnamed ? buildCallsFromRepeats(graph_) : scopes_.buildCalls(graph_);
         field(header_, "modules", [&](const Json& modules) { return describeCalls(modules); });
         graph_.captured = field(header_, "captured", asFlag).value_or(false);
@@ -41,14 +42,15 @@ public:
 
 private:
     void forEachLayer(void (LayersReader::*visit)(const Json&, const std::string&)) {
-        for (std::size_t index = 0; index < list_.size(); ++index) {
+        for (std::size_t index = 0; index < list_.size; ++index) {
             throwIfStopped(stop_);
             std::string name;
             try {
-                if (!list_[index].is_object()) refuse("it must be a JSON object");
-                name = field(list_[index], "name", asText).value_or("");
+                const Json& entry = list_.at(index);
+                if (!entry.is_object()) refuse("it must be a JSON object");
+                name = field(entry, "name", asText).value_or("");
                 if (name.empty()) refuse("it has no name");
-                (this->*visit)(list_[index], name);
+                (this->*visit)(entry, name);
             } catch (const InputError& error) {
                 refuse("layer {}: {}", name.empty() ? std::to_string(index + 1) : fmt::format("'{:.200}'", name),
                        error.what());
@@ -70,6 +72,7 @@ private:
 
     /// Once the operators are in their final order.
     void linkHeldTensors() {
+        if (held_.empty()) return;
         for (const OpId id : graph_.ops.ids()) ops_[graph_.ops[id].name] = id;
         for (const auto& [id, until] : held_) {
             if (!ops_.contains(until))
@@ -137,6 +140,7 @@ private:
             op.autocast = value != false && value != "false";
             return op.autocastType = op.autocast == true ? asDType(value) : op.autocastType;
         });
+        namesModules_ |= entry.contains("module");
         op.call = scopeOf(entry, name);
         graph_.ops.add(std::move(op));
     }
@@ -208,9 +212,10 @@ private:
     }
 
     Argument::Value argumentOf(const Json& value, const Op& op) const {
+        const auto named = [&](const Json& name) { return name.is_null() ? TensorId() : tensorNamed(asText(name)); };
         const auto input = [&](const Json& name) {
-            const TensorId id = name.is_null() ? TensorId() : tensorNamed(asText(name));
-            if (id && std::ranges::find(op.inputs, id) == op.inputs.end())
+            const TensorId id = named(name);
+            if (std::ranges::find(op.inputs, id) == op.inputs.end())
                 refuse("'{:.200}' is not among the layer's inputs", asText(name));
             return id;
         };
@@ -225,7 +230,7 @@ private:
         if (value.contains("number")) return parseNumber<double>(asText(value.at("number"))).value_or(0);
         if (value.contains("tensor")) return input(asText(value.at("tensor")));
         std::vector<TensorId> ids;
-        std::ranges::transform(value.at("tensors"), std::back_inserter(ids), input);
+        std::ranges::transform(value.at("tensors"), std::back_inserter(ids), named);
         return ids;
     }
 
@@ -261,7 +266,7 @@ private:
     }
 
     const Json& header_;
-    const Json& list_;
+    const LayerList& list_;
     const std::stop_token& stop_;
     Graph graph_;
     Scopes scopes_;
@@ -271,6 +276,7 @@ private:
     std::vector<TensorId> previous_;  ///< What a layer reads if it does not say.
     std::vector<std::pair<TensorId, std::string>> held_;
     std::size_t edges_ = 0;
+    bool namesModules_ = false;
 };
 
 }  // namespace
@@ -278,17 +284,25 @@ private:
 
 namespace tidemark {
 
-Graph readLayers(const Json& document, const std::stop_token& stop) {
+Graph readLayers(const Json& header, const LayerList& list, const std::stop_token& stop) {
     using namespace layers;
-    if (document.is_array()) return LayersReader(Json::object(), document, stop).read();
+    if (const auto format = field(header, "format", asText); format && *format != formatName)
+        refuse("its format is '{:.60}', not '{}'", *format, formatName);
+    if (const auto version = field(header, "version", asBytes); version && *version != 1)
+        refuse("it is of version {}, and this Tidemark reads version 1", *version);
+    return LayersReader(header, list, stop).read();
+}
+
+Graph readLayers(const Json& document, const std::stop_token& stop) {
+    const auto listOf = [](const Json& array) {
+        return LayerList{array.is_array() ? array.size() : 0,
+                         [&array](std::size_t index) -> const Json& { return array[index]; }};
+    };
+    if (document.is_array()) return readLayers(Json::object(), listOf(document), stop);
     allowOnlyKeys(document, {"format", "version", "layers", "outputs", "modules", "assumptions", "captured", "$schema"},
                   "the graph");
-    if (const auto format = field(document, "format", asText); format && *format != formatName)
-        refuse("its format is '{:.60}', not '{}'", *format, formatName);
-    if (const auto version = field(document, "version", asBytes); version && *version != 1)
-        refuse("it is of version {}, and this Tidemark reads version 1", *version);
     if (!document.contains("layers")) refuse("the graph has no layers");
-    return LayersReader(document, document.at("layers"), stop).read();
+    return readLayers(document, listOf(document.at("layers")), stop);
 }
 
 }  // namespace tidemark
