@@ -1,11 +1,12 @@
 """Holds Tidemark's ONNX shape rules to ONNX's own test cases and to onnxruntime.
 
-    python tests/onnx/check_shapes.py build/bin/tidemark [--only REGEX]
+    python tests/onnx/check_shapes.py build/bin/tidemark [--only REGEX] [--cases FOLDER...]
     python tests/onnx/check_shapes.py build/bin/tidemark --runtime MODEL.onnx... [--size N]
 
-Each test case of the `onnx` package runs twice, without its declared shapes: as a training step, to compare the
-outputs' shapes and types, and with every input constant, to compare whatever values are folded. With --runtime, the
-shape of every tensor of a model is compared with what onnxruntime computes.
+The test cases are the `onnx` package's, or those in other folders, such as /usr/share/libonnx-testdata/data/node. Each
+runs twice, without its declared shapes: as a training step, to compare the outputs' shapes and types, and with every
+input constant, to compare whatever values are folded. With --runtime, the shape of every tensor of a model is compared
+with what onnxruntime computes.
 """
 
 import argparse
@@ -49,6 +50,8 @@ def load_values(folder, kind, infos):
         field = info.type.WhichOneof("value")
         message = {"sequence_type": onnx.SequenceProto, "optional_type": onnx.OptionalProto}.get(field, TensorProto)
         values.append(message.FromString((folder / f"{kind}_{index}.pb").read_bytes()))
+        if info.type.tensor_type.elem_type == TensorProto.BFLOAT16:  # ONNX 1.12 stores such data as uint16.
+            values[-1].data_type = TensorProto.BFLOAT16
     return values
 
 
@@ -168,6 +171,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tidemark")
     parser.add_argument("--only", default="")
+    parser.add_argument(
+        "--cases", nargs="+", type=Path, default=[Path(onnx.__file__).parent / "backend/test/data/node"]
+    )
     parser.add_argument("--runtime", nargs="+", type=Path)
     parser.add_argument("--size", type=int, default=3, help="for each symbolic size, with --runtime")
     options = parser.parse_args()
@@ -177,7 +183,7 @@ def main():
             for path in options.runtime
         ]
     else:
-        cases = sorted((Path(onnx.__file__).parent / "backend/test/data/node").glob("test_*"))
+        cases = sorted(case for folder in options.cases for case in folder.glob("test_*"))
         cases = [case for case in cases if re.search(options.only, case.name) and not OUT_OF_SCOPE.search(case.name)]
         runs = [
             (what, case, check)
