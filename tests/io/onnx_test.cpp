@@ -36,6 +36,7 @@ class OnnxTest : public QObject {
     static std::int64_t kernelsNamed(const Step& step, std::string_view name) {
         return std::ranges::count(step.kernels, name, &Kernel::name);
     }
+    static double peakOf(const Step& step) { return static_cast<double>(evaluate(step, BoundPlan()).peakBytes); }
     static bool assumes(const Step& step, std::string_view words) {
         return std::ranges::any_of(
             step.assumptions, [&](const std::string& sentence) { return sentence.find(words) != std::string::npos; });
@@ -74,8 +75,7 @@ private slots:
     void aTrainingExportGivesThePeakOfTheModel() {
         const Step step = stepOf(readModel(fixture("resnet50.legacy-train.onnx")), {{"batch", 16}});
         const Step real = stepOf(readModel(sourceFile("resources/samples/resnet50.pt2")), {});
-        const auto peak = [](const Step& each) { return static_cast<double>(evaluate(each, BoundPlan()).peakBytes); };
-        QVERIFY(std::abs(peak(step) / peak(real) - 1) < 0.001);
+        QVERIFY(std::abs(peakOf(step) / peakOf(real) - 1) < 0.001);
         QCOMPARE(pathsOf(*step.graph), pathsOf(*real.graph));
         QVERIFY(!assumes(step, "BatchNorm"));
     }
@@ -85,6 +85,41 @@ private slots:
         QVERIFY(pathsOf(*step.graph).contains("layer3.2.conv2"));
         QCOMPARE(std::ranges::count(findStages(step), true, &Stage::isBlock), 16);
         QVERIFY(assumes(step, "BatchNorm"));
+    }
+
+    void foldedBatchNormsArePutBack() {
+        const Step step = stepOf(readModel(fixture("resnet50.dynamo.onnx")));
+        const Step real = stepOf(readModel(sourceFile("resources/samples/resnet50.pt2")));
+        QCOMPARE(kernelsNamed(step, "native_batch_norm"), kernelsNamed(real, "native_batch_norm"));
+        QVERIFY(std::abs(peakOf(step) / peakOf(real) - 1) < 0.001);
+    }
+
+    void decomposedAttentionGivesThePeakOfTheModel() {
+        const Json sizes = jsonFixture("llama_small.legacy.shapes.json").at("binding");
+        const Step step = stepOf(readModel(fixture("llama_small.legacy.onnx")), sizes);
+        const Step real = stepOf(readModel(sourceFile("resources/samples/llama_small.pt2")));
+        QVERIFY(assumes(step, "attention"));
+        QVERIFY(std::abs(peakOf(step) / peakOf(real) - 1) < 0.01);
+    }
+
+    void decomposedNormAndGeluTrainAsTheirOperators() {
+        OnnxWriter whole, parts;
+        for (OnnxWriter* writer : {&whole, &parts}) {
+            writer->input("x", {512, 32}).weight("w", {32, 32}).weight("gain", {32}).weight("bias", {32});
+            writer->floats("c", {2}).node("MatMul", {"x", "w"}, {"h"}).output("y");
+        }
+        whole.node("LayerNormalization", {"h", "gain", "bias"}, {"n"}).node("Gelu", {"n"}, {"y"});
+        const OnnxWriter::Attribute last{"axes", Shape{-1}};
+        parts.node("ReduceMean", {"h"}, {"mean"}, {last}).node("Sub", {"h", "mean"}, {"centred"});
+        parts.node("Pow", {"centred", "c"}, {"square"}).node("ReduceMean", {"square"}, {"variance"}, {last});
+        parts.node("Add", {"variance", "c"}, {"safe"}).node("Sqrt", {"safe"}, {"spread"});
+        parts.node("Div", {"centred", "spread"}, {"unit"}).node("Mul", {"unit", "gain"}, {"scaled"});
+        parts.node("Add", {"scaled", "bias"}, {"n"}).node("Div", {"n", "c"}, {"small"}).node("Erf", {"small"}, {"erf"});
+        parts.node("Add", {"erf", "c"}, {"gate"}).node("Mul", {"n", "gate"}, {"twice"});
+        parts.node("Mul", {"twice", "c"}, {"y"});
+        QVERIFY(std::ranges::equal(stepOf(parts).kernels, stepOf(whole).kernels, {}, &Kernel::name, &Kernel::name));
+        // A part that something else reads must still run.
+        QCOMPARE(kernelsNamed(stepOf(parts.output("erf")), "erf"), 1);
     }
 
     void namelessGraphsFoldByRepetition() {

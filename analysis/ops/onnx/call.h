@@ -15,6 +15,9 @@ using Arguments = std::vector<Argument>;
 Argument arg(std::string name, std::int64_t value);
 Argument arg(std::string name, const Shape& values);
 
+/// An attribute that the reader adds to a convolution into which the exporter folded a BatchNorm.
+inline constexpr std::string_view foldedBatchNorm = "folded_batch_norm";
+
 /// Thrown by a shape rule that needs elements which only a real run would have.
 struct NeedsValues : std::exception {
     explicit NeedsValues(Operand of) : of(std::move(of)) {}

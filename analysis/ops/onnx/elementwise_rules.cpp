@@ -59,6 +59,16 @@ void addBinary(RuleTable& table, std::string_view type, std::string_view aten, C
         table, {type}, [function, dtype](Call& c) { combine(c, function, dtype); }, pairwise(aten));
 }
 
+void inferPower(Call& c) {
+    combine(c, [](double a, double b) { return std::pow(a, b); });
+}
+
+/// PyTorch takes a constant exponent as a number, and then does not save the result.
+void lowerPower(Call& c) {
+    const bool byNumber = c.x(1).values && c.x(1).elements() == 1 && c.x().shape == c.out.at(0).shape;
+    (byNumber ? as("pow", 1) : pairwise("pow"))(c);
+}
+
 void inferMod(Call& c) {
     if (c.integer("fmod", 0) != 0) return combine(c, [](double a, double b) { return std::fmod(a, b); });
     combine(c, [](double a, double b) { return a - b * std::floor(a / b); });
@@ -180,7 +190,7 @@ void addBinaryRules(RuleTable& table) {
     addBinary(table, "Sub", "sub", [](double a, double b) { return a - b; });
     addBinary(table, "Mul", "mul", [](double a, double b) { return a * b; });
     addBinary(table, "Div", "div", [](double a, double b) { return a / b; });
-    addBinary(table, "Pow", "pow", [](double a, double b) { return std::pow(a, b); });
+    add(table, {"Pow"}, inferPower, lowerPower);
     addBinary(table, "Max", "maximum", [](double a, double b) { return std::max(a, b); });
     addBinary(table, "Min", "minimum", [](double a, double b) { return std::min(a, b); });
     addBinary(

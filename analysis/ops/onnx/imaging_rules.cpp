@@ -3,7 +3,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "analysis/ops/onnx/call.h"
+#include "analysis/ops/onnx/translator.h"
 
 namespace tidemark::onnx {
 namespace {
@@ -88,9 +88,14 @@ void inferConvTranspose(Call& c) {
 }
 
 void lowerConvolution(Call& c) {
-    c.give("convolution", {c.x(), c.x(1), c.optional(2)},
-           {c.named("bias", c.optional(2)), arg("transposed", c.op.type == "ConvTranspose" ? 1 : 0),
+    const bool normalises = c.has(foldedBatchNorm) && c.translator.training();
+    const Operand bias = c.optional(normalises ? INT32_MAX : 2);
+    c.give("convolution", {c.x(), c.x(1), bias},
+           {c.named("bias", bias), arg("transposed", c.op.type == "ConvTranspose" ? 1 : 0),
             arg("groups", c.integer("group", 1))});
+    if (!normalises) return;
+    c.give("batch_norm", {c.out[0], c.optional(2)}, {c.named("bias", c.optional(2))});
+    c.translator.assume("Each BatchNorm that the exporter folded into a convolution is put back.");
 }
 
 /// For the kinds that ATen does not have.

@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "analysis/ops/onnx/recomposition.h"
 #include "analysis/ops/rule.h"
 #include "analysis/step/sizes.h"
 #include "analysis/support/text.h"
@@ -40,6 +41,7 @@ void Translator::run() {
     for (ModuleCall& call : lowered.calls) call.ops = {firstLowered[call.ops.begin], firstLowered[call.ops.end]};
     for (const TensorId output : graph.outputs) addOutput(operands[output]);
     checkDimsWereUsed();
+    recompose(lowered, sourceOf);
 }
 
 Operand Translator::place(const Tensor& tensor) {

@@ -25,6 +25,7 @@ public:
     // What follows is for rules.
 
     Operands emit(std::string_view type, const Operands& inputs, Operands results, Arguments arguments);
+    bool training() const { return step_.setup.mode == Mode::Train; }
     TensorId tensorOf(const Operand& operand);
     /// Runs a branch or one turn of a loop. `inputs` are its own, followed by those of outer scopes.
     Operands runBody(const Graph& body, const Operands& inputs);

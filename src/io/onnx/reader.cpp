@@ -44,6 +44,7 @@ public:
         weights_.assignRoles();
         modules_.buildCalls(graph_);
         weights_.nameByModule();
+        if (model_.producer == "pytorch") markFoldedBatchNorms(graph_);
         noteWhatDiffersFromTraining(graph_, model_.producer == "pytorch");
         return std::move(graph_);
     }

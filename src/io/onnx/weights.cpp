@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/ops/onnx/call.h"
 #include "src/io/onnx/modules.h"
 
 namespace tidemark::onnx {
@@ -118,6 +119,17 @@ void Weights::nameByModule() {
     }
 }
 
+void markFoldedBatchNorms(Graph& graph) {
+    const auto starts = [&](TensorId id, std::string_view text) { return graph.tensors[id].name.starts_with(text); };
+    for (Op& op : graph.ops) {
+        if ((op.type != "Conv" && op.type != "ConvTranspose") || op.inputs.size() != 3) continue;
+        // One exporter renames both weights. In the other, the result keeps the name that it had as BatchNorm's.
+        const bool renamed = starts(op.inputs[1], "onnx::Conv") && starts(op.inputs[2], "onnx::Conv");
+        if (renamed || starts(op.outputs.at(0), "getitem"))
+            op.arguments.push_back({std::string(foldedBatchNorm), Size{1}});
+    }
+}
+
 void noteWhatDiffersFromTraining(Graph& graph, bool fromPyTorch) {
     std::set<std::string_view> types;
     bool training = false;
@@ -126,10 +138,10 @@ void noteWhatDiffersFromTraining(Graph& graph, bool fromPyTorch) {
         training |= op.type == "Dropout" || (op.type == "BatchNormalization" && op.outputs.size() > 1);
     }
     std::vector<std::string_view> differences;
-    if (!training && types.contains("Conv"))
+    if (!training && !fromPyTorch && types.contains("Conv"))
         differences.emplace_back("any BatchNorm after a convolution is folded into it");
-    if (types.contains("Softmax") && types.contains("MatMul"))
-        differences.emplace_back("attention holds whole score matrices, which a fused kernel would not");
+    if (!fromPyTorch && types.contains("Softmax") && types.contains("MatMul"))
+        differences.emplace_back("attention may hold whole score matrices, which a fused kernel would not");
     if (!training) differences.emplace_back("any dropout is gone");
     if (!training && fromPyTorch && types.contains("Gather"))
         differences.emplace_back("a tied weight may be stored twice");

@@ -40,6 +40,9 @@ private:
     std::unordered_map<int, Stored> stored_;
 };
 
+/// For a file from one of PyTorch's exporters, which leave traces of the folding in their names.
+void markFoldedBatchNorms(Graph& graph);
+
 /// Adds to the graph's assumptions how a file exported for inference differs from the model that trains.
 void noteWhatDiffersFromTraining(Graph& graph, bool fromPyTorch);
 
