@@ -169,9 +169,8 @@ std::string sentenceFor(const Clause& clause, const Stages& stages) {
 
 }  // namespace
 
-std::string describe(const Step& step, const BoundPlan& plan) {
+std::string describe(const Step& step, const Stages& stages, const BoundPlan& plan) {
     if (plan.empty()) return "nothing recomputed";
-    const Stages stages = findStages(step);
     std::vector<Clause> clauses = clausesFor(step, plan, stages);
     // A line has room for the two clauses that matter most.
     std::size_t others = 0;

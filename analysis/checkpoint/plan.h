@@ -65,7 +65,4 @@ BoundPlan bindWhatFits(const Step& step, const Plan& plan);
 
 Plan namePlan(const Step& step, const BoundPlan& plan);
 
-/// One line: "layers 0-11 whole; in layers 12-31 drop norm and activation outputs".
-std::string describe(const Step& step, const BoundPlan& plan);
-
 }  // namespace tidemark

@@ -25,6 +25,13 @@ using Stages = std::vector<Stage>;
 
 Stages findStages(const Step& step);
 
+/// One line: "layers 0-11 whole; in layers 12-31 drop norm and activation outputs".
+std::string describe(const Step& step, const Stages& stages, const BoundPlan& plan);
+/// The same, for a caller that describes only one plan.
+inline std::string describe(const Step& step, const BoundPlan& plan) {
+    return describe(step, plan.empty() ? Stages() : findStages(step), plan);
+}
+
 /// Sets each stage's `saves` and `backward` from its `kernels`.
 void placeSavesAndBackward(const Step& step, Stages& stages);
 

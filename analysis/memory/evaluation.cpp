@@ -39,8 +39,13 @@ Lifetime fixedLifetime(const Step& step, StorageId id, const std::vector<int>& r
     int first = storage.creator < 0 ? 0 : runOf[storage.creator];
     if (storage.precedesRepeats && storage.creator > 0) first = std::min(first, runOf[storage.creator - 1] + 1);
     const int last = storage.lastUse + 1 == std::ssize(runOf) ? lastRun : std::max(first, runOf[storage.lastUse]);
-    const bool redone = storage.creator >= 0 && step.kernels[storage.creator].redone && storage.note.empty();
-    return {id, redone ? Category::Recomputed : categoryOf(storage.role), storage.bytes, first, last};
+    Category category = categoryOf(storage.role);
+    if (storage.creator >= 0 && step.kernels[storage.creator].redone && storage.note.empty())
+        category = Category::Recomputed;
+    // A loop keeps its turns whatever the plan. The loss, a scalar, also lasts through backward.
+    if (category == Category::Temporaries && step.forward.contains(storage.creator) && !storage.shape.empty())
+        category = Category::Saved;
+    return {id, category, storage.bytes, first, last};
 }
 
 }  // namespace

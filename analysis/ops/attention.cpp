@@ -112,7 +112,7 @@ Value runUnfused(Tracer& t, Attention a) {
     if (a.dropsOut) weights = dropout(t, weights);
     Value returnedWeights = cast(t, weights, given);
     Value result = cast(t, matmul(t, weights, a.value), given);
-    for (Value local : {query, a.query, a.key, a.value, a.mask, weights, returnedWeights, result}) t.hold(local);
+    t.hold({query, a.query, a.key, a.value, a.mask, weights, returnedWeights, result});
     return result;
 }
 
@@ -132,6 +132,8 @@ Values lowerAttention(Invocation& c) {
         aligned.back() += 8 - aligned.back() % 8;
         a.mask = narrow(c.t, padded(c.t, a.mask, aligned), a.mask->shape);
     }
+    if (backend == &cudaEfficient && needsGrad(a.mask))
+        a.mask = expand(c.t, a.mask, {a.query->size(0), a.query->size(1), a.query->size(2), a.key->size(2)});
     Shape shape = a.query->shape;
     shape.back() = a.value->size(-1);
     return {runFused(c.t, a, *backend, shape)};

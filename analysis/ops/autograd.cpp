@@ -13,10 +13,22 @@ void Node::save(Value value) const {
     std::vector<Save>& saves = tracer_->step_.saves;
     tracer_->tape_[index_].saves.push_back(static_cast<int>(saves.size()));
     saves.push_back({value->storage, tracer_->op, tracer_->now(), {}});
+    if (tracer_->savedAside_ != nullptr) tracer_->savedAside_->emplace_back(value, tracer_->now());
 }
 
 void Node::save(const Values& values) const {
     for (Value value : values) save(value);
+}
+
+void Node::keep(const Values& values) const {
+    if (!*this || tracer_->aside_) return save(values);
+    for (Value value : values) {
+        Storage& storage = tracer_->step_.storages[value->storage];
+        if (storage.role != StorageRole::Activation) continue;
+        storage.role = StorageRole::Temporary;
+        tracer_->step_.kernels[storage.creator].opaque = true;
+        tracer_->kept_.push_back(value);
+    }
 }
 
 Value Node::backward(Value output, std::function<Values(Value)> rule) const {
@@ -32,7 +44,7 @@ void Node::backward(const Values& outputs, std::function<Values(const Values&)> 
 }
 
 Node Tracer::node(Values inputs) {
-    if (!gradEnabled || (phase != Phase::Forward && !redoing_) || std::ranges::none_of(inputs, needsGrad))
+    if (!gradEnabled || (phase != Phase::Forward && !aside_) || std::ranges::none_of(inputs, needsGrad))
         return {this, -1};
     tape_.push_back({op, std::move(inputs)});
     return {this, static_cast<int>(tape_.size()) - 1};
@@ -56,7 +68,7 @@ Value Tracer::conform(Value gradient, const Var& input) {
 void Tracer::accumulate(Value input, Value gradient) {
     Value old = std::exchange(input->grad, gradient);
     if (old == nullptr) return;
-    const bool inPlace = old->base == nullptr && old->isDense() && soleOwner(old);
+    const bool inPlace = !inGraph_ && old->base == nullptr && old->isDense() && soleOwner(old);
     const Layout* both[]{old, gradient};
     input->grad = inPlace ? overwrite({.name = "add_", .elementwise = true}, old, {gradient})
                           : launch({.name = "add", .elementwise = true}, {old, gradient},
@@ -68,6 +80,7 @@ void Tracer::accumulate(Value input, Value gradient) {
 
 // The temporaries of a C++ expression last until all of it is done.
 void Tracer::endStatement() {
+    if (inGraph_) return;
     for (; statementStart_.value < step_.storages.count(); ++statementStart_.value)
         step_.storages[statementStart_].lastUse = now() - 1;
 }
@@ -91,7 +104,7 @@ void Tracer::runNode(Recorded& node, const std::function<void(Value, Value)>& on
 
     for (Value gradient : incoming) {
         if (gradient == nullptr) continue;
-        hold(gradient);
+        if (!inGraph_) hold(gradient);
         --gradientReferences_[gradient->storage];
     }
     for (const int index : node.saves) {
@@ -100,6 +113,8 @@ void Tracer::runNode(Recorded& node, const std::function<void(Value, Value)>& on
         const auto reads = [&](const Kernel& kernel) { return std::ranges::count(kernel.reads, save.storage) > 0; };
         if (!save.use.empty() && std::none_of(step_.kernels.begin() + begin, step_.kernels.end(), reads)) {
             step_.kernels[begin].reads.push_back(save.storage);
+            Storage& storage = step_.storages[save.storage];
+            if (storage.role == StorageRole::Temporary) storage.lastUse = std::max(storage.lastUse, begin);
         }
     }
 
@@ -138,7 +153,8 @@ void Tracer::differentiate(const Values& losses, const std::function<void(Value,
         if (!op) throw;
         refuse("operator {} ({}) has shapes that do not fit it", step_.graph->ops[op].name, step_.graph->ops[op].type);
     }
-    for (Value seed : seeds) hold(seed);
+    hold(seeds);
+    hold(kept_);
     op = {};
 }
 

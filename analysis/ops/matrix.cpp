@@ -61,7 +61,9 @@ Value unfolded(Tracer& t, Value x, const Shape& shape) {
 
 /// Whether a batch times one matrix runs as one tall product. It always does if the matrix needs a gradient.
 bool folds(const Var& batch, const Var& matrix) {
-    return matrix.requiresGrad || viewStrides(batch, {elementsOf(leading(batch, 1)), batch.size(-1)});
+    // A view of a parameter says that it needs one even under `no_grad`.
+    return matrix.requiresGrad || needsGrad(matrix.base) ||
+           viewStrides(batch, {elementsOf(leading(batch, 1)), batch.size(-1)});
 }
 
 /// Each expert's rows times that expert's matrix, as mixtures of experts run them.

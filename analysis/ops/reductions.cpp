@@ -47,6 +47,7 @@ struct OverInput {
 
 constexpr OverInput ofNorm{"div mul"};
 constexpr OverInput ofExtreme{"eq new_zeros masked_fill_"};
+constexpr OverInput ofExtremeOnCuda{"isnan eq mul"};
 
 Values runOverInput(Tracer& t, std::string_view kernel, Value x, std::vector<Layout> outputs, OverInput rule) {
     const Node node = t.node({x});
@@ -70,8 +71,9 @@ Values lowerPicking(Invocation& c) {
 
 Values lowerExtreme(Invocation& c) {
     if (c.inputs.size() == 2) return RuleTable::instance().find(c.op.type == "max" ? "maximum" : "minimum")->lower(c);
-    return c.op.outputs.size() == 2 ? lowerPicking(c)
-                                    : runOverInput(c.t, c.op.type, c.input(0), allOutputs(c), ofExtreme);
+    return c.op.outputs.size() == 2
+               ? lowerPicking(c)
+               : runOverInput(c.t, c.op.type, c.input(0), allOutputs(c), c.t.onCuda() ? ofExtremeOnCuda : ofExtreme);
 }
 
 Values lowerCumulativeSum(Invocation& c) {

@@ -64,12 +64,16 @@ DType Invocation::type(int output) const {
 
 DType Invocation::statedType(int output) const {
     const DType exported = t.step().graph->tensors[op.outputs.at(output)].dtype;
-    // A float32 export cannot tell `to(torch.float32)` from `to(x.dtype)`, but its source line can.
+    if (namesFloat32()) return exported;
+    return typeBeforeWidening && exported == DType::Float32 ? *typeBeforeWidening
+                                                            : storedType(t.step().setup, exported);
+}
+
+bool Invocation::namesFloat32() const {
     const auto says = [&](std::string_view word) { return op.source.find(word) != std::string::npos; };
     // The line that calls transformers' loss function stands for the `logits.float()` inside it.
-    const bool literal =
-        says("float32") || says(".float()") || says("torch.float)") || says("torch.float,") || says("loss_function(");
-    return literal ? exported : storedType(t.step().setup, exported);
+    return says("float32") || says(".float()") || says("torch.float)") || says("torch.float,") ||
+           says("loss_function(");
 }
 
 Layout Invocation::exportedLayout(int output) const {

@@ -15,6 +15,7 @@ struct Invocation {
     Values inputs;  ///< Parallel to `op.inputs`.
     bool inPlace = false;
     bool autocasting = false;
+    std::optional<DType> typeBeforeWidening;  ///< For a cast that follows one to float32 in the same module.
 
     Value input(int index) const { return inputs.at(index); }
     Value tensor(std::string_view name) const;  ///< Null if absent, or a number.
@@ -29,6 +30,8 @@ struct Invocation {
     DType type(int output = 0) const;
     /// The type of a result that the call names outright, as `to` and the factories do.
     DType statedType(int output = 0) const;
+    /// Whether its source line says float32, which a float32 export cannot otherwise tell from `x.dtype`.
+    bool namesFloat32() const;
     Layout contiguous(int output = 0) const { return contiguousLayout(shape(output), type(output)); }
     Layout exportedLayout(int output = 0) const;
     /// The one kernel of an element-wise operator, in place or not. It has the operator's name unless given another.

@@ -65,6 +65,7 @@ Value Tracer::resident(Layout layout, StorageRole role) {
 }
 
 void Tracer::addKernel(const Work& work, const Values& reads, const Values& outputs, Value written) {
+    if (recalledFrom_ != nullptr) return;
     Kernel& kernel = step_.kernels.emplace_back();
     kernel.name = work.name;
     kernel.family = familyOf(work.name);
@@ -112,13 +113,17 @@ void Tracer::addKernel(const Work& work, const Values& reads, const Values& outp
     }
     const KernelTime time = timeFor(step_.setup.device, timed, computed, kernel.bytesMoved);
     kernel.seconds = time.seconds;
+    kernel.arithmeticSeconds = time.arithmeticSeconds;
     kernel.bound = time.bound;
 }
 
 Values Tracer::launchMany(const Work& work, const Values& reads, std::vector<Layout> outputs) {
     const StorageRole role = phase == Phase::Forward ? StorageRole::Activation : StorageRole::Temporary;
     Values made;
-    for (Layout& layout : outputs) made.push_back(allocate(std::move(layout), role, now()));
+    for (Layout& layout : outputs) {
+        made.push_back(recalledFrom_ != nullptr ? &vars_.emplace_back(Var{std::move(layout), recalledFrom_->storage})
+                                                : allocate(std::move(layout), role, now()));
+    }
     addKernel(work, reads, made, nullptr);
     return made;
 }
@@ -131,7 +136,7 @@ Value Tracer::launch(const Work& work, const Values& reads, Layout output) {
 
 Value Tracer::overwrite(const Work& work, Value target, const Values& reads) {
     addKernel(work, reads, {}, target);
-    Value result = untracked(target, target->shape, target->strides);
+    Value result = detach(target);
     result->base = target->base;
     return result;
 }
@@ -160,6 +165,10 @@ void Tracer::hold(Value value) {
     Storage& storage = step_.storages[value->storage];
     // How long an activation outlives the forward pass is up to the plan.
     if (storage.role != StorageRole::Activation || phase == Phase::Forward) storage.lastUse = now() - 1;
+}
+
+void Tracer::hold(const Values& values) {
+    for (Value value : values) hold(value);
 }
 
 }  // namespace tidemark

@@ -36,6 +36,8 @@ public:
     /// Call it before the kernel for inputs and after it for results, as autograd does: early stopping depends on it.
     void save(Value value) const;
     void save(const Values& values) const;
+    /// For tensors set as attributes of a Python node: no plan frees them, and they last until backward has ended.
+    void keep(const Values& values) const;
 
     /// `rule` maps the result's gradient to those of the inputs, null where none is needed. Gives back `output`.
     Value backward(Value output, std::function<Values(Value)> rule) const;
@@ -76,8 +78,11 @@ public:
     /// The same, but not known to autograd as a view, nor connected to it.
     Value untracked(Value of, Shape shape, Shape strides);
 
+    Value detach(Value of) { return untracked(of, of->shape, of->strides); }
+
     /// Something other than a kernel refers to the value until the latest kernel is done.
     void hold(Value value);
+    void hold(const Values& values);
 
     /// In a backward formula: what was made since the last statement lasts until now.
     void endStatement();
@@ -89,9 +94,23 @@ public:
 
     Node node(Values inputs);
 
-    using Body = std::function<Value(const Values& inputs)>;
     /// As `torch.utils.checkpoint`: holds only `saved`, and runs `body` again in backward, as redone kernels.
-    Value checkpoint(const Values& inputs, const Values& saved, const Body& body);
+    Value checkpoint(const Values& inputs, const Values& saved, const std::function<Value(const Values&)>& body);
+
+    using Code = std::function<Values()>;
+    struct Saved {
+        Value value;
+        bool forProduct;  ///< It is an operand of a matrix product.
+    };
+    /// Runs `code` on a tape of its own, which is then dropped. Lists what autograd saved.
+    Values runAside(const Code& code, std::vector<Saved>& saved);
+    /// Runs `code` on a tape of its own, and that tape backward from its results' `gradients`, which may be null.
+    /// Gives the gradients of `inputs`, which must have no history.
+    Values differentiateAside(const Values& inputs, const Code& code, const Values& gradients);
+    /// Runs `code` as a traced graph does, which frees every tensor at its last use and sums no gradient in place.
+    Values asGraph(const Code& code);
+    /// Runs `code` without its kernels, for results that were stored before: they are taken to lie in `store`.
+    Values recall(Value store, const Code& code);
 
     /// Runs backward from scalar losses. `onGradient` takes each leaf and its complete gradient.
     void differentiate(const Values& losses, const std::function<void(Value leaf, Value gradient)>& onGradient);
@@ -113,7 +132,7 @@ private:
     Value allocate(Layout layout, StorageRole role, int creator);
     void addKernel(const Work& work, const Values& reads, const Values& outputs, Value written);
     void runNode(Recorded& node, const std::function<void(Value, Value)>& onGradient);
-    Values redo(const Values& inputs, const Body& body, Value gradient);
+    Values record(const Code& code);
     Value conform(Value gradient, const Var& input);
     void accumulate(Value input, Value gradient);
 
@@ -121,7 +140,11 @@ private:
     std::deque<Var> vars_;
     std::vector<Recorded> tape_;
     Table<StorageId, int> gradientReferences_;
-    bool redoing_ = false;
+    bool aside_ = false;  ///< The tape is not the step's own, and records in any phase.
+    bool inGraph_ = false;
+    Value recalledFrom_ = nullptr;
+    std::vector<std::pair<Value, int>>* savedAside_ = nullptr;  ///< Each with the kernel that follows.
+    Values kept_;
     StorageId statementStart_;
 };
 

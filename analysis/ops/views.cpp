@@ -227,8 +227,7 @@ void addViewRules(RuleTable& table) {
     table.add({"view_as_real", "view_as_complex"}, lowerReinterpret);
     table.add({"alias", "positive", "conj", "_conj", "lift_fresh", "resolve_conj", "resolve_neg"},
               [](Invocation& c) { return Values{sameView(c.t, c.input(0))}; });
-    table.add({"detach"},
-              [](Invocation& c) { return Values{c.t.untracked(c.input(0), c.input(0)->shape, c.input(0)->strides)}; });
+    table.add({"detach"}, [](Invocation& c) { return Values{c.t.detach(c.input(0))}; });
     table.add({"contiguous", "clone", "to", "_to_copy", "type_as"}, lowerCopy);
     // `torch.tensor(...)` fills its result outside the dispatcher.
     table.add({"lift_fresh_copy"}, [](Invocation& c) {

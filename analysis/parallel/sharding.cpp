@@ -63,7 +63,7 @@ private:
         if (bytes == 0 || kernels.empty()) return {};
         return step_.storages.add({.bytes = setup_.device.allocationBytes(bytes),
                                    .role = role,
-                                   .dtype = DType::UInt8,
+                                   .dtype = DType::Opaque,
                                    .shape = {bytes},
                                    .creator = kernels.begin,
                                    .lastUse = kernels.end - 1,

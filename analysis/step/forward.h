@@ -1,11 +1,11 @@
 #pragma once
 
-#include "analysis/ops/tracer.h"
+#include "analysis/step/operator_runner.h"
 
 namespace tidemark {
 
-/// Runs the graph's operators on the Tracer, from the values of its parameters and inputs. Fills in the rest of
-/// `values`, and the step's call extents and unmodelled operators.
-void runForward(Step& step, Tracer& tracer, Table<TensorId, Value>& values);
+/// Runs all of the graph's operators, and holds their results as long as Python would. Fills in the step's call
+/// extents.
+void runForward(Step& step, OperatorRunner& runner);
 
 }  // namespace tidemark

@@ -78,8 +78,8 @@ KernelTime timeFor(const Device& device, const Work& work, DType computed, Bytes
     // The copies are kernels of their own.
     const bool inTurn = device.backend == Backend::Cuda && work.access == Access::Reordered;
     const double busy = inTurn ? arithmetic + traffic : std::max(arithmetic, traffic);
-    if (busy <= device.launchSeconds) return {device.launchSeconds, Bound::Launch};
-    return {busy, arithmetic > traffic ? Bound::Compute : Bound::Memory};
+    if (busy <= device.launchSeconds) return {device.launchSeconds, Bound::Launch, arithmetic};
+    return {busy, arithmetic > traffic ? Bound::Compute : Bound::Memory, arithmetic};
 }
 
 }  // namespace tidemark

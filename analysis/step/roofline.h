@@ -36,6 +36,7 @@ struct Work {
 struct KernelTime {
     double seconds = 0;
     Bound bound = Bound::Launch;
+    double arithmeticSeconds = 0;
 };
 
 /// The longest of arithmetic, memory traffic and the launch itself.

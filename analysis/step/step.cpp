@@ -62,7 +62,7 @@ void runTraining(Step& step, Tracer& t, const Values& losses) {
         leaf->grad = storeGradient(step, t, leaf, gradient);
         if (step.storages[leaf->storage].role == StorageRole::Weight) parameters.push_back(leaf);
     });
-    for (Value loss : losses) t.hold(loss);
+    t.hold(losses);
     step.backward = {step.forward.end, t.now()};
     // Optimizers go through parameters in the model's order.
     std::ranges::sort(parameters, {}, [](Value parameter) { return parameter->storage.value; });
@@ -96,7 +96,8 @@ Step buildStep(std::shared_ptr<const Graph> graph, const Setup& setup) {
 
     Tracer tracer(step);
     Table<TensorId, Value> values = placeResidents(step, tracer);
-    runForward(step, tracer, values);
+    OperatorRunner runner(step, tracer, values);
+    runForward(step, runner);
     const Values losses = setup.mode == Mode::Train ? lossesOf(step, tracer, values) : Values();
     step.forward = {0, tracer.now()};
     if (step.forward.empty()) refuse("the graph does no work");
@@ -125,6 +126,10 @@ Step buildStep(std::shared_ptr<const Graph> graph, const Setup& setup) {
 CallId Step::callOf(int kernel) const {
     const OpId op = kernels[kernel].op;
     return op ? graph->ops[op].call : Graph::root;
+}
+
+std::string Step::shapeLabel(StorageId storage) const {
+    return !storage || storages[storage].dtype == DType::Opaque ? "" : formatShape(storages[storage].shape);
 }
 
 std::string Step::label(StorageId storage) const {

@@ -55,6 +55,7 @@ struct Kernel {
     double matrixFlops = 0;          ///< Matrix products, convolutions and attention; two per multiply-add.
     Bytes bytesMoved = 0;
     double seconds = 0;
+    double arithmeticSeconds = 0;  ///< What its matrix work alone would take, by the roofline.
     bool random = false;
     bool opaque = false;    ///< Stands for work that we cannot name at run time, so no plan may single it out.
     bool measured = false;  ///< `seconds` comes from a trace, not from the roofline.
@@ -115,6 +116,8 @@ struct Step {
 
     /// For people: "layers.3.mlp.act_fn: silu", "gradient of lm_head.weight".
     std::string label(StorageId storage) const;
+    /// "4 × 512 × 64"; empty for a buffer that is only so many bytes, such as a layer's gathered weights.
+    std::string shapeLabel(StorageId storage) const;
     /// The innermost module call of a kernel; the root for kernels of no operator.
     CallId callOf(int kernel) const;
 };

@@ -3,19 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "analysis/step/roofline.h"
-
 namespace tidemark {
-namespace {
-
-double rooflineSeconds(const Step& step, const Device& device, const Kernel& kernel, Bytes moved) {
-    const Work work{.matrixFlops = kernel.matrixFlops,
-                    .engine = kernel.name.starts_with("convolution") ? Engine::Convolution : Engine::Matrix};
-    const DType computed = kernel.outputs.empty() ? DType::Float32 : step.storages[kernel.outputs.front()].dtype;
-    return secondsFor(device, work, computed, moved);
-}
-
-}  // namespace
 
 std::string_view labelOf(Bound bound) {
     static constexpr std::array<std::string_view, boundKinds.size()> labels{"compute", "memory", "launch", "stated"};
@@ -39,14 +27,11 @@ Bound Load::bound() const {
 Bottlenecks bottlenecksOf(const Uses& uses, const Slack& slack) {
     const Step& step = uses.step;
     const Graph& graph = *step.graph;
-    Device instant = step.setup.device;
-    instant.launchSeconds = 0;
     Bottlenecks result{Table<OpId, Load>(graph.ops.size()), Table<CallId, Load>(graph.calls.size())};
     for (int run = 0; run < uses.runs(); ++run) {
         const Kernel& kernel = uses.kernel(run);
         Load load{1, kernel.seconds, kernel.matrixFlops, kernel.bytesMoved};
-        if (kernel.matrixFlops > 0)
-            load.arithmeticSeconds = std::min(kernel.seconds, rooflineSeconds(step, instant, kernel, 0));
+        load.arithmeticSeconds = std::min(kernel.seconds, kernel.arithmeticSeconds);
         load.secondsByBound[static_cast<std::size_t>(kernel.bound)] = kernel.seconds;
         load.slack = slack.slack[run];
         (kernel.op ? result.ops[kernel.op] : kernel.phase == Phase::Update ? result.update : result.loss).add(load);

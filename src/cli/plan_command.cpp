@@ -75,6 +75,7 @@ int runFrontier(const Options& options) {
         return exitDone;
     }
     constexpr std::size_t mostRows = 24;
+    const Stages stages = findStages(step);
     const std::size_t count = frontier.points.size();
     const std::size_t rows = std::min(count, mostRows);
     fmt::print("{}: {}\n\n{:>10} {:>8} {:>12}  Plan\n", printable(step.graph->name), printable(describe(step.setup)),
@@ -83,7 +84,8 @@ int runFrontier(const Options& options) {
         const FrontierPoint& point = frontier.points[rows == 1 ? 0 : row * (count - 1) / (rows - 1)];
         fmt::print("{:>10} {:>+7.2f}% {:>11.2f}%  {}\n", formatBytes(point.peakBytes),
                    100 * point.recomputedSeconds / (point.stepSeconds - point.recomputedSeconds),
-                   100 * (point.stepSeconds / point.leastStepSeconds - 1), printable(describe(step, point.plan)));
+                   100 * (point.stepSeconds / point.leastStepSeconds - 1),
+                   printable(describe(step, stages, point.plan)));
     }
     if (rows < count) fmt::print("\n{} of {} points; --json lists them all.\n", rows, count);
     return exitDone;

@@ -4,6 +4,7 @@
 
 #include "analysis/advice/trial.h"
 #include "analysis/checkpoint/rules.h"
+#include "analysis/checkpoint/stages.h"
 #include "src/io/json.h"
 
 namespace tidemark {

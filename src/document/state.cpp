@@ -105,7 +105,7 @@ Result::Result(const State& state)
       usable(model->headroom.under(model->step, evaluation).usable()),
       applicable(!state.schedule),
       unverified(applicable && isUnverified(model->step, plan)),
-      description(applicable ? describe(model->step, plan) : ""),
+      description(applicable ? describe(model->step, model->stages, plan) : ""),
       repeats(model->step.forward.end) {
     for (const Run& run : evaluation.schedule.runs)
         if (run.repeat) ++repeats[run.kernel];

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analysis/advice/trial.h"
+#include "analysis/checkpoint/stages.h"
 #include "analysis/support/text.h"
 #include "src/io/json.h"
 #include "src/io/setup_options.h"

@@ -3,6 +3,7 @@
 #include "analysis/memory/evaluation.h"
 #include "src/io/json.h"
 #include "src/io/model_file.h"
+#include "tests/support/refusal.h"
 #include "tests/support/registry.h"
 #include "tests/support/toy_model.h"
 
@@ -29,11 +30,13 @@ private slots:
     void matchesPyTorch() {
         QFETCH(int, index);
         const Json& truth = rows_[index];
-        const Step step = buildStep(readModel(sourceFile(truth.at("file"))), measuredSetup());
+        Setup setup = measuredSetup();
+        setup.dims = truth.value("dims", setup.dims);
+        const Step step = buildStep(readModel(sourceFile(truth.at("file"))), setup);
         const Evaluation plain = evaluate(step, BoundPlan());
         QVERIFY(step.unmodelledOps.empty());
-        QCOMPARE(step.parameterBytes, truth.at("parameter_bytes").get<Bytes>());
-        within(static_cast<double>(plain.peakBytes), truth.at("peak_bytes"), 0.001);
+        if (truth.contains("parameter_bytes")) QCOMPARE(step.parameterBytes, truth.at("parameter_bytes").get<Bytes>());
+        within(static_cast<double>(plain.peakBytes), truth.at("peak_bytes"), truth.value("tolerance", 0.001));
         if (truth.contains("forward_flops")) within(plain.forwardFlops, truth.at("forward_flops"), 0.001);
         for (const Json& measured : truth.value("plans", Json::array())) {
             Plan plan;
@@ -43,10 +46,21 @@ private slots:
             within(planned.recomputedFlops, measured.at("recomputed_flops"), 0.001);
         }
         if (!truth.contains("inference_peak_bytes")) return;
-        Setup inference = measuredSetup();
-        inference.mode = Mode::Inference;
-        within(static_cast<double>(evaluate(buildStep(step.graph, inference), BoundPlan()).peakBytes),
-               truth.at("inference_peak_bytes"), 0.05);
+        setup.mode = Mode::Inference;
+        within(static_cast<double>(evaluate(buildStep(step.graph, setup), BoundPlan()).peakBytes),
+               truth.at("inference_peak_bytes"), step.graph->captured ? 0.001 : 0.05);
+    }
+
+    void weightsInALoopTrainAndAScanIsNeverCheckpointed() {
+        const Step step = buildStep(readModel(sourceFile("tests/fixtures/cpu/gated_cell.pt2")), measuredSetup());
+        Bytes gradients = 0;
+        for (const Storage& storage : step.storages)
+            gradients += storage.role == StorageRole::Gradient ? storage.bytes : 0;
+        QCOMPARE(gradients, step.parameterBytes);
+        const Step nested = buildStep(readModel(sourceFile("tests/fixtures/cpu/scan_in_block.pt2")), measuredSetup());
+        Plan plan;
+        plan.recompute.push_back({{{"1"}}});
+        VERIFY_REFUSED(bindPlan(nested, plan), "scan");
     }
 
     void unknownOperatorIsFlaggedAndNotUnderestimated() {

@@ -93,6 +93,7 @@ private slots:
     void exportsReadBackToTheSameStep() {
         for (const char* file : {"resources/samples/llama_small.pt2", "resources/samples/unet.pt2",
                                  "resources/samples/layers.json", "tests/fixtures/cpu/awkward_names.pt2",
+                                 "tests/fixtures/cpu/gated_cell.pt2", "tests/fixtures/cpu/own_function.pt2",
                                  "tests/fixtures/onnx/resnet50.dynamo.onnx", "tests/fixtures/onnx/counted_loop.onnx"}) {
             const Step original = buildStep(readModel(sourceFile(file)), measuredSetup());
             for (const auto write : {graphAsJson, graphAsDot}) {

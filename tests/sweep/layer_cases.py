@@ -1,14 +1,13 @@
-"""Models made of torch.nn's own layers, and graphs with regions and control flow."""
+"""Models made of torch.nn's own layers, and graphs with regions."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import torch
 from case import Case
 from torch import Tensor, nn
-from torch._higher_order_ops import map as map_rows
-from torch._higher_order_ops import scan, while_loop
 from torch.nn import functional as F
 
 
@@ -78,27 +77,6 @@ def autocasting(layer: nn.Module, x: Tensor) -> Tensor:
         return layer(layer(x)).float()
 
 
-def branching(layer: nn.Module, x: Tensor) -> Tensor:
-    return torch.cond(x.abs().sum() > 0, lambda x: layer(x).sin(), lambda x: x.cos(), (x,))
-
-
-def looping(layer: nn.Module, x: Tensor) -> Tensor:
-    start = torch.zeros((), dtype=torch.long, device=x.device)
-    return while_loop(lambda turn, _: turn < 4, lambda turn, x: (turn + 1, layer(x)), (start, x))[1]
-
-
-def scanning(layer: nn.Module, x: Tensor) -> Tensor:
-    def turn(state: Tensor, row: Tensor) -> tuple[Tensor, Tensor]:
-        state = layer(state + row)
-        return state, state.clone()
-
-    return scan(turn, torch.zeros_like(x[0]), x)[1]
-
-
-def mapping(layer: nn.Module, x: Tensor) -> Tensor:
-    return map_rows(lambda row: layer(row).sin(), x)
-
-
 def selecting(layer: nn.Module, x: Tensor) -> Tensor:
     return layer(x[(torch.arange(256, device=x.device) < 128).expand(8, -1)])
 
@@ -107,6 +85,26 @@ def routing(layer: nn.Module, x: Tensor) -> Tensor:
     rows = x.flatten(0, 1)
     (chosen,) = torch.where(torch.arange(2048, device=x.device) < 1024)
     return torch.zeros_like(rows).index_add_(0, chosen, layer(rows[chosen]))
+
+
+class LeanAttention(torch.autograd.Function):
+    """Forward goes by blocks of queries, and backward makes whole score matrices."""
+
+    @staticmethod
+    def forward(ctx: Any, queries: Tensor, keys: Tensor) -> Tensor:
+        ctx.save_for_backward(queries, keys)
+        return torch.cat([(block @ keys.mT).softmax(-1) @ keys for block in queries.chunk(4, 1)], 1)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        queries, keys = ctx.saved_tensors
+        weights, of_weights = (queries @ keys.mT).softmax(-1), gradient @ keys.mT
+        of_scores = weights * (of_weights - (of_weights * weights).sum(-1, keepdim=True))
+        return of_scores @ keys, of_scores.mT @ queries + weights.mT @ gradient
+
+
+def own_function(layer: nn.Module, x: Tensor) -> Tensor:
+    return LeanAttention.apply(layer(x), x)
 
 
 def around(code: Callable[[nn.Module, Tensor], Tensor]) -> Case:
@@ -171,8 +169,7 @@ CASES = [
         )
         for case in (*MODELS, Case("", "resnet18", residual))
     ),
-    *map(around, (without_gradients, autocasting, branching, scanning, mapping)),
-    replace(around(looping), sizes=("turns=4",)),
+    *map(around, (without_gradients, autocasting, own_function)),
     replace(around(selecting), family="sizes that depend on data", sizes=("u0=1024",)),
     replace(around(routing), family="sizes that depend on data", sizes=("u0=1024",)),
 ]

@@ -25,6 +25,7 @@ TOLERANCES = {"plain": 0.01, "plan": 0.02, "inference": 0.01, "autocast": 0.01}
 
 def record_all(options: argparse.Namespace) -> None:
     """Skips what the folder already has."""
+    import control_cases
     import layer_cases
     import operator_cases
     import torch
@@ -37,6 +38,7 @@ def record_all(options: argparse.Namespace) -> None:
     cases = [
         *operator_cases.CASES,
         *layer_cases.CASES,
+        *control_cases.CASES,
         *transformers_cases.CASES,
         *vision_cases.CASES,
     ]

@@ -18,7 +18,6 @@ SIZES = {
     ("num_local_experts", "num_experts"): 4,
     ("moe_intermediate_size",): 96,
     ("vocab_size",): VOCABULARY,
-    ("use_cache",): False,  # A training graph has no key-value cache.
     ("pad_token_id", "bos_token_id", "eos_token_id", "decoder_start_token_id"): 1,
 }
 

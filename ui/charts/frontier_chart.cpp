@@ -216,7 +216,7 @@ QStringList FrontierChart::explain(QPointF pixel) const {
         return {literal(plan->name), literal(describe(plan->result->model->step.setup)),
                 sentenceCase(literal(plan->result->description)), plan->present ? "" : "Click to switch to it"};
     if (const FrontierPoint* point = target.plan)
-        return {"Click to adopt", literal(describe(document_.model().step, point->plan)),
+        return {"Click to adopt", literal(describe(document_.model().step, document_.model().stages, point->plan)),
                 sentenceCase(optimalityText(document_.search().frontier(), point->peakBytes, point->stepSeconds))};
     if (!target.strategy) return {};
     return {legendOf(target.strategy->request.strategy).label,

@@ -73,7 +73,7 @@ Row AlivePanel::rowAt(int index) const {
     const Step& step = document_.result().model->step;
     const Part maker = makerOf(lifetime);
     return {.label = lifetime.storage ? literal(step.label(lifetime.storage)) : "random state of a checkpoint",
-            .detail = lifetime.storage ? literal(formatShape(step.storages[lifetime.storage].shape)) : "",
+            .detail = literal(step.shapeLabel(lifetime.storage)),
             .value = bytesText(lifetime.bytes),
             .swatch = theme().bands[static_cast<int>(lifetime.category)],
             .marked = maker && document_.selection().ops.contains(maker.ops)};

@@ -97,21 +97,28 @@ bool ExportNodes::addControlFlow(ExportScope& scope, const Json& node, const Op&
     std::vector<TensorId> carried, sequences, shared;
     std::size_t bodyIndex = 0;
     Size turns{1};
+    std::string kind, obstacle;
     if (op.type == "higher_order::cond") {
+        kind = "cond";
         bodyIndex = bodyAt(node, 1).at("nodes").size() >= bodyAt(node, 2).at("nodes").size() ? 1 : 2;
         shared = list(3);
         const std::string note = "Where the model branches on data, the branch with more operators is taken.";
         if (std::ranges::count(graph_.assumptions, note) == 0) graph_.assumptions.push_back(note);
     } else if (op.type == "higher_order::while_loop") {
+        kind = "while_loop";
+        obstacle = "its `while_loop` keeps every turn even under a checkpoint";
         bodyIndex = 1;
         carried = list(2);
         shared = list(3);
         turns = values_.unknownSize(++whileLoops_ == 1 ? "turns" : fmt::format("turns{}", whileLoops_));
     } else if (op.type == "higher_order::scan") {
+        kind = "scan";
+        obstacle = "PyTorch cannot run `scan` under a checkpoint";
         carried = list(1);
         sequences = list(2);
         shared = list(3);
     } else if (op.type == "higher_order::map_impl") {
+        kind = "map";
         sequences = list(1);
         shared = list(2);
     } else {
@@ -127,32 +134,31 @@ bool ExportNodes::addControlFlow(ExportScope& scope, const Json& node, const Op&
     requireOperands(op, changing + shared.size(), inputs.size());
     if (inputs.size() < changing) refuse("{} has more operands than its body has inputs", op.type);
     ExportScope inner;
-    std::vector<TensorId> carriedIn;
-    int firstOp = graph_.ops.count();
+    std::vector<TensorId> carriedIn, rows;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
         if (i >= changing) {
             inner.tensors[inputs[i]] = shared[i - changing];
-        } else if (const TensorId input = values_.tensor(inner, inputs[i]); i < carried.size()) {
-            append(withTensors(inModesOf(op), "alias", {carried[i]}, {carriedIn.emplace_back(input)}, graph_),
-                   metadata);
-            firstOp = graph_.ops.count();
-        } else {
-            append(withTensors(inModesOf(op), "select", {sequences[i - carried.size()]}, {input}, graph_), metadata);
+            continue;
         }
+        const bool isRow = i >= carried.size();
+        const TensorId input = (isRow ? rows : carriedIn).emplace_back(values_.tensor(inner, inputs[i]));
+        const TensorId operand = isRow ? sequences[i - carried.size()] : carried[i];
+        append(withTensors(inModesOf(op), isRow ? "select" : "alias", {operand}, {input}, graph_), metadata);
     }
+    const int firstOp = graph_.ops.count();
     addBody(inner, graph, op);
 
     std::vector<TensorId> results;
     for (const std::string& name : tensorNames(graph.at("outputs"))) results.push_back(values_.tensor(inner, name));
-    const auto firstRow = results.begin() + std::min(results.size(), sequences.empty() ? SIZE_MAX : carried.size());
     Op end = withTensors(inModesOf(op), std::string(loopEnd), results, op.outputs, graph_);
-    end.arguments = {{"body_ops", Size{graph_.ops.count() - firstOp}},
-                     {"turns", turns},
-                     {"sequences", sequences},
-                     {"carried_in", carriedIn},
-                     {"carried_out", std::vector(results.begin(), firstRow)},
-                     {"rows", std::vector(firstRow, results.end())}};
+    end.arguments = {{"kind", kind},           {"body_ops", Size{graph_.ops.count() - firstOp}},
+                     {"turns", turns},         {"carried", carriedIn},
+                     {"sequences", sequences}, {"rows", rows},
+                     {"shared", shared}};
     append(std::move(end), metadata);
+    for (CallId call = graph_.ops.back().call; !obstacle.empty() && call != Graph::root;
+         call = graph_.calls[call].parent)
+        graph_.calls[call].cannotRecompute = obstacle;
     controlFlow_ = outerFlow;
     return true;
 }

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <sstream>
 
 #include "analysis/graph/validate.h"
 #include "analysis/step/custom_function.h"
+#include "analysis/step/loop.h"
 #include "src/io/pt2/nodes.h"
 
 namespace tidemark {
@@ -27,6 +29,7 @@ public:
         values_.checkAllDescribed();
         linkProducers(graph_);
         readSymbols(program.at("range_constraints"));
+        followVersion(program.value("torch_version", ""));
 
         const std::string top = entry.substr(0, entry.rfind("models/"));
         const std::string model = std::filesystem::path(entry).stem().string();
@@ -183,6 +186,16 @@ private:
             "The file does not list tied weights, so some may be counted twice; tidemark.capture records them.");
     }
 
+    void followVersion(const std::string& text) {
+        std::pair<int, int> version;
+        char dot = 0;
+        std::istringstream(text) >> version.first >> dot >> version.second;
+        for (Op& op : graph_.ops) {
+            if (op.type == loopEnd && version >= std::pair(2, 11))
+                op.arguments.push_back({std::string(leanMap), Size{1}});
+        }
+    }
+
     /// Early versions write that no parameter needs a gradient, whatever the model says.
     void trainUnmarkedParameters() {
         if (std::ranges::any_of(graph_.tensors, &Tensor::requiresGrad)) return;
@@ -200,7 +213,9 @@ private:
         if (!first || !last) return;
         std::vector<TensorId> saved;
         std::ranges::transform(function.at("saved"), std::back_inserter(saved), named);
-        markCustomFunction(graph_, graph_.tensors[first].producer, graph_.tensors[last].producer, saved);
+        const auto bytes = function.find("backward_bytes");
+        markCustomFunction(graph_, graph_.tensors[first].producer, graph_.tensors[last].producer, saved,
+                           bytes != function.end() ? std::optional(values_.size(*bytes)) : std::nullopt);
     }
 
     void readRecord(const Json& record) {
@@ -218,6 +233,11 @@ private:
                 graph_.tensors[tensor->second].heldUntil = graph_.tensors[until->second].producer;
         }
         for (const Json& function : record.value("functions", Json::array())) readFunction(function);
+        for (const Json& name : record.value("cached", Json::array())) {
+            const auto tensor = scope_.tensors.find(name);
+            if (const OpId maker = tensor != scope_.tensors.end() ? graph_.tensors[tensor->second].producer : OpId())
+                graph_.ops[maker].arguments.push_back({std::string(cachedInInference), Size{1}});
+        }
         const Json labels = record.value("symbols", Json::object());
         for (Symbol& symbol : graph_.symbols) symbol.label = labels.value(symbol.name, symbol.label);
         // A batch of one is traced as two.

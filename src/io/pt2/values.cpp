@@ -117,11 +117,12 @@ Size ExportValues::size(const Json& symInt) {
 void ExportValues::describeTensor(ExportScope& scope, const std::string& name, const Json& meta) {
     constexpr std::size_t mostDimensions = 64;
     const TensorId id = tensor(scope, name);
-    if (described_[id] != 0) return;  // A subgraph's input, which the outer graph has described.
-    described_[id] = 1;
     Tensor& described = graph_.tensors[id];
+    // A subgraph describes its operands a second time, and says of none that it needs a gradient.
+    described.requiresGrad |= meta.at("requires_grad").get<bool>();
+    if (described_[id] != 0) return;
+    described_[id] = 1;
     described.dtype = dtype(meta.at("dtype"));
-    described.requiresGrad = meta.at("requires_grad").get<bool>();
     for (const Json& each : meta.at("sizes")) described.shape.push_back(size(each));
     for (const Json& each : meta.at("strides")) described.strides.push_back(size(each));
     if (described.shape.size() > mostDimensions)

@@ -23,6 +23,7 @@ public:
     std::vector<TensorId> tensorsIn(ExportScope& scope, const Json& argument);
     Argument::Value argument(ExportScope& scope, const Json& argument);
 
+    Size size(const Json& symInt);
     /// A new size that depends on data, for the user to give.
     Size unknownSize(std::string_view name);
 
@@ -35,7 +36,6 @@ public:
     static DType dtype(const Json& scalarType);
 
 private:
-    Size size(const Json& symInt);
     Size sizeArgument(ExportScope& scope, const Json& symIntArgument);
     int symbol(std::string_view name);
 

@@ -22,6 +22,7 @@ from ._archive import replacing, write_archive
 from ._branches import Branches
 from ._errors import CaptureError
 from ._kernels import Args, Kwargs
+from ._key_values import cached_tensors, caching_modules
 from ._libraries import as_in_training
 from ._lifetimes import Lifetimes
 from ._observer import Observer
@@ -55,6 +56,7 @@ def capture(
             except Exception as error:
                 if free_sizes == 0:
                     raise CaptureError(_explain(model, error)) from error
+        record["cached"] = cached_tensors(program.graph, caching_modules(model, call))
         write_archive(program, {"version": 1, **_weights_record(model), **record}, draft)
     return Path(path)
 
@@ -129,7 +131,7 @@ def _export(model: nn.Module, call: tuple[Args, Kwargs], free_sizes: int) -> tup
         "symbols": _symbol_names(program),
         "calls": observer.notes(),
         "held": lifetimes.held(program.graph),
-        "functions": lifetimes.functions(program.graph),
+        "functions": lifetimes.functions(program),
     }
 
 

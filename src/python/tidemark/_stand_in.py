@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
 from ._install import suspended
+from ._kernels import Args, Kwargs
 from ._libraries import cache_parameter, own_checkpointing, without_default_cache
 
 
@@ -18,7 +20,7 @@ class Fakes:
     """Tensors without data. Meta tensors become CPU tensors, because attention on meta has other strides."""
 
     def __init__(self) -> None:
-        self._mode = FakeTensorMode(allow_non_fake_inputs=True, shape_env=ShapeEnv())
+        self.mode = FakeTensorMode(allow_non_fake_inputs=True, shape_env=ShapeEnv())
         self._made: dict[int, tuple[Tensor, Tensor]] = {}
 
     def shared(self, tensor: Tensor) -> Tensor:
@@ -28,7 +30,7 @@ class Fakes:
         return self._made[id(tensor)][1]
 
     def fresh(self, tensor: Tensor) -> Tensor:
-        with self._mode:
+        with self.mode:
             device = "cpu" if tensor.is_meta else tensor.device
             fake = torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype, device=device)
             if isinstance(tensor, nn.Parameter):
@@ -37,15 +39,17 @@ class Fakes:
 
 
 @contextmanager
-def weightless(model: nn.Module, fakes: Fakes) -> Iterator[None]:
-    """The model as it trains without any checkpointing. Whatever is set on its modules meanwhile is discarded."""
+def weightless(model: nn.Module, fakes: Fakes, *, training: bool = True) -> Iterator[None]:
+    """The model without any checkpointing. Whatever is set on its modules meanwhile is discarded."""
     with suspended(model):
         before = [(module, dict(vars(module))) for module in model.modules()]
         try:
             for module, _ in before:
                 _prepare(module, fakes)
-            if not model.training:
-                model.train()
+                if training and (parameter := cache_parameter(module)) is not None:
+                    module.register_forward_pre_hook(partial(_without_cache, parameter), with_kwargs=True)
+            if model.training != training:
+                model.train(training)
             yield
         finally:
             for module, fields in before:
@@ -69,8 +73,7 @@ def _prepare(module: nn.Module, fakes: Fakes) -> None:
         table.update({name: fakes.shared(tensor) for name, tensor in table.items() if tensor is not None})
     fields.update(dict.fromkeys(own_checkpointing(module), False))
     fields.pop("_compiled_call_impl", None)
-    if (parameter := cache_parameter(module)) is not None:
-        module.register_forward_pre_hook(
-            lambda module, args, kwargs: (args, without_default_cache(module, parameter, args, kwargs)),
-            with_kwargs=True,
-        )
+
+
+def _without_cache(parameter: int, module: nn.Module, args: Args, kwargs: Kwargs) -> tuple[Args, Kwargs]:
+    return args, without_default_cache(module, parameter, args, kwargs)

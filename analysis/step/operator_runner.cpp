@@ -1,0 +1,169 @@
+#include "analysis/step/operator_runner.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "analysis/step/loop.h"
+#include "analysis/step/quantised.h"
+#include "analysis/support/error.h"
+
+namespace tidemark {
+
+OperatorRunner::OperatorRunner(Step& step, Tracer& tracer, Table<TensorId, Value>& values)
+    : t(tracer),
+      step_(step),
+      graph_(*step.graph),
+      values_(values),
+      writesSeen_(graph_.tensors.size(), 0),
+      depths_(loopDepths(graph_)) {}
+
+Value OperatorRunner::fetch(TensorId id) {
+    Value old = id ? values_[id] : nullptr;
+    if (old == nullptr) throw std::out_of_range("tensor");
+    const auto write = lastWrite_.find(old->storage.value);
+    if (write == lastWrite_.end() || writesSeen_[id] == writesTo(old) || !needsGrad(write->second)) return old;
+    Value written = write->second;
+    const bool whole = written->elements() >= elementsOf(step_.storages[old->storage].shape);
+    Value fresh = t.detach(old);
+    fresh->base = old->base;
+    t.node({whole ? nullptr : old, written}).backward(fresh, [this, written, whole](Value grad) {
+        Value rest = whole ? nullptr : t.launch({"clone"}, {grad}, layoutLike(*grad));
+        return Values{rest, t.launch({"clone"}, {grad}, layoutLike(*written, grad->dtype))};
+    });
+    bind(id, fresh);
+    return fresh;
+}
+
+Values OperatorRunner::fetch(std::span<const TensorId> ids) {
+    Values values;
+    values.reserve(ids.size());
+    for (const TensorId id : ids) values.push_back(fetch(id));
+    return values;
+}
+
+void OperatorRunner::bind(TensorId id, Value value) {
+    values_[id] = value;
+    writesSeen_[id] = writesTo(value);
+}
+
+std::optional<DType> OperatorRunner::autocastType(const Op& op) const {
+    if (op.autocast) return *op.autocast ? std::optional(op.autocastType) : std::nullopt;
+    if (step_.setup.precision == Precision::AutocastBf16) return DType::BFloat16;
+    if (step_.setup.precision == Precision::AutocastFp16) return DType::Float16;
+    return std::nullopt;
+}
+
+void OperatorRunner::applyAutocast(Invocation& call, Autocast policy, DType lower) {
+    const bool widens =
+        policy == Autocast::Float32 || policy == (t.onCuda() ? Autocast::Float32OnCuda : Autocast::Float32OnCpu);
+    if (policy != Autocast::Lower && !widens) return;
+    // Last argument first, as PyTorch's Linux builds evaluate them: plans count these casts.
+    for (auto input = call.inputs.rbegin(); input != call.inputs.rend(); ++input) {
+        Value x = *input;
+        if (x->dtype != DType::Float32 && !isHalf(x->dtype)) continue;
+        *input = widens ? cast(t, x, DType::Float32) : cast(t, cachedCast(x, lower), lower);
+    }
+}
+
+Value OperatorRunner::cachedCast(Value x, DType lower) {
+    if (!needsGrad(x) || !x->isLeaf || x->dtype != DType::Float32 || depths_[t.op] > 0) return x;
+    if (!cachedCasts_.contains(x)) cachedCasts_[x] = cast(t, x, lower);
+    return cachedCasts_[x];
+}
+
+/// Norms compute in float32 and then cast back to their input's type, which a float32 export does not show.
+void OperatorRunner::followWidening(Invocation& call) {
+    if (call.op.type != "to" || call.inputs.empty()) return;
+    if (!call.namesFloat32()) {
+        if (widened_.first == call.op.call) call.typeBeforeWidening = widened_.second;
+    } else if (isHalf(call.input(0)->dtype)) {
+        widened_ = {call.op.call, call.input(0)->dtype};
+    }
+}
+
+/// Changing a view in place makes autograd copy the gradient on its way out of the view and into it.
+Value OperatorRunner::throughBase(Value result) {
+    Value outer = t.view(result, result->shape, result->strides);
+    return t.node({result}).backward(outer, [this](Value grad) {
+        return Values{t.launch({"clone"}, {t.launch({"clone"}, {grad}, layoutLike(*grad))},
+                               contiguousLayout(grad->shape, grad->dtype))};
+    });
+}
+
+Values OperatorRunner::dispatch(Invocation& call) {
+    const Rule* rule = RuleTable::instance().find(call.op.type);
+    if (rule == nullptr) return {};
+    const auto lower = autocastType(call.op);
+    call.autocasting = lower.has_value();
+    if (lower) followWidening(call);
+    if (lower && !call.inPlace) applyAutocast(call, rule->autocast, *lower);
+    const Values casts = lower ? call.inputs : Values();
+    const int firstKernel = t.now();
+    Values results = hasPackedWeight(call) ? lowerPacked(step_, call) : rule->lower(call);
+    if (t.now() > firstKernel) t.hold(casts);
+    return results;
+}
+
+void OperatorRunner::run(OpId id, const std::function<Values(Invocation&)>& instead) {
+    const Op& op = graph_.ops[id];
+    const bool endsLoop = op.type == loopEnd;
+    const bool training = step_.setup.mode == Mode::Train;
+    const int firstKernel = t.now();
+    const int firstStorage = step_.storages.count();
+    t.gradEnabled = op.gradEnabled && training && depths_[id] == recordedDepth_;
+    Invocation call{t, op, fetch(op.inputs), isInPlace(op.type)};
+    const Values arguments = endsLoop ? Values() : call.inputs;
+    const int writesBefore = arguments.empty() ? 0 : writesTo(arguments.front());
+    Values results = instead ? instead(call) : endsLoop ? finishLoop(*this, call, id) : dispatch(call);
+    if (results.size() < op.outputs.size() || results.empty()) {
+        unmodelled_.insert(op.type);
+        results = lowerUnknown(call);
+    }
+    if (!arguments.empty() && writesTo(arguments.front()) > writesBefore) {
+        if (results.at(0)->base != nullptr) results[0] = throughBase(results[0]);
+        lastWrite_[arguments.front()->storage.value] = results[0];
+    }
+    if (t.now() > firstKernel) t.hold(arguments);
+    if (!training && call.has(cachedInInference)) {
+        Value entry = results.at(0);
+        results[0] = keyValueCache_.emplace_back(copyAs(t, "cat", entry, contiguousLayout(entry->shape, entry->dtype)));
+    }
+    for (std::size_t i = 0; i < op.outputs.size(); ++i) {
+        bind(op.outputs[i], results[i]);
+        if (results[i]->storage.value < firstStorage) continue;
+        t.hold(results[i]);
+        Storage& storage = step_.storages[results[i]->storage];
+        if (!storage.tensor) storage.tensor = op.outputs[i];
+    }
+    if (endsLoop || depths_[id] > 0) t.makeOpaque(firstKernel);
+}
+
+Values OperatorRunner::runBody(Range ops, std::span<const TensorId> parameters, const Values& arguments,
+                               std::span<const TensorId> results, bool recording) {
+    constexpr int longest = 2'000'000;
+    if ((bodyRuns_ += 1 + ops.size() + std::ssize(parameters)) > longest || t.now() > longest)
+        refuse("with its loops unrolled the step has more than {} operators", longest);
+    std::vector<std::pair<TensorId, Value>> before;
+    for (const TensorId tensor : parameters) before.emplace_back(tensor, fetch(tensor));
+    for (OpId op{ops.begin}; op.value < ops.end; ++op.value) {
+        for (const TensorId tensor : graph_.ops[op].outputs) before.emplace_back(tensor, values_[tensor]);
+    }
+    const bool wasEnabled = t.gradEnabled;
+    const int outerDepth = std::exchange(recordedDepth_, recording ? depths_[OpId{ops.end}] + 1 : -1);
+    for (std::size_t i = 0; i < parameters.size(); ++i) bind(parameters[i], arguments.at(i));
+    for (OpId op{ops.begin}; op.value < ops.end; ++op.value) run(op);
+    Values made = fetch(results);
+    for (const auto& [tensor, value] : before) bind(tensor, value);
+    recordedDepth_ = outerDepth;
+    t.gradEnabled = wasEnabled;
+    return made;
+}
+
+void OperatorRunner::endForward() {
+    for (const auto& [weight, copy] : cachedCasts_) t.hold(copy);
+    t.hold(keyValueCache_);
+    step_.unmodelledOps.assign(unmodelled_.begin(), unmodelled_.end());
+}
+
+}  // namespace tidemark
