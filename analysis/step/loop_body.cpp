@@ -7,17 +7,6 @@
 
 namespace tidemark {
 
-Values joined(std::initializer_list<Values> lists) {
-    Values all;
-    for (const Values& list : lists) all.insert(all.end(), list.begin(), list.end());
-    return all;
-}
-
-Values partOf(const Values& values, std::size_t begin, std::size_t end) {
-    if (begin > end || end > values.size()) throw std::out_of_range("results");
-    return {values.begin() + begin, values.begin() + end};
-}
-
 LoopBody::LoopBody(OperatorRunner& runner, const Invocation& end, OpId id)
     : t(end.t), runner_(runner), results_(end.op.inputs) {
     const auto listed = [&](std::string_view name) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/ops/value_lists.h"
 #include "analysis/step/operator_runner.h"
 
 namespace tidemark {
@@ -38,10 +39,6 @@ private:
     Range ops_;
     std::vector<TensorId> parameters_, results_;
 };
-
-Values joined(std::initializer_list<Values> lists);
-/// The values from `begin` to `end`. Throws std::out_of_range.
-Values partOf(const Values& values, std::size_t begin, std::size_t end);
 
 /// `first` is what the first turn made.
 Values runScan(const LoopBody& body, const Values& first);

@@ -2,16 +2,11 @@
 
 #include <algorithm>
 
+#include "analysis/ops/value_lists.h"
 #include "analysis/parallel/sharding.h"
 
 namespace tidemark {
 namespace {
-
-Values joined(std::initializer_list<Values> lists) {
-    Values all;
-    for (const Values& list : lists) all.insert(all.end(), list.begin(), list.end());
-    return all;
-}
 
 class UpdatePass {
 public:
@@ -62,7 +57,7 @@ public:
         if (countsSteps && (!t_.onCuda() || optimizer == Optimizer::AdamWFused)) {
             state([](const Var&) { return contiguousLayout({}, DType::Float32); });
         }
-        for (Value grad : grads_) t_.hold(grad);
+        t_.hold(grads_);
         if (master) inPlace("_foreach_copy_", stored, weights_);
     }
 

@@ -3,6 +3,7 @@
 #include "analysis/memory/evaluation.h"
 #include "src/io/json.h"
 #include "src/io/model_file.h"
+#include "src/io/project/stored_graph.h"
 #include "tests/support/refusal.h"
 #include "tests/support/registry.h"
 #include "tests/support/toy_model.h"
@@ -33,6 +34,8 @@ private slots:
         Setup setup = measuredSetup();
         setup.dims = truth.value("dims", setup.dims);
         const Step step = buildStep(readModel(sourceFile(truth.at("file"))), setup);
+        const auto stored = std::make_shared<const Graph>(readStoredGraph(storedGraphText(*step.graph)));
+        QCOMPARE(buildStep(stored, setup).storages.size(), step.storages.size());
         const Evaluation plain = evaluate(step, BoundPlan());
         QVERIFY(step.unmodelledOps.empty());
         if (truth.contains("parameter_bytes")) QCOMPARE(step.parameterBytes, truth.at("parameter_bytes").get<Bytes>());

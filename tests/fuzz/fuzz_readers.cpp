@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#include <zip.h>
 
 #include <fstream>
 #include <map>
@@ -21,7 +20,12 @@
 #include "src/io/node_link_file.h"
 #include "src/io/onnx/reader.h"
 #include "src/io/plan_file.h"
+#include "src/io/project/manifest.h"
+#include "src/io/project/opening.h"
+#include "src/io/project/project_file.h"
+#include "src/io/project/stored_graph.h"
 #include "src/io/trace_file.h"
+#include "src/io/zip_archive.h"
 
 namespace tidemark {
 namespace {
@@ -32,20 +36,11 @@ std::string asFile(std::string_view bytes) {
     return path;
 }
 
-/// Mutating an archive mostly breaks its checksums, so this target mutates the graph and wraps it.
-std::string asArchive(std::string_view program) {
-    zip_source_t* memory = zip_source_buffer_create(nullptr, 0, 0, nullptr);
-    zip_source_keep(memory);
-    zip_t* archive = zip_open_from_source(memory, ZIP_TRUNCATE, nullptr);
-    const auto index =
-        zip_file_add(archive, "m/models/model.json", zip_source_buffer(archive, program.data(), program.size(), 0), 0);
-    zip_set_file_compression(archive, index, ZIP_CM_STORE, 0);
-    zip_close(archive);
-    std::string bytes(program.size() + 1024, '\0');
-    zip_source_open(memory);
-    bytes.resize(zip_source_read(memory, bytes.data(), bytes.size()));
-    zip_source_free(memory);
-    return bytes;
+/// Mutating an archive mostly breaks its checksums, so these targets mutate an entry and wrap it.
+std::shared_ptr<const Graph> readExport(std::string_view program, std::string_view record) {
+    ZipEntries entries{{"m/models/model.json", std::string(program)}};
+    if (!record.empty()) entries.emplace_back("m/extra/tidemark.json", record);
+    return readModel(asFile(zipped(entries)));
 }
 
 /// A graph that reads must also be safe to analyse and export.
@@ -53,6 +48,7 @@ void analyse(const std::shared_ptr<const Graph>& graph, std::size_t variant) {
     Setup setup = defaultSetup();
     if (variant % 2 == 0) setup.device = findDevice("cpu");
     if (variant % 3 == 0) setup.precision = Precision::AutocastBf16;
+    if (variant % 5 == 0) setup.mode = Mode::Inference;
     for (int attempt = 0; attempt < 3; ++attempt) {
         try {
             const Step step = buildStep(graph, setup);
@@ -78,6 +74,19 @@ void readAndApplyPlan(std::string_view bytes) {
     evaluate(step, readPlan(asFile(bytes), step));
 }
 
+void readCaptureRecord(std::string_view bytes) {
+    static const std::string program = ZipArchive(TIDEMARK_SOURCE_DIR "/tests/fixtures/cpu/own_function.pt2")
+                                           .read("archive/models/model.json", 1 << 20);
+    analyse(readExport(program, bytes), bytes.size());
+}
+
+void readAndBindManifest(std::string_view bytes) {
+    static const auto graph = readModel(TIDEMARK_SOURCE_DIR "/tests/fixtures/cpu/mlp_tiny.pt2");
+    const Project project = readManifest(bytes, [](int) { return std::make_shared<const Trace>(); });
+    const BoundScenario bound = bindScenario(graph, project.present);
+    evaluate(bound.step, bound.plan);
+}
+
 using Target = void (*)(std::string_view);
 
 Target chosenTarget() {
@@ -85,7 +94,12 @@ Target chosenTarget() {
         {"onnx", [](std::string_view bytes) { analyse(readOnnx(bytes), bytes.size()); }},
         {"json", [](std::string_view bytes) { analyse(readLayers(parseJson(bytes)), bytes.size()); }},
         {"dot", [](std::string_view bytes) { analyse(readDot(bytes), bytes.size()); }},
-        {"pt2", [](std::string_view bytes) { analyse(readModel(asFile(asArchive(bytes))), bytes.size()); }},
+        {"pt2", [](std::string_view bytes) { analyse(readExport(bytes, {}), bytes.size()); }},
+        {"pt2-record", readCaptureRecord},
+        {"project", [](std::string_view bytes) { analyse(readProject(asFile(bytes)).graph, bytes.size()); }},
+        {"project-graph", [](std::string_view bytes) { analyse(readStoredGraph(bytes), bytes.size()); }},
+        {"project-manifest", readAndBindManifest},
+        {"project-trace", [](std::string_view bytes) { readStoredTrace(bytes); }},
         {"model", [](std::string_view bytes) { analyse(readModel(asFile(bytes)), bytes.size()); }},
         {"plan", readAndApplyPlan},
         {"device", [](std::string_view bytes) { findDevice(asFile(bytes)); }},

@@ -42,13 +42,13 @@ void checkStoredOp(const Graph& graph, OpId id) {
     const Op& op = graph.ops[id];
     std::vector<TensorId> inputs = op.inputs;
     std::ranges::sort(inputs);
-    const auto isInput = [&](TensorId tensor) {
-        return tensor == TensorId() || std::ranges::binary_search(inputs, tensor);
-    };
+    const auto isInput = [&](TensorId tensor) { return std::ranges::binary_search(inputs, tensor); };
+    // A list can have gaps. Those of a loop or a custom function also name tensors that other operators read.
+    const auto mayBeListed = [&](TensorId tensor) { return isBelowOrNone(tensor, graph.tensors.count()); };
     const auto readsInputs = [&](const Argument& argument) {
         const auto* one = std::get_if<TensorId>(&argument.value);
         const auto* list = std::get_if<std::vector<TensorId>>(&argument.value);
-        return (one == nullptr || (*one && isInput(*one))) && (list == nullptr || std::ranges::all_of(*list, isInput));
+        return (one == nullptr || isInput(*one)) && (list == nullptr || std::ranges::all_of(*list, mayBeListed));
     };
     const auto isTime = [](std::optional<double> seconds) { return !seconds || (*seconds >= 0 && *seconds < 1e12); };
     const bool placed =
