@@ -74,7 +74,7 @@ void readAndApplyPlan(std::string_view bytes) {
     evaluate(step, readPlan(asFile(bytes), step));
 }
 
-void readCaptureRecord(std::string_view bytes) {
+void readRecordOfExport(std::string_view bytes) {
     static const std::string program = ZipArchive(TIDEMARK_SOURCE_DIR "/tests/fixtures/cpu/own_function.pt2")
                                            .read("archive/models/model.json", 1 << 20);
     analyse(readExport(program, bytes), bytes.size());
@@ -95,7 +95,7 @@ Target chosenTarget() {
         {"json", [](std::string_view bytes) { analyse(readLayers(parseJson(bytes)), bytes.size()); }},
         {"dot", [](std::string_view bytes) { analyse(readDot(bytes), bytes.size()); }},
         {"pt2", [](std::string_view bytes) { analyse(readExport(bytes, {}), bytes.size()); }},
-        {"pt2-record", readCaptureRecord},
+        {"pt2-record", readRecordOfExport},
         {"project", [](std::string_view bytes) { analyse(readProject(asFile(bytes)).graph, bytes.size()); }},
         {"project-graph", [](std::string_view bytes) { analyse(readStoredGraph(bytes), bytes.size()); }},
         {"project-manifest", readAndBindManifest},

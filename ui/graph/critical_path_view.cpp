@@ -94,7 +94,7 @@ void CriticalPathView::paintEvent(QPaintEvent* /*event*/) {
     line.adjust(drawLabel(painter, line, secondsText(model.path.seconds), textFont(15, QFont::DemiBold), t.text) + 8, 0,
                 0, 0);
     drawLabel(painter, line,
-              QString("through %1: %2 of the forward and backward time, without checkpoints")
+              QString("for the slowest chain of %1, each taken whole: %2 of the time without checkpoints or update")
                   .arg(countText(std::ssize(model.path.ops), "operator"),
                        percentText(model.path.seconds / (whole.forwardSeconds + whole.backwardSeconds))),
               textFont(), t.muted);

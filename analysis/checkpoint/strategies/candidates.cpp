@@ -56,23 +56,34 @@ StretchSets revolveSets(const Stages& stages, const StageRevolver& revolver, int
     return sets;
 }
 
-StretchSets markerSets(const Step& step, const Stages& stages, const StrategyRequest& request) {
-    const int count = static_cast<int>(stages.size());
-    if (request.strategy == Strategy::Sqrt) return {uniformStretches(stages, std::ceil(std::sqrt(count)))};
-    if (request.strategy == Strategy::EveryBlock) return {blockStretches(stages)};
-    if (request.interval) return {uniformStretches(stages, *request.interval)};
-
-    // The chain only approximates the step, so the simpler strategies' plans can be a little better than its own.
-    StretchSets sets;
-    if (request.strategy != Strategy::Uniform) sets = revolveSets(stages, StageRevolver(step, stages), count + 1);
-    if (request.strategy != Strategy::Revolve) {
-        for (const int interval : countsUpTo(count - 1)) sets.push_back(uniformStretches(stages, interval));
-    }
-    if (request.strategy == Strategy::Chain) {
-        std::ranges::move(chainStretches(step, stages, request.stop), std::back_inserter(sets));
-    }
+/// Revolve's plans for every number of slots, and no plan at all.
+StretchSets allRevolveSets(const Step& step, const Stages& stages) {
+    StretchSets sets = revolveSets(stages, StageRevolver(step, stages), static_cast<int>(stages.size()) + 1);
     sets.emplace_back();
     return sets;
+}
+
+/// Every interval, and no plan at all.
+StretchSets uniformSets(const Stages& stages) {
+    StretchSets sets;
+    for (const int interval : countsUpTo(static_cast<int>(stages.size()) - 1))
+        sets.push_back(uniformStretches(stages, interval));
+    sets.emplace_back();
+    return sets;
+}
+
+/// The chain only approximates the step, so the simpler strategies' plans can be a little better than its own.
+StretchSets chainSets(const Step& step, const Stages& stages, const std::stop_token& stop) {
+    StretchSets sets = allRevolveSets(step, stages);
+    std::ranges::move(uniformSets(stages), std::back_inserter(sets));
+    std::ranges::move(chainStretches(step, stages, stop), std::back_inserter(sets));
+    return sets;
+}
+
+std::vector<Candidate> evictionCandidates(const Step& step, const Stages& stages, const std::stop_token& stop) {
+    auto candidates = scorePlans(step, stages, {{}}, stop);
+    addOrders(candidates, step, evictionLadder(problemOf(step), 24, stop), stop);
+    return candidates;
 }
 
 /// The default planner's plans are candidates too, so that this is never the worse of the two.
@@ -103,14 +114,26 @@ Evaluation Candidate::evaluation(const Step& step) const {
 
 std::vector<Candidate> candidatesOf(const Step& step, const Stages& stages, const StrategyRequest& request,
                                     Bytes budget) {
-    if (step.backward.empty() || stages.empty()) return scorePlans(step, stages, {{}}, request.stop);
-    if (request.strategy == Strategy::Free) return freeCandidates(step, stages, request, budget);
-    if (request.strategy != Strategy::Dtr) {
-        return scorePlans(step, stages, markerSets(step, stages, request), request.stop);
+    const auto scored = [&](const StretchSets& sets) { return scorePlans(step, stages, sets, request.stop); };
+    if (step.backward.empty() || stages.empty()) return scored(StretchSets(1));
+    switch (request.strategy) {
+        case Strategy::Sqrt:
+            return scored({uniformStretches(stages, std::ceil(std::sqrt(stages.size())))});
+        case Strategy::Uniform:
+            return scored(request.interval ? StretchSets{uniformStretches(stages, *request.interval)}
+                                           : uniformSets(stages));
+        case Strategy::EveryBlock:
+            return scored({blockStretches(stages)});
+        case Strategy::Revolve:
+            return scored(allRevolveSets(step, stages));
+        case Strategy::Chain:
+            return scored(chainSets(step, stages, request.stop));
+        case Strategy::Dtr:
+            return evictionCandidates(step, stages, request.stop);
+        case Strategy::Free:
+            break;
     }
-    auto candidates = scorePlans(step, stages, {{}}, request.stop);
-    addOrders(candidates, step, evictionLadder(problemOf(step), 24, request.stop), request.stop);
-    return candidates;
+    return freeCandidates(step, stages, request, budget);
 }
 
 std::vector<Candidate> revolveCandidates(const Step& step, const Stages& stages, int slotCount,

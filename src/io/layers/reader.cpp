@@ -5,9 +5,9 @@
 #include "analysis/graph/arguments.h"
 #include "analysis/graph/order.h"
 #include "analysis/graph/repeats.h"
-#include "analysis/graph/scopes.h"
 #include "analysis/support/text.h"
 #include "src/io/layers/fields.h"
+#include "src/io/layers/modules.h"
 
 namespace tidemark::layers {
 namespace {
@@ -33,7 +33,10 @@ public:
         linkHeldTensors();
         const bool unnamed = !namesModules_ && std::ranges::count(graph_.ops, "layer", &Op::type) == 0;
         unnamed ? buildCallsFromRepeats(graph_) : scopes_.buildCalls(graph_);
-        field(header_, "modules", [&](const Json& modules) { return describeCalls(modules); });
+        field(header_, "modules", [&](const Json& modules) {
+            describeCalls(graph_, modules);
+            return true;
+        });
         graph_.captured = field(header_, "captured", asFlag).value_or(false);
         std::ranges::copy(field(header_, "assumptions", asNames).value_or(std::vector<std::string>()),
                           std::back_inserter(graph_.assumptions));
@@ -141,29 +144,8 @@ private:
             return op.autocastType = op.autocast == true ? asDType(value) : op.autocastType;
         });
         namesModules_ |= entry.contains("module");
-        op.call = scopeOf(entry, name);
+        op.call = scopeOfLayer(scopes_, entry, name);
         graph_.ops.add(std::move(op));
-    }
-
-    /// A list names each call around the layer. A path stands for each of its prefixes. A layer without an operator
-    /// is a module in itself, so that a marker can stand on either side of it.
-    CallId scopeOf(const Json& entry, const std::string& name) {
-        constexpr std::size_t longestPath = 2000;
-        CallId scope = Graph::root;
-        const std::vector<std::string> given = field(entry, "module", asNames).value_or(std::vector<std::string>());
-        if (entry.contains("module") && entry.at("module").is_array()) {
-            for (const std::string& frame : given) scope = scopes_.within(scope, frame, pathOfFrame(frame));
-            return scope;
-        }
-        std::string path = given.empty() ? "" : given.front();
-        if (path.size() > longestPath) refuse("its module's path is longer than {} bytes", longestPath);
-        for (std::size_t end = 0; end < path.size();) {
-            end = path.find('.', end + 1);
-            scope = scopes_.within(scope, path.substr(0, end), path.substr(0, end));
-        }
-        if (entry.contains("op") && !given.empty()) return scope;
-        path = path.empty() || name.starts_with(path + '.') ? name : path + '.' + name;
-        return scopes_.within(scope, path, path);
     }
 
     void tie(TensorId id, TensorId twin) {
@@ -248,21 +230,6 @@ private:
         for (const Op& op : graph_.ops)
             std::ranges::copy_if(op.outputs, std::back_inserter(graph_.outputs),
                                  [&](TensorId id) { return read[id] == 0; });
-    }
-
-    bool describeCalls(const Json& modules) {
-        for (ModuleCall& call : graph_.calls) {
-            for (const int ordinal : {0, call.ordinal}) {
-                const auto entry = modules.find(frameName(call.path, ordinal));
-                if (entry == modules.end()) continue;
-                allowOnlyKeys(*entry, {"class", "cannot_recompute", "code_before"}, "a module");
-                call.type = field(*entry, "class", asText).value_or(call.type);
-                if (ordinal != call.ordinal) continue;
-                call.cannotRecompute = field(*entry, "cannot_recompute", asText).value_or("");
-                call.codeBefore = field(*entry, "code_before", asFlag).value_or(false);
-            }
-        }
-        return true;
     }
 
     const Json& header_;

@@ -5,9 +5,10 @@
 #include <sstream>
 
 #include "analysis/graph/validate.h"
-#include "analysis/step/custom_function.h"
 #include "analysis/step/loop.h"
+#include "src/io/pt2/capture_record.h"
 #include "src/io/pt2/nodes.h"
+#include "src/io/pt2/tying.h"
 
 namespace tidemark {
 namespace {
@@ -36,11 +37,11 @@ public:
         const std::string record = top + "extra/tidemark.json";
         const std::string weights = top + "data/weights/" + model + "_weights_config.json";
         if (archive_.has(record)) {
-            readRecord(parseJson(archive_.read(record, largestEntry)));
+            readCaptureRecord(parseJson(archive_.read(record, largestEntry)), graph_, scope_, values_);
         } else if (archive_.has(weights)) {
-            readTying(parseJson(archive_.read(weights, largestEntry)).at("config"));
+            WeightTying(graph_).readTying(parseJson(archive_.read(weights, largestEntry)).at("config"));
         } else {
-            inferTying();
+            WeightTying(graph_).inferTying();
         }
         if (entry == legacyEntry) trainUnmarkedParameters();
         if (!graph_.captured) nodes_.inferVariables();
@@ -95,7 +96,6 @@ private:
                     const TensorId id = values_.tensor(scope_, item.value().at("arg").at("name"));
                     graph_.tensors[id].role = kind->second.first;
                     graph_.tensors[id].path = item.value().at(kind->second.second);
-                    byPath_[graph_.tensors[id].path] = id;
                 } else if (item.key() == "user_input") {
                     appendTensors(item.value().at("arg"), graph_.inputs);
                 }
@@ -136,56 +136,6 @@ private:
         }
     }
 
-    void tie(const std::vector<std::string>& paths) {
-        TensorId first;
-        for (const std::string& path : paths) {
-            const auto found = byPath_.find(path);
-            if (found == byPath_.end() || found->second == first || graph_.tensors[found->second].tiedTo) continue;
-            Tensor& tensor = graph_.tensors[found->second];
-            if (!first) first = found->second;
-            // Tensors that share a storage but not a shape are parts of one flat buffer.
-            const bool same =
-                std::ranges::equal(tensor.shape, graph_.tensors[first].shape, {}, &Size::exported, &Size::exported);
-            if (first != found->second && same) tensor.tiedTo = first;
-        }
-    }
-
-    void readTying(const Json& config) {
-        std::map<std::string, std::vector<std::string>> sharers;
-        for (const auto& item : config.items()) {
-            const Json meta = item.value().value("tensor_meta", Json());
-            sharers[item.value().at("path_name").dump() + (meta.is_object() ? meta.at("storage_offset").dump() : "")]
-                .push_back(item.key());
-        }
-        // Without real weights torch files them all under one name, which says nothing about tying.
-        const bool weightless = config.size() > 2 && sharers.size() == 1;
-        if (!weightless) {
-            for (const auto& [storage, paths] : sharers) tie(paths);
-        } else {
-            inferTying();
-        }
-    }
-
-    /// An export uses one name of a tied weight throughout, so a module then reads a parameter that is not its own.
-    void inferTying() {
-        Table<TensorId, char> read(graph_.tensors.size(), 0);
-        for (const Op& op : graph_.ops) {
-            for (const TensorId input : op.inputs) read[input] = 1;
-        }
-        for (const Op& op : graph_.ops) {
-            for (const TensorId input : op.inputs) {
-                const std::string& path = graph_.tensors[input].path;
-                if (graph_.tensors[input].role != TensorRole::Parameter) continue;
-                const std::string own =
-                    fmt::format("{}.{}", graph_.calls[op.call].path, path.substr(path.rfind('.') + 1));
-                if (const auto twin = byPath_.find(own); twin != byPath_.end() && read[twin->second] == 0)
-                    tie(twin->second < input ? std::vector{own, path} : std::vector{path, own});
-            }
-        }
-        graph_.assumptions.emplace_back(
-            "The file does not list tied weights, so some may be counted twice; tidemark.capture records them.");
-    }
-
     void followVersion(const std::string& text) {
         std::pair<int, int> version;
         char dot = 0;
@@ -203,67 +153,12 @@ private:
         graph_.assumptions.emplace_back("The file does not say which parameters are frozen, so all are trained.");
     }
 
-    void readFunction(const Json& function) {
-        const auto named = [&](const Json& name) {
-            const auto found = scope_.tensors.find(name.get<std::string>());
-            return found != scope_.tensors.end() ? found->second : TensorId();
-        };
-        const TensorId first = named(function.at("first"));
-        const TensorId last = named(function.at("last"));
-        if (!first || !last) return;
-        std::vector<TensorId> saved;
-        std::ranges::transform(function.at("saved"), std::back_inserter(saved), named);
-        const auto bytes = function.find("backward_bytes");
-        markCustomFunction(graph_, graph_.tensors[first].producer, graph_.tensors[last].producer, saved,
-                           bytes != function.end() ? std::optional(values_.size(*bytes)) : std::nullopt);
-    }
-
-    void readRecord(const Json& record) {
-        graph_.captured = true;
-        for (const Json& paths : record.value("tied", Json::array())) tie(paths);
-        for (const Json& path : record.value("frozen", Json::array())) {
-            if (const auto found = byPath_.find(path); found != byPath_.end())
-                graph_.tensors[found->second].requiresGrad = false;
-        }
-        const Json held = record.value("held", Json::object());
-        for (const auto& item : held.items()) {
-            const auto tensor = scope_.tensors.find(item.key());
-            const auto until = scope_.tensors.find(item.value());
-            if (tensor != scope_.tensors.end() && until != scope_.tensors.end())
-                graph_.tensors[tensor->second].heldUntil = graph_.tensors[until->second].producer;
-        }
-        for (const Json& function : record.value("functions", Json::array())) readFunction(function);
-        for (const Json& name : record.value("cached", Json::array())) {
-            const auto tensor = scope_.tensors.find(name);
-            if (const OpId maker = tensor != scope_.tensors.end() ? graph_.tensors[tensor->second].producer : OpId())
-                graph_.ops[maker].arguments.push_back({std::string(cachedInInference), Size{1}});
-        }
-        const Json labels = record.value("symbols", Json::object());
-        for (Symbol& symbol : graph_.symbols) symbol.label = labels.value(symbol.name, symbol.label);
-        // A batch of one is traced as two.
-        if (record.value("sizes", Json::object()).value("batch", Json()) == 1) {
-            for (Symbol& symbol : graph_.symbols) symbol.exported = symbol.label == "batch" ? 1 : symbol.exported;
-        }
-        std::multimap<std::string_view, ModuleCall*> calls;
-        for (ModuleCall& call : graph_.calls) calls.emplace(call.path, &call);
-        for (const Json& entry : record.value("calls", Json::array())) {
-            for (auto [found, end] = calls.equal_range(entry.at("module").get_ref<const std::string&>()); found != end;
-                 ++found) {
-                ModuleCall& call = *found->second;
-                if (entry.value("call", call.ordinal) != call.ordinal) continue;
-                call.cannotRecompute = entry.value("cannot_recompute", call.cannotRecompute);
-                call.codeBefore = entry.value("code_before", call.codeBefore);
-            }
-        }
-    }
-
     const ZipArchive& archive_;
     const std::stop_token& stop_;
     Graph graph_;
     ExportScope scope_;
     ExportValues values_{graph_};
     ExportNodes nodes_{graph_, values_};
-    std::map<std::string, TensorId> byPath_;
 };
 
 }  // namespace
