@@ -1,4 +1,4 @@
-// Reads a length and that much DOT, and answers with one line of JSON records, each ended by a NUL: the graph's header
+// Reads a length and that much DOT, and answers with one line of JSON records, separated by NULs: the graph's header
 // and then its layers, or a string that says why not. One document of them all would take longer to build and free
 // than the DOT takes to parse.
 // cgraph keeps its parser in globals, ends the process on some errors, and cannot be interrupted: hence a helper.
@@ -20,7 +20,7 @@ long dotObjects = 0;
 /// Ends the process without freeing anything, which would take as long as filling it did.
 [[noreturn]] void answer(std::string records) {
     std::ranges::replace(records, '\n', ' ');  // In JSON it can only be white space.
-    std::cout << records << '\0' << '\n' << std::flush;
+    std::cout << records << '\n' << std::flush;
     std::_Exit(0);
 }
 
