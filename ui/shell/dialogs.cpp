@@ -117,6 +117,12 @@ void showKeys(QWidget* parent) {
              {"Change the budget", "Drag the dashed line"},
              {"List what is alive", "Click the timeline. Esc returns to the peak"},
              {"Open a module", "Double-click it, or Return"},
+             {"Move through the graph", "↑ ↓, with Shift along edges. → enters, ← leaves"},
+             {"Unfold all, or fold back", "E, O"},
+             {"Find in the graph", "Ctrl+F, then Return for each hit"},
+             {"Inspect the selection", "Alt+Return"},
+             {"Choose colours or bands", "1, 2, 3 in the graph or the timeline"},
+             {"Pin a note", "N, or the context menu"},
              {"Zoom, pan, fit", "W S, A D, F. Ctrl+wheel zooms the graph"}})
         form->addRow(new Caption(what), new Caption(how, &Theme::text));
     dialog->show();
