@@ -1,5 +1,10 @@
 #include "analysis/advice/trial.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+
 #include "analysis/checkpoint/quick_plans.h"
 
 namespace tidemark {
@@ -43,11 +48,26 @@ FrontierPoint Trials::best(const Frontier& frontier, bool pinned) const {
     }
     if (anyWithin && !pinned) {
         if (const Trial quick = runQuickPlan(); quick.fits()) {
-            const BoundPlan plan = bindPlan(step_, quick.plan);
-            return {plan, quick.peakBytes, quick.stepSeconds, evaluate(step_, plan).recomputedSeconds};
+            // The allocator may get through with fewer stages recomputed than the quick plan settled for.
+            const Stages stages = findStages(step_);
+            const auto fails = [&](int count) { return !run(recomputeFirstStages(step_, stages, count)).fits(); };
+            const int all = static_cast<int>(stages.size());
+            BoundPlan plan = recomputeFirstStages(step_, stages, *std::ranges::partition_point(std::views::iota(0, all + 1), [&](int count) { return count < all && fails(count); }));
+            if (const Trial fewer = run(plan); !fewer.fits() || fewer.stepSeconds > quick.stepSeconds)
+                plan = bindPlan(step_, quick.plan);
+            const Evaluation chosen = evaluate(step_, plan);
+            return {plan, chosen.peakBytes, chosen.stepSeconds, chosen.recomputedSeconds};
         }
     }
     return frontier.points.front();
+}
+
+std::string whyNotFaster(const Frontier& frontier, Bytes limit, double stepSeconds) {
+    const FrontierPoint* faster = frontier.within(limit);
+    if (faster == nullptr || faster->stepSeconds > 0.99 * stepSeconds) return {};
+    return fmt::format("A plan at +{:.1f}% has a low enough peak, but would fragment PyTorch's default allocator beyond the device. "
+                       "With expandable segments, give a budget to get it.",
+                       100 * faster->recomputedSeconds / (faster->stepSeconds - faster->recomputedSeconds));
 }
 
 }  // namespace tidemark

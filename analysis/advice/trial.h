@@ -41,4 +41,7 @@ private:
     Headroom room_;
 };
 
+/// For the device's best plan, if it is clearly slower than the frontier promises within `limit`: the reason.
+std::string whyNotFaster(const Frontier& frontier, Bytes limit, double stepSeconds);
+
 }  // namespace tidemark
