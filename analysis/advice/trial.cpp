@@ -52,7 +52,10 @@ FrontierPoint Trials::best(const Frontier& frontier, bool pinned) const {
             const Stages stages = findStages(step_);
             const auto fails = [&](int count) { return !run(recomputeFirstStages(step_, stages, count)).fits(); };
             const int all = static_cast<int>(stages.size());
-            BoundPlan plan = recomputeFirstStages(step_, stages, *std::ranges::partition_point(std::views::iota(0, all + 1), [&](int count) { return count < all && fails(count); }));
+            BoundPlan plan = recomputeFirstStages(
+                step_, stages, *std::ranges::partition_point(std::views::iota(0, all + 1), [&](int count) {
+                    return count < all && fails(count);
+                }));
             if (const Trial fewer = run(plan); !fewer.fits() || fewer.stepSeconds > quick.stepSeconds)
                 plan = bindPlan(step_, quick.plan);
             const Evaluation chosen = evaluate(step_, plan);
@@ -65,9 +68,10 @@ FrontierPoint Trials::best(const Frontier& frontier, bool pinned) const {
 std::string whyNotFaster(const Frontier& frontier, Bytes limit, double stepSeconds) {
     const FrontierPoint* faster = frontier.within(limit);
     if (faster == nullptr || faster->stepSeconds > 0.99 * stepSeconds) return {};
-    return fmt::format("A plan at +{:.1f}% has a low enough peak, but would fragment PyTorch's default allocator beyond the device. "
-                       "With expandable segments, give a budget to get it.",
-                       100 * faster->recomputedSeconds / (faster->stepSeconds - faster->recomputedSeconds));
+    return fmt::format(
+        "A plan at +{:.1f}% has a low enough peak, but would fragment PyTorch's default allocator beyond the device. "
+        "With expandable segments, give a budget to get it.",
+        100 * faster->recomputedSeconds / (faster->stepSeconds - faster->recomputedSeconds));
 }
 
 }  // namespace tidemark

@@ -29,10 +29,13 @@ int nothingFits(const Options& options, const std::string& budget, Bytes lowest,
                                  formatBytes(lowest), lowest, cause.empty() ? "" : ", held there " + cause));
 }
 
-std::optional<FrontierPoint> bestPlanOrWhyNone(const Options& options, const Opened& input) {
+std::optional<FrontierPoint> bestPlanOrWhyNone(const Options& options, Opened& input) {
     const Trials trials(input.step, budgetInBytes(options, input));
     const bool pinned = !options.pin.empty() || !input.project.present.pinned.empty();
-    FrontierPoint best = trials.best(frontierFor(options, input), pinned);
+    const Frontier frontier = frontierFor(options, input);
+    FrontierPoint best = trials.best(frontier, pinned);
+    if (const std::string why = whyNotFaster(frontier, trials.limit(), best.stepSeconds); !why.empty())
+        input.step.assumptions.push_back(why);
     const Bytes limit = trials.run(best.plan).limitBytes;
     if (best.peakBytes <= limit) return best;
     nothingFits(options, formatBytes(limit), best.peakBytes,
@@ -43,7 +46,7 @@ std::optional<FrontierPoint> bestPlanOrWhyNone(const Options& options, const Ope
 int runPlan(const Options& options) {
     const auto budget = options.budget.empty() ? std::nullopt : std::optional(parseBudget(options.budget));
     if (namesStrategy(options, budget)) return runStrategyPlan(options, budget);
-    const Opened input = openInput(options);
+    Opened input = openInput(options);
     const Step& step = input.step;
     const auto& saved = input.project.present.budget;
     if (saved && saved->unit == Budget::Unit::Slots) return runStrategyPlan(options, saved);

@@ -66,9 +66,11 @@ std::vector<Remark> remarksOf(const Document& document) {
             notes.push_back({"No plan goes below " + bytesText(lowest) + ": " + largestParts(search.floor())});
     }
     if (searched && !document.state().budget && !result.plan.empty() && result.plan == search.bestForDevice()) {
-        const std::string why = whyNotFaster(search.frontier(), document.state().limit(), result.evaluation.stepSeconds);
+        const std::string why =
+            whyNotFaster(search.frontier(), document.state().limit(), result.evaluation.stepSeconds);
         if (!why.empty())
-            for (const QString& sentence : literal(why).replace(". ", ".\n").split('\n')) notes.push_back({sentence, &Theme::text});
+            for (const QString& sentence : literal(why).replace(". ", ".\n").split('\n'))
+                notes.push_back({sentence, &Theme::text});
     }
     if (searched && !search.frontier().within(document.state().limit())) {
         notes.push_back({QString("No plan fits%1. The lowest peak is %2:")
