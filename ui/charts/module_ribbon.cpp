@@ -85,12 +85,13 @@ void ModuleRibbon::paint(QPainter& painter, const QRectF& strip, const Part& sel
         const QRectF room = boxOf(cell).adjusted(2, 0, -2, 0);
         if (room.width() < 8) continue;
         // The longest end of its path that fits: "layers.12.mlp", "12.mlp" or "mlp".
-        const Outline::Node& node = model_->outline.nodes[cell.node];
-        QString label = literal(node.label);
-        for (NodeId up = node.parent; model_->outline.nodes[up].depth > 1 && label.count('.') < 4;
-             up = model_->outline.nodes[up].parent)
-            if (const Outline::Node& above = model_->outline.nodes[up]; above.part.call)
-                label.prepend(literal(above.label) + '.');
+        const auto& nodes = model_->outline.nodes;
+        QString label = literal(nodes[cell.node].label);
+        for (NodeId up = nodes[cell.node].parent; nodes[up].parent && label.count('.') < 4; up = nodes[up].parent) {
+            // The outermost name is often the same for all, but a bare number needs it.
+            const bool telling = nodes[up].depth > 1 || (!label.isEmpty() && label[0].isDigit());
+            if (nodes[up].part.call && telling) label.prepend(literal(nodes[up].label) + '.');
+        }
         while (textWidth(label, font) > room.width() && label.contains('.')) label = label.section('.', 1);
         const double spare = (room.width() - textWidth(label, font)) / 2;
         if (spare < 0 && room.width() < 36) continue;

@@ -103,7 +103,7 @@ void TimelineChart::drawLabels(QPainter& painter) {
                 const bool onCurve = std::ranges::any_of(plain_, [&](QPointF p) { return box.contains(p); });
                 const bool onBands =
                     toPixel({0, 1.0 * totals_[tallestOf(runsAt(box.left(), box.right()))]}).y() < box.bottom();
-                const double cost = (blocked ? 1000 : 0) + (onCurve ? 12 : 0) + (onBands ? 40 : 0) + distance;
+                const double cost = (blocked ? 1000 : 0) + (onCurve ? 24 : 0) + (onBands ? 40 : 0) + distance;
                 if (cost >= leastCost) continue;
                 leastCost = cost;
                 best = box;

@@ -5,13 +5,13 @@
 namespace tidemark {
 namespace {
 
-constexpr double paneMargin = 6, largestFit = 1.35, largestScale = 4;
+constexpr double paneMargin = 6, paneSideMargin = 20, largestFit = 1.35, largestScale = 4;
 
 }  // namespace
 
 Camera Camera::fitting(const QRectF& subject, QSizeF pane, double smallest) {
     if (subject.isEmpty()) return {};
-    const double across = std::max(1.0, pane.width() - 2 * paneMargin) / subject.width();
+    const double across = std::max(1.0, pane.width() - 2 * paneSideMargin) / subject.width();
     double scale = std::min({largestFit, across, std::max(1.0, pane.height() - 2 * paneMargin) / subject.height()});
     if (scale < smallest) scale = std::clamp(across, smallest, 1.0);
     const QSizeF spare = (pane - subject.size() * scale) / 2;
@@ -34,6 +34,11 @@ Camera Camera::showing(const QRectF& subject, QSizeF pane) const {
     return moved(
         {toLeftEdge > toRightEdge ? std::clamp(0.0, toRightEdge, toLeftEdge) : std::clamp(0.0, toLeftEdge, toRightEdge),
          down});
+}
+
+Camera Camera::centredIfNarrow(QSizeF drawing, QSizeF pane) const {
+    const double spare = pane.width() - drawing.width() * scale;
+    return spare >= 0 ? Camera{{spare / 2, origin.y()}, scale} : *this;
 }
 
 Camera Camera::bounded(QSizeF drawing, QSizeF pane) const {

@@ -22,6 +22,8 @@ struct Camera {
     Camera zoomed(double factor, QPointF pivot, QSizeF drawing, QSizeF pane) const;
     /// Moved as little as shows `subject`, or as much of it as fits, from its top.
     Camera showing(const QRectF& subject, QSizeF pane) const;
+    /// With the drawing's whole width in view, if it fits.
+    Camera centredIfNarrow(QSizeF drawing, QSizeF pane) const;
     /// With some of the drawing in view.
     Camera bounded(QSizeF drawing, QSizeF pane) const;
     /// `share` of the way to another.

@@ -77,11 +77,12 @@ void GraphView::followDrawing(bool fresh) {
         if ((wasResting || !box->open) && Camera::fitting({{}, scene_.size()}, size()).scale >= readableScale)
             rest(Motion::Glide);
         else
-            look(camera_.showing(GraphScene::rectOf(*box), size()), Motion::Glide);
+            look(camera_.showing(GraphScene::rectOf(*box), size()).centredIfNarrow(scene_.size(), size()),
+                 Motion::Glide);
     } else if (fresh || resting_) {
         rest();
     } else {
-        look(camera_);
+        look(camera_.centredIfNarrow(scene_.size(), size()));
     }
     if (std::exchange(selectionUnseen_, false)) showSelected();
 }
@@ -102,7 +103,7 @@ void GraphView::showSelected() {
         if (!legible)
             look(Camera::fitting(GraphScene::rectOf(*box), size(), readableScale), Motion::Glide);
         else if (!seen && !place.intersects(pane.adjusted(-80, -80, 80, 80)) && !box->open)
-            look(camera_.moved(pane.center() - place.center()), Motion::Glide);
+            look(camera_.moved(pane.center() - place.center()).centredIfNarrow(scene_.size(), size()), Motion::Glide);
         else if (!seen)
             look(camera_.showing(GraphScene::rectOf(*box), size()), Motion::Glide);
         setAccessibleDescription(describeNode(*scene_.model(), box->node).join(". "));
