@@ -37,7 +37,8 @@ void allowOnlyKeys(const Json& object, std::initializer_list<std::string_view> k
     if (!object.is_object()) refuse("{} must be a JSON object, not {}", what, object.type_name());
     for (const auto& item : object.items()) {
         if (std::ranges::count(keys, item.key()) == 0)
-            refuse("{} has the unknown field '{}'; its fields are {}", what, item.key(), fmt::join(keys.begin(), keys.end(), ", "));
+            refuse("{} has the unknown field '{}'; its fields are {}", what, item.key(),
+                   fmt::join(keys.begin(), keys.end(), ", "));
     }
 }
 
