@@ -46,7 +46,10 @@ Table<TensorId, Value> placeResidents(Step& step, Tracer& tracer) {
         values[id] = value;
     }
     for (const TensorId id : graph.tensors.ids()) {
-        if (const TensorId twin = graph.tensors[id].tiedTo) values[id] = values[twin];
+        const TensorId twin = graph.tensors[id].tiedTo;
+        if (!twin) continue;
+        values[id] = values[twin];
+        if (values[id] == nullptr) refuse("'{:.200}' is tied to a tensor that is tied itself", graph.tensors[id].name);
     }
     for (const std::string& pattern : step.setup.freeze) freezeMatching(graph, pattern, values);
     if (step.setup.frozenWeights != FrozenWeights::AsTrained) quantiseFrozen(step, values);

@@ -187,7 +187,7 @@ void Translator::runUnknown(const Graph& graph, Call& call) {
 Operands Translator::capturesOf(const Op& op, const Graph& body) const {
     Operands captures;
     if (const auto* ids = argumentAs<std::vector<TensorId>>(op, body.name)) {
-        for (const TensorId id : *ids) captures.push_back((*scope_)[id]);
+        for (const TensorId id : *ids) captures.push_back(scope_->at(id.value));
     }
     return captures;
 }
