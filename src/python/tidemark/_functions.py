@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 from unittest.mock import patch
 
-import sympy
+import sympy  # type: ignore[import-untyped]
 import torch
 from torch import Tensor
 from torch.autograd.function import Function, FunctionCtx
@@ -75,7 +75,7 @@ class _HighestBytes(TorchDispatchMode):
     """The sum of the storages that are alive when, at the example's sizes, they take the most."""
 
     def __init__(self) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.highest: Size = 0
         self._alive: dict[StorageWeakRef, Size] = {}
 
