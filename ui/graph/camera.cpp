@@ -5,7 +5,7 @@
 namespace tidemark {
 namespace {
 
-constexpr double paneMargin = 6, paneSideMargin = 20, largestFit = 1.35, largestScale = 4;
+constexpr double paneMargin = 6, paneSideMargin = 20, largestFit = 1.35, closestZoom = 4;
 
 }  // namespace
 
@@ -20,7 +20,7 @@ Camera Camera::fitting(const QRectF& subject, QSizeF pane, double smallest) {
 
 Camera Camera::zoomed(double factor, QPointF pivot, QSizeF drawing, QSizeF pane) const {
     const double smallest = std::min({0.5, scale, fitting({{}, drawing}, pane).scale});
-    const double next = std::clamp(scale * factor, smallest, largestScale);
+    const double next = std::clamp(scale * factor, smallest, closestZoom);
     return {pivot - toScene(pivot) * next, next};
 }
 
