@@ -69,8 +69,8 @@ std::string whyNotFaster(const Frontier& frontier, Bytes limit, double stepSecon
     const FrontierPoint* faster = frontier.within(limit);
     if (faster == nullptr || faster->stepSeconds > 0.99 * stepSeconds) return {};
     return fmt::format(
-        "A plan at +{:.1f}% has a low enough peak, but would fragment PyTorch's default allocator beyond the device. "
-        "With expandable segments, give a budget to get it.",
+        "Faster plans would fragment PyTorch's default allocator beyond the device. "
+        "With expandable segments, give a budget to get one at +{:.1f}%.",
         100 * faster->recomputedSeconds / (faster->stepSeconds - faster->recomputedSeconds));
 }
 

@@ -1,5 +1,6 @@
 #include "src/document/jobs.h"
 
+#include <QCoreApplication>
 #include <QStringList>
 #include <algorithm>
 #include <utility>
@@ -63,11 +64,22 @@ void Lane::follow(Work work) {
     if (!busy()) startPending();
 }
 
+void Lane::post(std::function<void()> call) {
+    const std::scoped_lock lock(mailLock_);
+    mail_.push_back(std::move(call));
+    QCoreApplication::postEvent(this, new QEvent(QEvent::User));
+}
+
+void Lane::customEvent(QEvent* /*event*/) {
+    std::unique_lock lock(mailLock_);
+    const std::function<void()> call = std::move(mail_.front());
+    mail_.pop_front();
+    lock.unlock();
+    call();
+}
+
 void Lane::startPending() {
-    const auto post = [this](std::function<void()> call) {
-        QMetaObject::invokeMethod(this, std::move(call), Qt::QueuedConnection);
-    };
-    const auto deliver = [this, post, generation = generation_](std::function<void()> call) {
+    const auto deliver = [this, generation = generation_](std::function<void()> call) {
         post([this, generation, call = std::move(call)] {
             if (generation == generation_) call();
         });

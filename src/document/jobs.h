@@ -2,7 +2,9 @@
 
 #include <QObject>
 #include <QString>
+#include <deque>
 #include <functional>
+#include <mutex>
 #include <optional>
 #include <thread>
 #include <vector>
@@ -58,15 +60,22 @@ public:
 
     std::function<void()> onIdle;
 
+protected:
+    void customEvent(QEvent* event) override;
+
 private:
     friend class Jobs;
     void startPending();
+    /// From the job's thread to the GUI's, under a lock of our own: ThreadSanitizer cannot see Qt's.
+    void post(std::function<void()> call);
 
     Jobs& jobs_;
     QString title_;
     Work pending_;
     int generation_ = 0;
-    std::jthread thread_;
+    std::mutex mailLock_;
+    std::deque<std::function<void()>> mail_;
+    std::jthread thread_;  ///< Last, so that it ends before what it uses.
 };
 
 }  // namespace tidemark

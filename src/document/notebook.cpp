@@ -41,7 +41,7 @@ void removePlan(Document& document, int index) {
 int activePlan(const State& state) {
     const auto found = std::ranges::find_if(state.plans, [&](const NamedPlan& named) {
         const State& kept = *named.state;
-        return kept.model->step.setup == state.model->step.setup && kept.marked.plan == state.marked.plan &&
+        return kept.model->sharesSetupWith(*state.model) && kept.marked.plan == state.marked.plan &&
                kept.schedule == state.schedule;
     });
     return found == state.plans.end() ? -1 : static_cast<int>(found - state.plans.begin());

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/checkpoint/rules.h"
+#include "analysis/step/sizes.h"
 
 namespace tidemark {
 
@@ -30,6 +31,14 @@ Model::Model(std::filesystem::path file, Step bound, std::shared_ptr<const Trace
         end = kernel + 1;
     }
     firstKernel_.resize(step.graph->ops.size() + 1, end);
+}
+
+bool Model::sharesSetupWith(const Model& other) const {
+    Setup own = step.setup;
+    own.dims = other.step.setup.dims;
+    own.inputs = other.step.setup.inputs;
+    return own == other.step.setup && step.symbols == other.step.symbols && trace == other.trace &&
+           sizesBesideSymbols(step) == sizesBesideSymbols(other.step);
 }
 
 Range Model::kernelsOf(Range ops) const {

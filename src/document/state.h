@@ -18,6 +18,8 @@ struct Model {
     Model(std::filesystem::path file, Step bound, std::shared_ptr<const Trace> measured = {});
 
     MarkerEditor editor() const { return {step, stages}; }
+    /// Equal sizes may have been given in other words, or left as exported.
+    bool sharesSetupWith(const Model& other) const;
     /// The operators that these stages run.
     Part partOf(Range stretch) const;
     /// The stages that run any of these operators.

@@ -108,15 +108,6 @@ QString Contender::verdict() const {
     return fits() ? "Fits" : evaluation().peakBytes > limit ? "Does not fit" : "Over the device";
 }
 
-bool Contender::sharesSetupWith(const Model& model) const {
-    // Equal sizes may have been given in other words, or left as exported.
-    Setup own = result->model->step.setup;
-    own.dims = model.step.setup.dims;
-    own.inputs = model.step.setup.inputs;
-    return own == model.step.setup && result->model->step.symbols == model.step.symbols &&
-           !result->model->trace == !model.trace;
-}
-
 std::vector<Contender> contendersOf(const Document& document) {
     const State& state = document.state();
     const int active = activePlan(state);

@@ -22,7 +22,7 @@ struct Contender {
     bool fits() const { return evaluation().peakBytes <= std::min(limit, result->usable); }
     QString verdict() const;  ///< "Fits"
     /// Only then does it lie on that model's frontier.
-    bool sharesSetupWith(const Model& model) const;
+    bool sharesSetupWith(const Model& model) const { return result->model->sharesSetupWith(model); }
 };
 
 /// The named plans, then the present one unless it is among them.

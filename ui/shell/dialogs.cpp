@@ -117,13 +117,13 @@ void showKeys(QWidget* parent) {
              {"Change the budget", "Drag the dashed line"},
              {"List what is alive", "Click the timeline. Esc returns to the peak"},
              {"Open a module", "Double-click it, or Return"},
-             {"Move through the graph", "↑ ↓, with Shift along edges. → enters, ← leaves"},
-             {"Unfold all, or fold back", "E, O"},
-             {"Find in the graph", "Ctrl+F, then Return for each hit"},
-             {"Inspect the selection", "Alt+Return"},
-             {"Choose colours or bands", "1, 2, 3 in the graph or the timeline"},
-             {"Pin a note", "N, or the context menu"},
-             {"Zoom, pan, fit", "W S, A D, F. Ctrl+wheel zooms the graph"}})
+             {"Zoom, pan, fit", "W S, A D, F. Ctrl+wheel zooms the graph"},
+             {"Find in the graph", "Ctrl+F, then Return for the next"},
+             {"Ask why a tensor is alive", "Double-click it in Alive, or ?"},
+             {"Pin a note", "N, in the graph or the timeline"},
+             {"Keep a plan to compare", "Ctrl+D. Alt+1 to Alt+9 switch between them"},
+             {"Go to a view", "Ctrl+1 to Ctrl+8. F6 goes to the next panel"},
+             {"Run any command", "Ctrl+P"}})
         form->addRow(new Caption(what), new Caption(how, &Theme::text));
     dialog->show();
 }
