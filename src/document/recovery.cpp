@@ -49,6 +49,11 @@ void Recovery::findAbandoned(const QString& folder) {
         copy.time = file.lastModified();
         if (!copy.lock.tryLock()) abandoned_.pop_back();
     }
+    // Windows that ended with nothing unsaved leave only a lock.
+    for (const QFileInfo& file : QDir(folder).entryInfoList({"*.lock"}, QDir::Files)) {
+        Copy copy(folder + '/' + file.completeBaseName());
+        if (copy.lock.tryLock() && !QFile::exists(copy.stem + ".tidemark")) copy.remove();
+    }
 }
 
 void Recovery::recover() {

@@ -119,7 +119,7 @@ private:
             add(Report::Code{QString::fromStdString(applySnippet(file.toStdString())).trimmed()});
             add(Report::File{file, planText(step_, result_.plan)});
             if (const auto plain = plainSnippet(step_, result_.plan)) {
-                say("Or paste this code, which needs only PyTorch:");
+                say("Or use code that needs only PyTorch:");
                 add(Report::File{"checkpoints.py", *plain});
             }
         }
