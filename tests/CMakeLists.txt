@@ -16,7 +16,7 @@ function(tidemark_layer_test layer)
     target_link_libraries(test_${layer} PRIVATE tidemark_test_support ${ARGN})
     target_precompile_headers(test_${layer} PRIVATE <QTest>)
     add_test(NAME ${layer} COMMAND test_${layer})
-    set_tests_properties(${layer} PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen)
+    set_tests_properties(${layer} PROPERTIES ENVIRONMENT "QT_QPA_PLATFORM=offscreen;QTEST_DISABLE_STACK_DUMP=1")
 endfunction()
 
 tidemark_layer_test(analysis)
