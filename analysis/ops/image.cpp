@@ -1,25 +1,15 @@
 // Convolution, pooling and resampling.
+#include <utility>
+
 #include "analysis/ops/rule.h"
 
 namespace tidemark {
 namespace {
 
-/// The library pads both sides alike, so an uneven padding takes a copy first.
-Value paddedForSameSize(const Invocation& c) {
-    Value x = c.input(0);
-    const Shape dilation = c.integers("dilation");
-    Shape shape = x->shape;
-    for (int back = 1; back <= c.input(1)->rank() - 2; ++back) {
-        const std::int64_t step = std::ssize(dilation) < back ? 1 : *(dilation.end() - back);
-        shape.at(x->axis(-back)) += step * (c.input(1)->size(-back) - 1) % 2;
-    }
-    return shape == x->shape ? x : padded(c.t, x, shape);
-}
-
 Values lowerConvolution(Invocation& c) {
+    padForSameSize(c);
     Value x = c.input(0);
     Value weight = c.input(1);
-    if (c.text("padding", "") == "same") x = c.inputs[0] = paddedForSameSize(c);
     const bool transposed = c.op.type.starts_with("conv_transpose") || c.integer("transposed", 0) != 0;
     // Each element on the side that is not spread out meets one filter.
     const double filter =
@@ -72,6 +62,18 @@ Values lowerAdaptiveAverage(Invocation& c) {
 }
 
 }  // namespace
+
+void padForSameSize(Invocation& c) {
+    if (c.text("padding", "") != "same" || !c.op.type.starts_with("conv") || std::exchange(c.padded, true)) return;
+    Value x = c.input(0);
+    const Shape dilation = c.integers("dilation");
+    Shape shape = x->shape;
+    for (int back = 1; back <= c.input(1)->rank() - 2; ++back) {
+        const std::int64_t step = std::ssize(dilation) < back ? 1 : *(dilation.end() - back);
+        shape.at(x->axis(-back)) += step * (c.input(1)->size(-back) - 1) % 2;
+    }
+    if (shape != x->shape) c.inputs[0] = padded(c.t, x, shape);
+}
 
 void addImageRules(RuleTable& table) {
     table.add({"conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d", "convolution"},

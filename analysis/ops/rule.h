@@ -16,6 +16,7 @@ struct Invocation {
     bool inPlace = false;
     bool autocasting = false;
     std::optional<DType> typeBeforeWidening;  ///< For a cast that follows one to float32 in the same module.
+    bool padded = false;
 
     Value input(int index) const { return inputs.at(index); }
     Value tensor(std::string_view name) const;  ///< Null if absent, or a number.
@@ -38,6 +39,9 @@ struct Invocation {
     Value runElementwise(std::string_view kernel = {}) const;
     bool training() const { return t.step().setup.mode == Mode::Train; }
 };
+
+/// Convolution libraries pad both sides alike, so an uneven `padding="same"` takes a copy first. It does so only once.
+void padForSameSize(Invocation& c);
 
 /// What autocast does to an operator's floating inputs.
 enum class Autocast : std::uint8_t { Leave, Lower, Float32, Float32OnCuda, Float32OnCpu };

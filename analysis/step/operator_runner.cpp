@@ -97,11 +97,15 @@ Values OperatorRunner::dispatch(Invocation& call) {
     const auto lower = autocastType(call.op);
     call.autocasting = lower.has_value();
     if (lower) followWidening(call);
+    // CUDA's autocast does not know the overload with named padding, and so only meets the convolution inside it.
+    if (lower && t.onCuda()) padForSameSize(call);
+    const Values uncast = call.padded ? call.inputs : Values();
     if (lower && !call.inPlace) applyAutocast(call, rule->autocast, *lower);
     const Values casts = lower ? call.inputs : Values();
     const int firstKernel = t.now();
     Values results = hasPackedWeight(call) ? lowerPacked(step_, call) : rule->lower(call);
     if (t.now() > firstKernel) t.hold(casts);
+    t.hold(uncast);
     return results;
 }
 

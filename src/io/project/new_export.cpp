@@ -90,7 +90,7 @@ std::vector<std::string> takeNewExport(Project& project, const std::filesystem::
         for (const std::string& lost :
              namingFile(model, [&] { return carryScenario(scenario, *project.graph, next.graph, sizes, stop); })) {
             // The elements of a plan that lay in one lost module come together.
-            if (std::string line = title + ": " + lost; all.empty() || all.back() != line)
+            if (std::string line = fmt::format("{}: {}", title, lost); all.empty() || all.back() != line)
                 all.push_back(std::move(line));
         }
     };
