@@ -26,7 +26,7 @@ inside() {
 
 # Runs a command until its window shows the model, which proves the X11 plugin too.
 opens_window() {
-    inside "$1 & while kill -0 \$! && [[ ! -e /seen ]]; do sleep 1; done; rm /seen" &
+    inside "$1 & while kill -0 \$! 2>/dev/null && [[ ! -e /seen ]]; do sleep 1; done; rm /seen 2>/dev/null" &
     until xdotool search --onlyvisible --name llama3_8b >/dev/null 2>&1; do
         kill -0 $! 2>/dev/null || return
         sleep 1

@@ -9,6 +9,7 @@
 #include <QLineEdit>
 #include <QMenu>
 #include <QMimeData>
+#include <QPointer>
 #include <QPushButton>
 #include <QTimer>
 
@@ -121,11 +122,11 @@ void Desk::choose(const QString& combo, const QString& item) {
 }
 
 void Desk::trigger(const QString& text) {
-    for (QMenu* menu : window.findChildren<QMenu*>()) {
+    for (const QPointer<QMenu> menu : window.findChildren<QMenu*>()) {
         for (QAction* action : menu->actions()) {
             if (!action->isEnabled() || !action->text().remove('&').startsWith(text, Qt::CaseInsensitive)) continue;
             action->trigger();
-            if (menu->isVisible()) delete menu;
+            if (menu && menu->isVisible()) delete menu;
             return settle();
         }
     }
