@@ -44,9 +44,7 @@ void Stopwatch::timeWithFacts(const std::string& name, const std::function<Facts
     if (!wants(name)) return;
     const pid_t child = fork();
     if (child == 0) {
-        // Processor time, so that a busy machine ends nothing early.
-        const rlimit limit{static_cast<rlim_t>(limitSeconds_), static_cast<rlim_t>(limitSeconds_) + 1};
-        setrlimit(RLIMIT_CPU, &limit);
+        alarm(limitSeconds_);  // A limit on processor time would make its clock tick in whole milliseconds.
         try {
             report(name, work);
         } catch (const std::exception& error) {
@@ -57,7 +55,7 @@ void Stopwatch::timeWithFacts(const std::string& name, const std::function<Facts
     }
     int status = 1;
     if (child > 0) waitpid(child, &status, 0);
-    const bool late = WIFSIGNALED(status) && WTERMSIG(status) == SIGXCPU;
+    const bool late = WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM;
     if (status != 0) printResult(name, fmt::format(R"("fault": "{}")", late ? "timed out" : "failed"));
 }
 

@@ -51,7 +51,7 @@ def markdown(results: Results) -> str:
         ("Python", "python", None),
     ]
     targets = table([["Target", "Limit", "Measured", "Peer", "Verdict"], *verdicts(results)], "---")
-    parts = [HEADING, f"Measured on {machine()}.", targets]
+    parts = [HEADING, f"Measured on {machine()}, at a load average of {os.getloadavg()[1]:.1f}.", targets]
     for title, interface, names in sections:
         if text := grid(results, interface, names):
             parts += [f"## {title}", text]
