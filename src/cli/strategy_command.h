@@ -11,7 +11,7 @@ std::string strategyNames();
 /// An interval means uniform, a budget in slots means revolve, and a node-link graph means free.
 bool namesStrategy(const Options& options, const std::optional<Budget>& budget);
 
-int runStrategyPlan(const Options& options, const std::optional<Budget>& budget);
+int runStrategyPlan(const Options& options, const std::optional<Budget>& given);
 int runStrategyFrontier(const Options& options);
 
 }  // namespace tidemark

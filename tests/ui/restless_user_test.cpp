@@ -64,10 +64,10 @@ private:
     }
 
     QString fileToOpen() {
+        const QString root = TIDEMARK_SOURCE_DIR;
         QStringList files{textOf(test::sampleModel("unet")), textOf(test::sampleModel("llama_small")),
-                          TIDEMARK_SOURCE_DIR "/tests/fixtures/cpu/awkward_names.pt2",
-                          TIDEMARK_SOURCE_DIR "/tests/fixtures/onnx/counted_loop.onnx",
-                          TIDEMARK_SOURCE_DIR "/resources/samples/layers.json"};
+                          root + "/tests/fixtures/cpu/awkward_names.pt2",
+                          root + "/tests/fixtures/onnx/counted_loop.onnx", root + "/resources/samples/layers.json"};
         for (const QFileInfo& file : QDir(desk_.folder.path()).entryInfoList({"*.tidemark", "*.json"}))
             files << file.filePath();
         return oneOf(files);
@@ -138,7 +138,7 @@ private:
         return widgets << &desk_.find("track") << &desk_.find("track");
     }
 
-    void use(QPointer<QWidget> control) {
+    void use(const QPointer<QWidget>& control) {
         const auto* scrolling = qobject_cast<QAbstractScrollArea*>(control);
         const QPointer<QWidget> surface = scrolling ? scrolling->viewport() : control.data();
         const auto somewhere = [&] { return QPoint(below(surface->width() + 1), below(surface->height() + 1)); };
