@@ -5,7 +5,8 @@
 
 #include "analysis/support/error.h"
 
-#if defined(__x86_64__) && defined(__GLIBC__)  // Choosing among clones at load time needs glibc.
+// Choosing among clones at load time needs glibc, and comes before ThreadSanitizer has started.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__)
 #define TIDEMARK_WIDEST_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
 #define TIDEMARK_WIDEST_VECTORS
