@@ -1,6 +1,7 @@
 #include <QDir>
 #include <QProcess>
 #include <QTemporaryDir>
+#include <numeric>
 #include <random>
 
 #include "src/io/json.h"
@@ -78,6 +79,11 @@ private slots:
                 for (const Symbol& symbol : graph->symbols) setup.dims[symbol.label] = std::max<Bytes>(symbol.min, 3);
                 QVERIFY2(fingerprintOf(buildStep(stored, setup)) == fingerprintOf(buildStep(graph, setup)),
                          entry.path().c_str());
+                const Step step = buildStep(stored, setup);
+                const Stages stages = findStages(step);
+                std::vector<int> all(stages.size());
+                std::iota(all.begin(), all.end(), 0);
+                QVERIFY2(stagesNamed(step, stages, nameStages(step, stages, all)) == all, entry.path().c_str());
                 ++compared;
             }
         }

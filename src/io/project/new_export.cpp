@@ -72,8 +72,9 @@ Mismatches carryScenario(Scenario& scenario, const Graph& old, const std::shared
     scenario.markers.reset();
     const Places places(*graph);
     std::erase_if(scenario.pinned, [&](const OpRef& stage) {
-        if (!places.find(stage)) lost.push_back(fmt::format("the pinned stage at '{}' is gone", stage.in.module));
-        return !places.find(stage);
+        const bool gone = stage != OpRef() && !places.find(stage);
+        if (gone) lost.push_back(fmt::format("the pinned stage at '{}' is gone", stage.in.module));
+        return gone;
     });
     return lost;
 }

@@ -59,8 +59,10 @@ bool Places::has(const Note& note) const {
 std::vector<OpRef> nameStages(const Step& step, const Stages& stages, const std::vector<int>& chosen) {
     const Places places(*step.graph);
     std::vector<OpRef> names;
-    for (const int stage : chosen)
-        if (const OpId op = firstOpOf(step, stages[stage])) names.push_back(places.name(op));
+    for (const int stage : chosen) {
+        const OpId op = firstOpOf(step, stages[stage]);
+        names.push_back(op ? places.name(op) : OpRef());
+    }
     return names;
 }
 
@@ -68,7 +70,7 @@ std::vector<int> stagesNamed(const Step& step, const Stages& stages, const std::
     const Places places(*step.graph);
     std::set<OpId> ops;
     for (const OpRef& name : names)
-        if (const OpId op = places.find(name)) ops.insert(op);
+        if (const OpId op = places.find(name); op || name == OpRef()) ops.insert(op);
     std::vector<int> found;
     for (int stage = 0; stage < std::ssize(stages); ++stage)
         if (ops.erase(firstOpOf(step, stages[stage])) > 0) found.push_back(stage);

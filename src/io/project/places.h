@@ -25,7 +25,7 @@ private:
     std::unordered_map<std::string_view, std::vector<CallId>> calls_;
 };
 
-/// A stage is named by its first operator.
+/// A stage is named by its first operator. The sum that stands in for a loss has none, and gets the empty name.
 std::vector<OpRef> nameStages(const Step& step, const Stages& stages, const std::vector<int>& chosen);
 /// Ascending, and without those that this step lacks.
 std::vector<int> stagesNamed(const Step& step, const Stages& stages, const std::vector<OpRef>& names);
