@@ -15,6 +15,7 @@ cmake -S "$root" -B "$root/build/$kind" -G Ninja --log-level=WARNING -DCMAKE_BUI
 cmake --build "$root/build/$kind" --parallel "$(nproc)" --target test_ui
 
 # Qt is not built with the sanitizer, so its own locks are invisible, and what it does behind them is left out.
-export TSAN_OPTIONS="ignore_noninstrumented_modules=1 halt_on_error=1 ${TSAN_OPTIONS:-}"
+# It also takes the way that QProcess starts a program for a fork.
+export TSAN_OPTIONS="ignore_noninstrumented_modules=1 die_after_fork=0 halt_on_error=1 ${TSAN_OPTIONS:-}"
 export QTEST_FUNCTION_TIMEOUT=1800000
 "$root/build/$kind/bin/test_ui" "${@:2}"

@@ -63,6 +63,7 @@ void DockArea::reveal(QWidget* view) {
 }
 
 void DockArea::reset() {
+    arranged_ = true;  // No room is shared out while the panels are away.
     rearrange_->setChecked(false);
     for (const Panel& panel : panels_) removeDockWidget(panel.dock);
     for (const Panel& panel : panels_) {
