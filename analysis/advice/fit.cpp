@@ -11,6 +11,7 @@
 #include "analysis/checkpoint/quick_plans.h"
 #include "analysis/step/sizes.h"
 #include "analysis/support/error.h"
+#include "analysis/support/parallel.h"
 
 namespace tidemark {
 namespace {
@@ -152,17 +153,20 @@ Largest largestThatFits(const Step& step, const FitRequest& request) {
     Largest largest{sizeToGrow(step, request.label)};
     const std::int64_t least = largest.size.min;
     const std::int64_t most = std::min(largest.size.max, largestSize);
+    // The two searches run side by side, each from the least size.
+    auto underPlan = std::async(std::launch::async, [&]() -> std::optional<SizePoint> {
+        SizeTrials trials(step, largest.size.label, request);
+        const auto lean = [&](std::int64_t size) { return trials.spareAt(size, true); };
+        if (step.backward.empty() || lean(least) < 0) return std::nullopt;
+        // Under a plan the reserve is an allowance, and finer steps would only follow its noise.
+        return trials.pointAt(largestFrom(least, most, request.budget ? 0 : 0.01, lean));
+    });
     SizeTrials trials(step, largest.size.label, request);
     const auto plain = [&](std::int64_t size) { return trials.spareAt(size, false); };
-    const auto lean = [&](std::int64_t size) { return trials.spareAt(size, true); };
     if (plain(least) >= 0) largest.plain = trials.pointAt(largestFrom(least, most, 0, plain)).plain;
     largest.checkpointed = largest.plain;
-    const std::int64_t next = largest.plain ? largest.plain->size + 1 : least;
-    if (next <= most && lean(next) >= 0) {
-        // Under a plan the reserve is an allowance, and finer steps would only follow its noise.
-        const SizePoint point = trials.pointAt(largestFrom(next, most, request.budget ? 0 : 0.01, lean));
-        largest.checkpointed = point.checkpointed.value_or(point.plain);
-    }
+    if (const auto point = underPlan.get(); point && (!largest.plain || point->plain.size > largest.plain->size))
+        largest.checkpointed = point->checkpointed.value_or(point->plain);
     return largest;
 }
 
@@ -178,14 +182,18 @@ std::vector<SizePoint> sweepSize(const Step& step, const Largest& largest, const
         sizes.insert(std::clamp(size, free.min, free.max));
 
     const SizeTrials trials(step, free.label, request);
-    std::vector<SizePoint> points;
-    for (const std::int64_t size : sizes) {
+    const std::vector<std::int64_t> ascending(sizes.begin(), sizes.end());
+    std::vector<std::optional<SizePoint>> tried(sizes.size());
+    forEachInParallel(static_cast<int>(sizes.size()), [&](int index) {
         try {
-            points.push_back(trials.pointAt(size));
+            tried[index] = trials.pointAt(ascending[index]);
         } catch (const InputError&) {
             // The graph does not hold at this size; the chart goes without it.
         }
-    }
+    });
+    std::vector<SizePoint> points;
+    for (std::optional<SizePoint>& point : tried)
+        if (point) points.push_back(std::move(*point));
     return points;
 }
 

@@ -68,8 +68,10 @@ def command(bench: Bench, inputs: Inputs, full: bool) -> None:
             if full or size != SIZES[-1]:
                 bench.command("fit", size, "fit", inputs[name], "--shard", "zero3", "--ranks", "512")
         bench.command("render the graph", "8B", "render", inputs["8B"], "--view", "graph", "-o", out / "graph.png")
-        for name in [*FORMATS, "400MB.onnx"]:
+        for name in FORMATS:
             bench.command("analyze", name, "analyze", inputs[name])
+        # Resident memory counts the mapped file's cached pages, as many as the kernel chooses to map at a time.
+        bench.command("analyze", "400MB.onnx", "analyze", inputs["400MB.onnx"], private=50_000_000)
 
 
 def window(bench: Bench, inputs: Inputs, full: bool) -> None:

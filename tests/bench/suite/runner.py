@@ -55,9 +55,10 @@ class Bench:
         if "fault" in whole:
             self.record(interface, "the remaining features", name, whole)
 
-    def command(self, feature: str, name: str, *arguments: object) -> None:
-        """The best of three runs, if they are short."""
+    def command(self, feature: str, name: str, *arguments: object, private: int = 0) -> None:
+        """The best of three runs, if they are short. With `private`, it fails if it needs more private bytes."""
+        cap = ["prlimit", f"--data={private}"] if private else []
         runs: list[Result] = []
         while len(runs) < 3 and sum(each.get("wall", self.limit) for each in runs) < 0.3:
-            runs.append(run([self.programs / "tidemark", *map(str, arguments)], self.limit)[0])
+            runs.append(run([*cap, self.programs / "tidemark", *map(str, arguments)], self.limit)[0])
         self.record("command", feature, name, min(runs, key=lambda each: each.get("wall", 0)))
