@@ -54,14 +54,6 @@ void DockArea::addActionsTo(QMenu& menu) {
     menu.addAction("&Reset panels", this, &DockArea::reset);
 }
 
-void DockArea::reveal(QWidget* view) {
-    for (const Panel& panel : panels_) {
-        if (!panel.dock->isAncestorOf(view)) continue;
-        panel.dock->show();
-        panel.dock->raise();
-    }
-}
-
 void DockArea::reset() {
     arranged_ = true;  // No room is shared out while the panels are away.
     rearrange_->setChecked(false);

@@ -15,8 +15,6 @@ public:
     void addPanel(const QString& title, QWidget* view, Qt::DockWidgetArea place, QSizeF share);
     /// Actions that show, hide, rearrange and reset the panels.
     void addActionsTo(QMenu& menu);
-    /// Shows the panel that holds a widget.
-    void reveal(QWidget* view);
 
     /// Empty while the panels are as they came.
     QByteArray arrangement() const;

@@ -19,6 +19,7 @@
 #include "ui/panels/module_tree.h"
 #include "ui/panels/notes_panel.h"
 #include "ui/panels/tensor_panel.h"
+#include "ui/panels/view_actions.h"
 #include "ui/profile/profile_tab.h"
 #include "ui/shell/dock_area.h"
 #include "ui/shell/headline.h"
@@ -65,10 +66,10 @@ QTabWidget* tabsOf(const char* name, std::initializer_list<std::pair<QWidget*, c
 
 }  // namespace
 
-Workspace::Workspace(Document& document, QAction* bestPlan, QAction* usePlan, QMenu* planMenu)
-    : scene_(new GraphScene(document)) {
-    scene_->setParent(this);
-    auto* graph = new GraphView(document, *scene_);
+Workspace::Workspace(Document& document, QAction* bestPlan, QAction* usePlan, QMenu* planMenu) {
+    auto* scene = new GraphScene(document);
+    scene->setParent(this);
+    auto* graph = new GraphView(document, *scene);
     auto* path = new CriticalPathView(document);
     auto* frontier = new FrontierChart(document);
     auto* timeline = new TimelineChart(document);
@@ -115,8 +116,7 @@ Workspace::Workspace(Document& document, QAction* bestPlan, QAction* usePlan, QM
 }
 
 void Workspace::goTo(QWidget* view) {
-    for (QTabWidget* tabs : {middle_, lists_}) tabs->setCurrentIndex(tabs->indexOf(view));
-    docks_->reveal(view);
+    bringForward(*view);
     view->activateWindow();
     entryOf(view)->setFocus(Qt::TabFocusReason);
 }

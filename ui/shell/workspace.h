@@ -2,14 +2,13 @@
 
 #include <QWidget>
 
-#include "ui/graph/graph_scene.h"
-
 class QMenu;
 class QTabWidget;
 
 namespace tidemark {
 
 class DockArea;
+class Document;
 class Headline;
 
 /// All the views of an open document.
@@ -17,7 +16,6 @@ class Workspace : public QWidget {
 public:
     Workspace(Document& document, QAction* bestPlan, QAction* usePlan, QMenu* planMenu);
 
-    GraphScene& scene() { return *scene_; }
     DockArea& docks() { return *docks_; }
     /// An action to go to each view, and those of the panels.
     void addActionsTo(QMenu& menu);
@@ -26,7 +24,6 @@ private:
     void goTo(QWidget* view);
     void focusNextPanel(int step);
 
-    GraphScene* scene_;
     QTabWidget *middle_, *lists_;
     DockArea* docks_;
     Headline* headline_;
