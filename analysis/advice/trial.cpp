@@ -51,11 +51,9 @@ FrontierPoint Trials::best(const Frontier& frontier, bool pinned) const {
             // The allocator may get through with fewer stages recomputed than the quick plan settled for.
             const Stages stages = findStages(step_);
             const auto fails = [&](int count) { return !run(recomputeFirstStages(step_, stages, count)).fits(); };
-            const int all = static_cast<int>(stages.size());
-            BoundPlan plan = recomputeFirstStages(
-                step_, stages, *std::ranges::partition_point(std::views::iota(0, all + 1), [&](int count) {
-                    return count < all && fails(count);
-                }));
+            const auto counts = std::views::iota(0, static_cast<int>(stages.size()));
+            const auto fewest = static_cast<int>(std::ranges::partition_point(counts, fails) - counts.begin());
+            BoundPlan plan = recomputeFirstStages(step_, stages, fewest);
             if (const Trial fewer = run(plan); !fewer.fits() || fewer.stepSeconds > quick.stepSeconds)
                 plan = bindPlan(step_, quick.plan);
             const Evaluation chosen = evaluate(step_, plan);
