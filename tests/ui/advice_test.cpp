@@ -1,6 +1,5 @@
 #include <QLineEdit>
 #include <QPushButton>
-#include <QTabWidget>
 
 #include "tests/ui/desk.h"
 #include "ui/advice/advice_panel.h"
@@ -16,8 +15,7 @@ private slots:
         Desk desk;
         const Bytes before = desk.peak();
         auto& panel = desk.find<AdvicePanel>("advicePanel");
-        desk.find<QTabWidget>("views").setCurrentWidget(&panel);
-        desk.settle();
+        desk.key(Qt::Key_2, Qt::ControlModifier);
         const std::vector<Advice> advice = panel.advice();
         QVERIFY(advice.size() > 2);
         for (const int row : {0, static_cast<int>(advice.size()) - 1}) {
@@ -32,8 +30,7 @@ private slots:
     void theLargestBatchFitsAndTheNextDoesNot() {
         Desk desk;
         desk.type("Budget", "3 GiB");
-        desk.find<QTabWidget>("views").setCurrentIndex(3);
-        desk.settle();
+        desk.command("largest size");
         desk.click(desk.find("largestPlain"));
         const int plain = desk.find<QLineEdit>("Batch").text().toInt();
         QVERIFY(desk.document.result().plan.empty() && desk.peak() <= Bytes{3} << 30);

@@ -92,7 +92,7 @@ private slots:
 
     void aHiddenGraphWorksOutNoPath() {
         test::GraphDesk desk;
-        test::showTabOf(desk, "timeTab");
+        desk.find("Graph panel").hide();
         const auto before = desk.scene().pathFollower().result();
         recomputeTwoLayers(desk);
         QTest::qWait(300);

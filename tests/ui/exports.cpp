@@ -3,9 +3,8 @@
 #include <csv.h>
 
 #include <QProcess>
-#include <QTabBar>
-#include <QTabWidget>
 #include <QXmlStreamReader>
+#include "ui/widgets/view_actions.h"
 
 namespace tidemark::test {
 
@@ -55,13 +54,8 @@ std::pair<int, QString> runWithoutDisplay(const QStringList& arguments) {
 }
 
 void showTabOf(Desk& desk, const QString& name) {
-    for (QTabWidget* tabs : desk.window.findChildren<QTabWidget*>()) {
-        for (int index = 0; index < tabs->count(); ++index) {
-            if (!tabs->widget(index)->isAncestorOf(&desk.find(name))) continue;
-            tabs->setCurrentIndex(index);
-            desk.settle();
-        }
-    }
+    bringForward(desk.find(name));
+    desk.settle();
 }
 
 void keepPlanAs(Desk& desk, const QString& name) {

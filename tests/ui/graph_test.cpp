@@ -1,6 +1,5 @@
 #include <QJsonArray>
 #include <QJsonDocument>
-#include <QTabWidget>
 
 #include "tests/ui/graph_desk.h"
 #include "ui/graph/breadcrumbs.h"
@@ -76,7 +75,7 @@ private slots:
 
     void searchRevealsHitsInsideFoldsAndBreadcrumbsLeadOut() {
         GraphDesk desk(test::sampleModel("llama3_8b"));
-        desk.find<QTabWidget>("views").setCurrentIndex(1);
+        desk.click(*desk.find("analyses").findChild<QWidget*>("maximise"));
         desk.search("UP_PROJ");
         QVERIFY(desk.graph().isVisible());
         QCOMPARE(desk.find("findBar").accessibleDescription(), "32 hits");

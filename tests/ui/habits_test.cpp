@@ -5,8 +5,11 @@
 #include <QTabWidget>
 #include <set>
 
+#include <QTabBar>
 #include "src/document/paths.h"
 #include "tests/ui/desk.h"
+#include "ui/profile/page.h"
+#include "ui/shell/analysis_pane.h"
 
 using namespace tidemark;
 using test::Desk;
@@ -30,13 +33,13 @@ private slots:
         int width = 0;
         {
             Desk desk(pathOf(model), {}, home.path());
-            auto& modules = desk.find<QDockWidget>("Modules panel");
-            const QPoint divider = modules.geometry().topRight() + QPoint(1, 40);
-            width = modules.width() + 60;
-            desk.press(*modules.parentWidget(), divider);
-            desk.dragTo(*modules.parentWidget(), divider + QPoint(60, 0));
-            QTRY_COMPARE(modules.width(), width);
-            desk.release(*modules.parentWidget(), divider + QPoint(60, 0));
+            auto& graph = desk.find<QDockWidget>("Graph panel");
+            const QPoint divider = graph.geometry().topRight() + QPoint(1, 40);
+            width = graph.width() + 60;
+            desk.press(*graph.parentWidget(), divider);
+            desk.dragTo(*graph.parentWidget(), divider + QPoint(60, 0));
+            QTRY_COMPARE(graph.width(), width);
+            desk.release(*graph.parentWidget(), divider + QPoint(60, 0));
             desk.find<QDockWidget>("Frontier panel").toggleViewAction()->trigger();
             QVERIFY(desk.window.close());
         }
@@ -44,10 +47,10 @@ private slots:
         desk.click(desk.find("mine & <yours>.pt2"));
         QVERIFY(desk.window.windowTitle().startsWith("mine & <yours>.pt2"));
         QVERIFY(!desk.find("frontier").isVisible());
-        QCOMPARE(desk.find("Modules panel").width(), width);
+        QCOMPARE(desk.find("Graph panel").width(), width);
         desk.trigger("Reset panels");
         QVERIFY(desk.find("frontier").isVisible());
-        QCOMPARE(desk.find("Modules panel").width(), width - 60);
+        QCOMPARE(desk.find("Graph panel").width(), width - 60);
     }
 
     void thePaletteRunsACommandByPartOfItsName() {
@@ -56,9 +59,7 @@ private slots:
         desk.command("plan every");
         QVERIFY(desk.peak() < plain);
         desk.command("advice");
-        auto& tabs = desk.find<QTabWidget>("views");
-        QCOMPARE(tabs.tabText(tabs.currentIndex()), "Advice");
-        QVERIFY(tabs.currentWidget()->isAncestorOf(desk.window.focusWidget()));
+        QVERIFY(desk.find("advice").isVisible() && desk.find("advice").hasFocus());
         desk.command("undo");
         QCOMPARE(desk.peak(), plain);
     }
@@ -66,11 +67,12 @@ private slots:
     void everyControlHasANameAndIsReachedByKeyboard() {
         Desk desk;
         desk.click(desk.find("moreSetup"));
-        for (const char* name : {"views", "lists"}) {
-            auto& tabs = desk.find<QTabWidget>(name);
+        for (QTabBar* bar : {&desk.find<QTabBar>("questions"), desk.find<QTabWidget>("lists").tabBar()}) {
+            QTabBar& tabs = *bar;
             for (int tab = 0; tab < tabs.count(); ++tab) {
                 tabs.setCurrentIndex(tab);
                 desk.settle();
+                desk.find("track").setFocus();
                 const std::set<QWidget*> reached = reachedByTab(desk);
                 for (QWidget* widget : desk.window.findChildren<QWidget*>()) {
                     if (!widget->isVisible() || !widget->isEnabled() || widget->focusProxy()) continue;
@@ -89,7 +91,7 @@ private slots:
         do {
             desk.key(Qt::Key_F6);
         } while (panels.insert(desk.window.focusWidget()).second);
-        QCOMPARE(panels.size(), 6);
+        QCOMPARE(panels.size(), 5);
     }
 
     void noTwoActionsShareAShortcut() {
@@ -103,16 +105,72 @@ private slots:
         QVERIFY(taken.contains(QKeySequence::Save));
     }
 
-    void everyViewFitsASmallScreen() {
-        Desk desk(test::sampleModel("llama3_8b"));
+    void everyAnalysisOpensFromThePaletteAndFitsASmallScreen() {
+        Desk desk;
         desk.click(desk.find("moreSetup"));
-        auto& tabs = desk.find<QTabWidget>("views");
-        for (int tab = 0; tab < tabs.count(); ++tab) {
-            desk.key(static_cast<Qt::Key>(Qt::Key_1 + tab), Qt::ControlModifier);
-            QCOMPARE(tabs.currentIndex(), tab);
-            QCOMPARE(desk.window.size(), QSize(1280, 720));
+        const auto& pane = desk.find<AnalysisPane>("analyses");
+        auto& tabs = desk.find<QTabBar>("questions");
+        std::set<std::pair<View, std::string_view>> opened;
+        for (const Question& question : allQuestions()) {
+            for (const Analysis& analysis : question.analyses) {
+                desk.command(analysis.title);
+                QCOMPARE(QString(pane.current().title), analysis.title);
+                QCOMPARE(tabs.tabText(tabs.currentIndex()), question.title);
+                QVERIFY(widgetOf(&desk.window, analysis.view)->isVisible() && desk.find("graph").isVisible());
+                QCOMPARE(desk.window.size(), QSize(1280, 720));
+                opened.emplace(analysis.view, analysis.page);
+            }
         }
-        QVERIFY(tabs.tabBar()->sizeHint().width() <= tabs.width());
+        for (const auto& [view, pages] :
+             {std::pair(View::Time, &timePages()), {View::Schedule, &schedulePages()}, {View::Buffers, &bufferPages()}})
+            for (const PageKind& page : *pages) QVERIFY2(opened.contains({view, page.name}), page.name.data());
+        QVERIFY(tabs.sizeHint().width() <= tabs.width());
+    }
+
+    void aQuestionReturnsToItsLastAnalysisAndBringsItsList() {
+        Desk desk;
+        auto& tabs = desk.find<QTabBar>("questions");
+        desk.click(tabs, tabs.tabRect(2).center());
+        desk.click(desk.find("open Roofline"));
+        QVERIFY(desk.find("inspector").isVisible());
+        desk.key(Qt::Key_1, Qt::ControlModifier);
+        QVERIFY(desk.find("timeline").hasFocus() && desk.find("alive").isVisible());
+        desk.key(Qt::Key_3, Qt::ControlModifier);
+        QCOMPARE(QString(desk.find<AnalysisPane>("analyses").current().title), "Roofline");
+    }
+
+    void theTabsOfEarlierProjectsStillOpen() {
+        Desk desk;
+        for (const auto& [tab, analysis] : {std::pair("Time", "Flame graph"),
+                                            {"Schedule", "List schedule"},
+                                            {"Buffers", "Arena"},
+                                            {"Graph", "Timeline"},
+                                            {"Largest size", "Largest size"},
+                                            {"No such tab", "Largest size"}}) {
+            desk.document.views().restore({{"views tab", QJsonObject{{"title", tab}}}});
+            QCOMPARE(QString(desk.find<AnalysisPane>("analyses").current().title), analysis);
+        }
+    }
+
+    void oneKeyMaximisesAnyPanel() {
+        Desk desk;
+        const QStringList views{"graph", "timeline", "frontier", "alive"};
+        QVERIFY(desk.find("graph").height() > desk.window.height() * 0.6);
+        for (const QString& name : views) {
+            QWidget& view = desk.find(name);
+            const QSize before = view.size();
+            view.setFocus();
+            desk.key(Qt::Key_Z);
+            for (const QString& other : views) QCOMPARE(desk.find(other).isVisible(), other == name);
+            QVERIFY2(view.width() > 1260 && view.height() >= before.height(), qPrintable(name));
+            desk.key(Qt::Key_Z);
+            QVERIFY(view.hasFocus());
+            QCOMPARE(view.size(), before);
+        }
+        desk.find("graph").setFocus();
+        desk.key(Qt::Key_Z);
+        desk.key(Qt::Key_2, Qt::ControlModifier);
+        QVERIFY(desk.find("advice").isVisible() && desk.find("graph").isVisible());
     }
 };
 

@@ -1,7 +1,5 @@
-#include <QComboBox>
 #include <QHeaderView>
 #include <QJsonDocument>
-#include <QTabWidget>
 #include <QTreeView>
 
 #include "tests/ui/desk.h"
@@ -10,6 +8,7 @@
 #include "ui/profile/page_view.h"
 #include "ui/profile/roofline_chart.h"
 #include "ui/profile/sheet_view.h"
+#include "ui/shell/analyses.h"
 #include "ui/theme/words.h"
 
 using namespace tidemark;
@@ -17,11 +16,6 @@ using test::Desk;
 
 class ProfileViewsTest : public QObject {
     Q_OBJECT
-
-    static void openTab(Desk& desk, int index) {
-        QTabBar& bar = *desk.find<QTabWidget>("views").tabBar();
-        desk.click(bar, bar.tabRect(index).center());
-    }
 
     template <class Widget>
     static Widget& within(Desk& desk, const QString& tab) {
@@ -34,17 +28,15 @@ class ProfileViewsTest : public QObject {
         return within<PageView>(desk, tab).page();
     }
 
-    static constexpr int timeTab = 4, scheduleTab = 5, buffersTab = 6;
-
 private slots:
     void aPageIsWorkedOutWhenShownAndKeptUntilThePlanChanges() {
         Desk desk;
         QVERIFY(!pageIn(desk, "time") && !pageIn(desk, "buffers"));
-        openTab(desk, timeTab);
+        desk.trigger("Flame graph");
         const auto first = pageIn(desk, "time");
         QCOMPARE(first->figure, secondsText(desk.document.result().evaluation.stepSeconds));
-        desk.choose("timePage", "Roofline");
-        desk.choose("timePage", "Flame");
+        desk.trigger("Roofline");
+        desk.trigger("Flame");
         QVERIFY(pageIn(desk, "time") == first && !pageIn(desk, "buffers"));
 
         desk.type("Budget", "70%");
@@ -54,7 +46,7 @@ private slots:
 
     void aClickOnAChartSelectsEverywhere() {
         Desk desk;
-        openTab(desk, timeTab);
+        desk.trigger("Flame graph");
         auto& flame = within<BlockChart>(desk, "time");
         const Blocks& chart = std::get<Blocks>(pageIn(desk, "time")->body);
         const auto layer = std::ranges::find(chart.blocks, QString("layers.2"),
@@ -71,7 +63,7 @@ private slots:
         desk.key(Qt::Key_Right);
         QCOMPARE(desk.document.selection().ops.begin >= layer->part.ops.end, true);
 
-        desk.choose("timePage", "Roofline");
+        desk.trigger("Roofline");
         auto& roofline = within<RooflineChart>(desk, "time");
         desk.click(roofline, roofline.centreOf(0).toPoint());
         QCOMPARE(desk.document.selection().ops.size(), 1);
@@ -79,8 +71,7 @@ private slots:
 
     void aTableSortsAndSelects() {
         Desk desk;
-        openTab(desk, timeTab);
-        desk.choose("timePage", "Modules");
+        desk.trigger("Time by module");
         auto& table = within<SheetView>(desk, "time");
         const auto nameAt = [&](int row) { return table.model()->index(row, 0).data().toString(); };
         const auto selected = [&] {
@@ -100,7 +91,7 @@ private slots:
 
     void workersChangeTheScheduleAndItsTrace() {
         Desk desk;
-        openTab(desk, scheduleTab);
+        desk.trigger("List schedule");
         desk.choose("scheduleWorkers", "1 worker");
         QCOMPARE(pageIn(desk, "schedule")->figure, secondsText(desk.document.result().evaluation.stepSeconds));
         desk.choose("scheduleWorkers", "3 workers");
@@ -113,28 +104,26 @@ private slots:
 
     void theArenaIsExportedAsCsv() {
         Desk desk;
-        openTab(desk, buffersTab);
+        desk.trigger("Arena");
         desk.willAnswer({desk.folder.filePath("arena.csv")});
         desk.click(desk.find("buffersAttachment"));
         QCOMPARE(test::contentOf(desk.folder.filePath("arena.csv")).count('\n'),
                  desk.document.result().evaluation.schedule.lifetimes.size() + 1);
     }
 
-    void everyPageFitsTheWindowAndIsExportedAsText() {
+    void everyPageIsExportedAsText() {
         for (const char* mode : {"train", "inference"}) {
             Desk desk(TIDEMARK_SOURCE_DIR "/tests/fixtures/cpu/awkward_names.pt2", {{"mode", mode}});
-            for (const View view : {View::Time, View::Schedule, View::Buffers}) {
-                const QString name = literal(nameOf(view));
-                openTab(desk, timeTab + static_cast<int>(view) - static_cast<int>(View::Time));
-                const auto& pages = desk.find<QComboBox>(name + "Page");
-                for (int index = 0; index < pages.count(); ++index) {
-                    desk.choose(name + "Page", pages.itemText(index));
-                    QCOMPARE(desk.window.size(), QSize(1280, 720));
+            for (const Question& question : allQuestions()) {
+                for (const Analysis& analysis : question.analyses) {
+                    if (analysis.page.empty()) continue;
+                    desk.command(analysis.title);
+                    const View view = analysis.view;
                     exportView(desk.window, desk.document, view, desk.folder.filePath("page.svg").toStdString());
                     const QString svg = test::contentOf(desk.folder.filePath("page.svg"));
-                    QVERIFY2(svg.contains(pageIn(desk, name)->summary.toHtmlEscaped()) && !svg.contains("<image") &&
-                                 !svg.contains("<b>"),
-                             qPrintable(pages.itemText(index)));
+                    QVERIFY2(svg.contains(pageIn(desk, literal(nameOf(view)))->summary.toHtmlEscaped()) &&
+                                 !svg.contains("<image") && !svg.contains("<b>"),
+                             analysis.title);
                 }
             }
         }
@@ -142,8 +131,7 @@ private slots:
 
     void anotherModelReplacesThePage() {
         Desk desk;
-        openTab(desk, buffersTab);
-        desk.choose("buffersPage", "Lifetimes");
+        desk.trigger("Lifetimes");
         desk.window.openModel(test::sampleModel("unet"));
         desk.settle();
         QCOMPARE(within<SheetView>(desk, "buffers").model()->rowCount(),

@@ -1,5 +1,4 @@
 #include <QApplication>
-#include <QTabWidget>
 
 #include "src/document/notebook.h"
 #include "src/document/notes.h"
@@ -77,7 +76,7 @@ private slots:
             QCOMPARE(after.plans[plan].result->evaluation.stepSeconds,
                      before.plans[plan].result->evaluation.stepSeconds);
         }
-        QCOMPARE(later.find<QTabWidget>("views").currentIndex(), 1);
+        QVERIFY(later.find("advice").isVisible());
         QVERIFY(later.window.windowTitle().startsWith("run 1.5.tidemark") && !later.window.isWindowModified());
 
         later.type("Batch", "3");

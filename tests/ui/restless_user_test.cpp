@@ -8,6 +8,7 @@
 #include <QTimer>
 #include <random>
 
+#include <QTabBar>
 #include "analysis/checkpoint/rules.h"
 #include "src/document/paths.h"
 #include "src/document/project_state.h"
@@ -114,10 +115,8 @@ private:
     }
 
     void switchTabs() {
-        for (const char* name : {"views", "lists"}) {
-            auto& tabs = desk_.find<QTabWidget>(name);
-            tabs.setCurrentIndex(below(tabs.count()));
-        }
+        for (QTabBar* tabs : {&desk_.find<QTabBar>("questions"), desk_.find<QTabWidget>("lists").tabBar()})
+            tabs->setCurrentIndex(below(tabs->count()));
     }
 
     void runCommand() {

@@ -1,7 +1,7 @@
 #include <QApplication>
 #include <QClipboard>
 #include <QPushButton>
-#include <QTabWidget>
+#include <QTabBar>
 
 #include "src/document/paths.h"
 #include "tests/ui/exports.h"
@@ -16,12 +16,10 @@ using test::Desk;
 class StoriesTest : public QObject {
     Q_OBJECT
 
-    static void clickTab(Desk& desk, const QString& title) {
-        for (const QTabWidget* tabs : desk.window.findChildren<QTabWidget*>())
-            for (int tab = 0; tab < tabs->count(); ++tab)
-                if (tabs->tabText(tab) == title)
-                    return desk.click(*tabs->tabBar(), tabs->tabBar()->tabRect(tab).center());
-        QFAIL(qPrintable("no tab " + title));
+    static void openCompare(Desk& desk) {
+        auto& questions = desk.find<QTabBar>("questions");
+        desk.click(questions, questions.tabRect(3).center());
+        desk.click(desk.find("open Compare"));
     }
 
     /// Three plans for a small Llama and a note, saved as a project. Gives their peaks.
@@ -71,7 +69,7 @@ private slots:
         desk.type("Batch", "2");
         const Bytes plain = desk.peak();
         QVERIFY(desk.headline().contains("Does not fit"));
-        clickTab(desk, "Graph");
+        desk.key(Qt::Key_1, Qt::ControlModifier);
         auto& track = desk.find<MarkerTrack>("track");
         desk.press(track, track.markerPoint(0));
         desk.dragTo(track, track.markerPoint(desk.layer(4)));
@@ -103,7 +101,7 @@ private slots:
         QCOMPARE(QSet(peaks.begin(), peaks.end()).size(), 3);
         QVERIFY(!desk.window.isWindowModified());
 
-        clickTab(desk, "Compare");
+        openCompare(desk);
         QVERIFY(desk.find("overlay").isVisible());
         desk.key(Qt::Key_C, Qt::ControlModifier | Qt::ShiftModifier);
         QVERIFY(QApplication::clipboard()->image().width() >= 1200);
@@ -132,7 +130,7 @@ private slots:
             author.drop(model);
             peaks = prepareReview(author, author.folder.filePath("review.tidemark"));
             headline = author.headline();
-            clickTab(author, "Compare");
+            openCompare(author);
             author.key(Qt::Key_S, Qt::ControlModifier);
             QVERIFY(QFile::copy(author.folder.filePath("review.tidemark"), project));
         }

@@ -30,8 +30,7 @@ private slots:
             test::showTabOf(desk, name);
             QVERIFY2(isRectangular(copied(desk, desk.find(name))), name);
         }
-        test::showTabOf(desk, "timeTab");
-        desk.choose("timePage", "Operator types");
+        desk.trigger("Time by operator type");
         const auto rows = copied(desk, *desk.find("timeTab").findChild<QTableView*>());
         QVERIFY(isRectangular(rows));
         double seconds = 0;

@@ -47,20 +47,16 @@ QString titleOfKind(const PageKind& kind) {
 ProfileTab::ProfileTab(Document& document, View view)
     : document_(document),
       kinds_(pageKindsOf(view)),
-      pages_(new QComboBox),
       workers_(new QComboBox),
       attachment_(buttonOf({}, "attachment", true)),
-      view_(new PageView(document, rowOf({attachment_, workers_, pages_}))),
+      view_(new PageView(document, rowOf({attachment_, workers_}))),
       lane_(document.jobs()) {
     const QString name = literal(nameOf(view));
     setObjectName(name + "Tab");
-    pages_->setObjectName(name + "Page");
-    pages_->setAccessibleName("Page");
     workers_->setObjectName(name + "Workers");
     workers_->setAccessibleName("Workers");
     attachment_->setObjectName(name + "Attachment");
     attachment_->hide();
-    for (const PageKind& kind : kinds_) pages_->addItem(sentenceCase(titleOfKind(kind)));
     for (const int count : {1, 2, 3, 4, 6, 8, 16, 32, 64}) workers_->addItem(countText(count, "worker"), count);
     workers_->setCurrentIndex(workers_->findData(PageChoice().workers));
     columnIn(this)->addWidget(view_);
@@ -68,7 +64,7 @@ ProfileTab::ProfileTab(Document& document, View view)
     patience_.setInterval(150);
 
     connect(&patience_, &QTimer::timeout, this, [this] { view_->setStale(true); });
-    for (QComboBox* box : {pages_, workers_}) connect(box, &QComboBox::currentIndexChanged, this, &ProfileTab::refresh);
+    connect(workers_, &QComboBox::currentIndexChanged, this, &ProfileTab::refresh);
     connect(attachment_, &QPushButton::clicked, this, &ProfileTab::saveAttachment);
     connect(&document, &Document::resultChanged, this, [this] {
         cache_.clear();
@@ -84,11 +80,16 @@ ProfileTab::ProfileTab(Document& document, View view)
 }
 
 PageChoice ProfileTab::choice() const {
-    return {std::string(kinds_[pages_->currentIndex()].name), workers_->currentData().toInt()};
+    return {std::string(kinds_[page_].name), workers_->currentData().toInt()};
+}
+
+void ProfileTab::showPage(std::string_view name) {
+    page_ = name.empty() ? 0 : static_cast<int>(std::ranges::find(kinds_, name, &PageKind::name) - kinds_.begin());
+    refresh();
 }
 
 ProfileTab::Key ProfileTab::wanted() const {
-    return {pages_->currentIndex(), kinds_[pages_->currentIndex()].takesWorkers ? choice().workers : 0};
+    return {page_, kinds_[page_].takesWorkers ? choice().workers : 0};
 }
 
 void ProfileTab::showEvent(QShowEvent* /*event*/) {
@@ -148,6 +149,10 @@ QWidget* pictureOfPage(Document& document, View view, const PageChoice& choice) 
     picture->findChild<QAbstractScrollArea*>()->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     picture->setFixedHeight(height + (page->note.isEmpty() ? 30 : 51));
     return picture;
+}
+
+std::string_view firstPageOf(View view) {
+    return pageKindsOf(view).front().name;
 }
 
 QString titleOfPage(View view, const PageChoice& choice) {

@@ -16,12 +16,14 @@ class PageView;
 struct Page;
 struct PageKind;
 
-/// One of the profiler's three tabs. It works a page out only while it is shown, and keeps it until the result changes.
+/// The pages of one view. It works a page out only while it is shown, and keeps it until the result changes.
 class ProfileTab : public QWidget {
 public:
     ProfileTab(Document& document, View view);
 
     PageChoice choice() const;
+    /// An empty name is the first page.
+    void showPage(std::string_view name);
 
 protected:
     void showEvent(QShowEvent* event) override;
@@ -36,7 +38,8 @@ private:
 
     Document& document_;
     const std::vector<PageKind>& kinds_;
-    QComboBox *pages_, *workers_;
+    int page_ = 0;
+    QComboBox* workers_;
     QPushButton* attachment_;
     PageView* view_;
     int shownKind_ = -1;
@@ -48,6 +51,7 @@ private:
 /// A page without controls, for a picture. Throws InputError if the view has no such page.
 QWidget* pictureOfPage(Document& document, View view, const PageChoice& choice);
 
+std::string_view firstPageOf(View view);
 /// "flame graph"
 QString titleOfPage(View view, const PageChoice& choice);
 

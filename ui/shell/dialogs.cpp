@@ -105,7 +105,8 @@ void showKeys(QWidget* parent) {
              {"Ask why a tensor is alive", "Double-click it in Alive, or ?"},
              {"Pin a note", "N, in the graph or the timeline"},
              {"Keep a plan to compare", "Ctrl+D. Alt+1 to Alt+9 switch between them"},
-             {"Go to a view", "Ctrl+1 to Ctrl+8. F6 goes to the next panel"},
+             {"Turn to a question", "Ctrl+1 to Ctrl+4. F6 goes to the next panel"},
+             {"Maximise or restore a panel", "Z"},
              {"Run any command", "Ctrl+P"}})
         form->addRow(new Caption(what), new Caption(how, &Theme::text));
     dialog->show();

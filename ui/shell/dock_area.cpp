@@ -5,17 +5,50 @@
 #include <QLayout>
 #include <QMenu>
 
+#include <QAbstractButton>
+#include <QPainter>
+#include <QPointer>
+#include "ui/theme/drawing_tools.h"
 #include "ui/widgets/parts.h"
 
 namespace tidemark {
+namespace {
 
-DockArea::DockArea(QWidget* central) : rearrange_(new QAction("Re&arrange panels", this)) {
+/// Arrangements of other sets of panels are not restored.
+constexpr int panelSetVersion = 1;
+
+class MaximiseButton : public QAbstractButton {
+public:
+    MaximiseButton() {
+        setObjectName("maximise");
+        setAccessibleName("Maximise or restore this panel");
+        setToolTip(accessibleName() + " (Z)");
+        setFocusPolicy(Qt::NoFocus);
+        setAttribute(Qt::WA_Hover);
+        setFixedSize(26, 26);
+    }
+    QSize sizeHint() const override { return size(); }
+
+protected:
+    void paintEvent(QPaintEvent* /*event*/) override {
+        QPainter painter(this);
+        const QPointF centre = QRectF(rect()).center();
+        for (const double side : {-1.0, 1.0}) {
+            const QPointF corner = centre + side * QPointF(4.5, -4.5);
+            drawStroke(painter, {corner - side * QPointF(4.5, 0), corner, corner + side * QPointF(0, 4.5)},
+                       underMouse() ? theme().text : theme().muted, 1.3);
+        }
+    }
+};
+
+}  // namespace
+
+DockArea::DockArea() : rearrange_(new QAction("Re&arrange panels", this)) {
     setWindowFlags(Qt::Widget);
     setContextMenuPolicy(Qt::PreventContextMenu);
     setDockOptions(AllowNestedDocks | AllowTabbedDocks);
-    setCorner(Qt::BottomRightCorner, Qt::RightDockWidgetArea);
-    setCorner(Qt::TopRightCorner, Qt::RightDockWidgetArea);
-    setCentralWidget(central);
+    setCorner(Qt::BottomLeftCorner, Qt::LeftDockWidgetArea);
+    setCorner(Qt::TopLeftCorner, Qt::LeftDockWidgetArea);
     rearrange_->setCheckable(true);
     connect(rearrange_, &QAction::toggled, this, [this] {
         arranged_ = true;
@@ -54,7 +87,49 @@ void DockArea::addActionsTo(QMenu& menu) {
     menu.addAction("&Reset panels", this, &DockArea::reset);
 }
 
+QWidget* DockArea::panelOf(const QWidget& view) const {
+    for (const Panel& panel : panels_)
+        if (panel.dock->isAncestorOf(&view)) return panel.dock;
+    return centralWidget();
+}
+
+void DockArea::toggleMaximised(const QWidget& view) {
+    if (maximised_) return unmaximise();
+    QWidget* chosen = panelOf(view);
+    if (chosen->isWindow()) return chosen->setWindowState(chosen->windowState() ^ Qt::WindowMaximized);
+    beforeMaximising_ = saveState(panelSetVersion);
+    maximised_ = chosen;
+    for (const Panel& panel : panels_)
+        if (!panel.dock->isFloating()) panel.dock->setVisible(panel.dock == chosen);
+    centralWidget()->setVisible(centralWidget() == chosen);
+    layout()->activate();
+}
+
+void DockArea::unmaximise() {
+    if (!std::exchange(maximised_, nullptr)) return;
+    const QPointer<QWidget> focused = window()->focusWidget();
+    centralWidget()->show();
+    restoreState(beforeMaximising_, panelSetVersion);
+    layout()->activate();
+    if (!arranged_) shareRoom();
+    if (focused) focused->setFocus();
+}
+
+QWidget* DockArea::maximiseButton() {
+    auto* button = new MaximiseButton;
+    connect(button, &QAbstractButton::clicked, this, [this, button] { toggleMaximised(*button); });
+    return button;
+}
+
+void DockArea::reveal(QWidget& view) {
+    QWidget* panel = panelOf(view);
+    if (panel != maximised_) unmaximise();
+    panel->show();
+    if (panel != centralWidget()) panel->raise();
+}
+
 void DockArea::reset() {
+    unmaximise();
     arranged_ = true;  // No room is shared out while the panels are away.
     rearrange_->setChecked(false);
     for (const Panel& panel : panels_) removeDockWidget(panel.dock);
@@ -77,11 +152,12 @@ void DockArea::shareRoom() {
 }
 
 QByteArray DockArea::arrangement() const {
-    return arranged_ ? saveState() : QByteArray();
+    if (!arranged_) return {};
+    return maximised_ ? beforeMaximising_ : saveState(panelSetVersion);
 }
 
 void DockArea::arrange(const QByteArray& arrangement) {
-    arranged_ = restoreState(arrangement);
+    arranged_ = restoreState(arrangement, panelSetVersion);
     showTitles();
 }
 
@@ -89,7 +165,7 @@ bool DockArea::event(QEvent* event) {
     const bool handled = QMainWindow::event(event);
     // The only presses that the area itself takes are those on a divider.
     if (event->type() == QEvent::MouseButtonPress && handled && event->isAccepted()) arranged_ = true;
-    if ((event->type() == QEvent::Resize || event->type() == QEvent::Show) && !arranged_) shareRoom();
+    if ((event->type() == QEvent::Resize || event->type() == QEvent::Show) && !arranged_ && !maximised_) shareRoom();
     return handled;
 }
 

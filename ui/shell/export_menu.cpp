@@ -21,10 +21,10 @@ class Attention : public QObject {
 public:
     explicit Attention(QWidget& window) : QObject(&window), window_(window) { qApp->installEventFilter(this); }
 
-    /// If that view is hidden now, the one in the middle.
+    /// If that view is hidden now, the analysis on show, or else the graph.
     View view() const {
-        for (const View view : {last_, View::Graph, View::Compare, View::CriticalPath, View::Advice, View::LargestSize,
-                                View::Time, View::Schedule, View::Buffers})
+        for (const View view : {last_, View::Compare, View::CriticalPath, View::Advice, View::LargestSize, View::Time,
+                                View::Schedule, View::Buffers, View::Graph})
             if (shown(view)) return view;
         return View::Window;
     }

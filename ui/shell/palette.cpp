@@ -106,7 +106,8 @@ protected:
     }
 
 private:
-    /// Commands that have every word. Those whose own name starts with the text come first, then those that hold it.
+    /// Commands that have every word. First comes one named so, then those whose name starts with the text, or holds
+    /// it.
     void narrow(const QString& text) {
         const QString typed = text.simplified();
         const QStringList words = typed.split(' ');
@@ -118,7 +119,8 @@ private:
         });
         std::ranges::stable_sort(shown_, {}, [&](const Command& command) {
             const auto at = command.name.indexOf(typed, 0, Qt::CaseInsensitive);
-            return at < 0 ? 2 : std::min<qsizetype>(at, 1);
+            if (at == 0) return command.name.size() == typed.size() ? 0 : 1;
+            return at > 0 ? 2 : 3;
         });
         list_->setCount(static_cast<int>(shown_.size()));
         list_->setCurrentIndex(list_->model()->index(0, 0));

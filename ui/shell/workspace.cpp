@@ -7,41 +7,24 @@
 #include <QTabBar>
 #include <QTabWidget>
 
-#include "ui/advice/advice_panel.h"
-#include "ui/advice/size_panel.h"
 #include "ui/charts/frontier_chart.h"
-#include "ui/charts/timeline_chart.h"
-#include "ui/compare/compare_panel.h"
-#include "ui/graph/critical_path_view.h"
 #include "ui/graph/graph_view.h"
 #include "ui/headline/headline.h"
 #include "ui/panels/alive_panel.h"
 #include "ui/panels/inspector.h"
-#include "ui/panels/module_tree.h"
 #include "ui/panels/notes_panel.h"
 #include "ui/panels/tensor_panel.h"
-#include "ui/profile/profile_tab.h"
+#include "ui/shell/analysis_pane.h"
 #include "ui/shell/config_bar.h"
 #include "ui/shell/dock_area.h"
 #include "ui/shell/next_step.h"
 #include "ui/shell/setup_bar.h"
-#include "ui/theme/words.h"
 #include "ui/track/marker_track.h"
+#include "ui/widgets/parts.h"
 #include "ui/widgets/view_actions.h"
 
 namespace tidemark {
 namespace {
-
-/// The widget that should have the keyboard when the user goes to a view.
-QWidget* entryOf(QWidget* view) {
-    if (const auto* tabs = qobject_cast<QTabWidget*>(view)) view = tabs->currentWidget();
-    if (view->focusProxy() || (view->focusPolicy() & Qt::TabFocus)) return view;
-    const auto children = view->findChildren<QWidget*>();
-    const auto room = [&](const QWidget* child) {
-        return child->isVisibleTo(view) && (child->focusPolicy() & Qt::TabFocus) ? child->width() * child->height() : 0;
-    };
-    return children.empty() ? view : std::ranges::max(children, {}, room);
-}
 
 void keepTabInProject(Document& document, QTabWidget* tabs) {
     document.views().keep(
@@ -55,54 +38,46 @@ void keepTabInProject(Document& document, QTabWidget* tabs) {
         });
 }
 
-QTabWidget* tabsOf(const char* name, std::initializer_list<std::pair<QWidget*, const char*>> pages) {
+QTabWidget* detailLists(Document& document, GraphView& graph) {
+    auto* inspector = new Inspector(document);
+    graph.offer(inspector->inspectAction());
     auto* tabs = new QTabWidget;
-    tabs->setObjectName(name);
-    tabs->tabBar()->setAccessibleName(sentenceCase(name));
+    tabs->setObjectName("lists");
+    tabs->tabBar()->setAccessibleName("Lists");
     tabs->setDocumentMode(true);
     tabs->tabBar()->setExpanding(false);
-    for (const auto& [page, title] : pages) tabs->addTab(page, title);
+    tabs->addTab(new AlivePanel(document, *inspector), "Alive");
+    tabs->addTab(inspector, "Inspector");
+    tabs->addTab(new TensorPanel(document), "Keep or drop");
+    tabs->addTab(new NotesPanel(document), "Notes");
+    keepTabInProject(document, tabs);
     return tabs;
 }
 
 }  // namespace
 
-Workspace::Workspace(Document& document, QAction* bestPlan, QAction* usePlan, QMenu* planMenu) {
+Workspace::Workspace(Document& document, QAction* bestPlan, QAction* usePlan, QMenu* planMenu) : docks_(new DockArea) {
     auto* scene = new GraphScene(document);
     scene->setParent(this);
     auto* graph = new GraphView(document, *scene);
-    auto* path = new CriticalPathView(document);
     auto* frontier = new FrontierChart(document);
-    auto* timeline = new TimelineChart(document);
     auto* track = new MarkerTrack(document);
+    analyses_ = new AnalysisPane(document, docks_->maximiseButton());
+    lists_ = detailLists(document, *graph);
+    lists_->setCornerWidget(docks_->maximiseButton());
+    analyses_->onAsked = [this](const Question& question) {
+        for (int tab = 0; tab < lists_->count(); ++tab)
+            if (lists_->widget(tab)->isAncestorOf(widgetOf(lists_, question.companion))) lists_->setCurrentIndex(tab);
+    };
 
-    middle_ = tabsOf("views", {{graph, "Graph"},
-                               {path, "Critical path"},
-                               {new AdvicePanel(document), "Advice"},
-                               {new SizePanel(document), "Largest size"}});
-    for (const View view : {View::Time, View::Schedule, View::Buffers}) {
-        auto* tab = new ProfileTab(document, view);
-        middle_->addTab(tab, sentenceCase(literal(nameOf(view))));
-    }
-    middle_->addTab(new ComparePanel(document), "Compare");
-    auto* inspector = new Inspector(document);
-    graph->offer(inspector->inspectAction());
-    lists_ = tabsOf("lists", {{new AlivePanel(document, *inspector), "Alive"},
-                              {inspector, "Inspector"},
-                              {new TensorPanel(document), "Keep or drop"},
-                              {new NotesPanel(document), "Notes"}});
-    for (QTabWidget* tabs : {middle_, lists_}) keepTabInProject(document, tabs);
-    auto* modules = new ModuleTree(document);
-    docks_ = new DockArea(middle_);
-    docks_->addPanel("Modules", modules, Qt::LeftDockWidgetArea, {0.21, 0});
-    docks_->addPanel("Timeline", timeline, Qt::BottomDockWidgetArea, {0, 0.42});
-    docks_->addPanel("Frontier", frontier, Qt::RightDockWidgetArea, {0.28, 0.46});
-    docks_->addPanel("Details", lists_, Qt::RightDockWidgetArea, {0.28, 0.54});
-    panels_ = {{"Modules", modules}, {"", middle_},          {"Frontier", frontier},
-               {"", lists_},         {"Timeline", timeline}, {"Checkpoints", track}};
+    docks_->setCentralWidget(analyses_);
+    docks_->addPanel("Graph", graph, Qt::LeftDockWidgetArea, {0.42, 0});
+    docks_->addPanel("Frontier", frontier, Qt::BottomDockWidgetArea, {0.26, 0.37});
+    docks_->addPanel("Details", lists_, Qt::BottomDockWidgetArea, {0.32, 0.37});
+    panels_ = {{"Graph", graph}, {"", analyses_}, {"Frontier", frontier}, {"", lists_}, {"Checkpoints", track}};
 
     auto* showAdvice = new QAction(this);
-    connect(showAdvice, &QAction::triggered, this, [this] { goTo(findChild<QWidget*>("advicePanel")); });
+    connect(showAdvice, &QAction::triggered, this, [this] { goToView(*widgetOf(this, View::Advice)); });
     headline_ = new Headline(document, nextStepButtons(document, bestPlan, showAdvice, usePlan));
 
     auto* divider = new Strip(&Theme::divider);
@@ -117,10 +92,13 @@ Workspace::Workspace(Document& document, QAction* bestPlan, QAction* usePlan, QM
     setFocusProxy(track);
 }
 
-void Workspace::goTo(QWidget* view) {
-    bringForward(*view);
-    view->activateWindow();
-    entryOf(view)->setFocus(Qt::TabFocusReason);
+/// The panel that has the keyboard, or else the one under the pointer, or else the graph.
+void Workspace::maximisePanel() {
+    QWidget* view = panels_.front().second;
+    for (QWidget* candidate : {QApplication::widgetAt(QCursor::pos()), QApplication::focusWidget()})
+        for (const auto& [title, panel] : panels_)
+            if (panel->isAncestorOf(candidate) && panel->parentWidget() != this) view = panel;
+    docks_->toggleMaximised(*view);
 }
 
 void Workspace::focusNextPanel(int step) {
@@ -132,7 +110,7 @@ void Workspace::focusNextPanel(int step) {
     do {
         next = (next + step + count) % count;
     } while (!panels_[next].second->isVisibleTo(this));
-    goTo(panels_[next].second);
+    goToView(panels_[next].second == analyses_ ? *analyses_->currentView() : *panels_[next].second);
 }
 
 void Workspace::addActionsTo(QMenu& menu) {
@@ -140,12 +118,9 @@ void Workspace::addActionsTo(QMenu& menu) {
     menu.addAction("About these f&igures", headline_, &Headline::showDetails);
     QMenu* views = menu.addMenu("&Go to");
     const auto add = [&](const QString& title, QWidget* view) {
-        return views->addAction(title, this, [this, view] { goTo(view); });
+        return views->addAction(title, this, [view] { goToView(*view); });
     };
-    for (int tab = 0; tab < middle_->count(); ++tab) {
-        QAction* action = add(middle_->tabText(tab), middle_->widget(tab));
-        if (tab < 9) action->setShortcut(Qt::CTRL | static_cast<Qt::Key>(Qt::Key_1 + tab));
-    }
+    analyses_->addActionsTo(*views);
     views->addSeparator();
     for (int tab = 0; tab < lists_->count(); ++tab) add(lists_->tabText(tab), lists_->widget(tab));
     views->addSeparator();
@@ -156,6 +131,8 @@ void Workspace::addActionsTo(QMenu& menu) {
     menu.addAction("&Next panel", Qt::Key_F6, this, [this] { focusNextPanel(1); });
     menu.addAction("Pre&vious panel", Qt::SHIFT | Qt::Key_F6, this, [this] { focusNextPanel(-1); });
     menu.addSeparator();
+    menu.addAction("&Maximise or restore the panel", this, &Workspace::maximisePanel)
+        ->setShortcuts({Qt::Key_Z, Qt::CTRL | Qt::Key_M});
     docks_->addActionsTo(menu);
 }
 

@@ -7,6 +7,7 @@ class QTabWidget;
 
 namespace tidemark {
 
+class AnalysisPane;
 class DockArea;
 class Document;
 class Headline;
@@ -21,11 +22,12 @@ public:
     void addActionsTo(QMenu& menu);
 
 private:
-    void goTo(QWidget* view);
+    void maximisePanel();
     void focusNextPanel(int step);
 
-    QTabWidget *middle_, *lists_;
     DockArea* docks_;
+    AnalysisPane* analyses_;
+    QTabWidget* lists_;
     Headline* headline_;
     /// In the order in which F6 visits them.
     std::vector<std::pair<QString, QWidget*>> panels_;

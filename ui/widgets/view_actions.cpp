@@ -1,11 +1,11 @@
 #include "ui/widgets/view_actions.h"
 
 #include <QAction>
-#include <QDockWidget>
 #include <QMenu>
 #include <QPushButton>
 #include <QTabWidget>
 
+#include <algorithm>
 #include "ui/widgets/parts.h"
 
 namespace tidemark {
@@ -15,12 +15,24 @@ void bringForward(QWidget& view) {
         if (auto* tabs = qobject_cast<QTabWidget*>(holder))
             for (int i = 0; i < tabs->count(); ++i)
                 if (tabs->widget(i)->isAncestorOf(&view)) tabs->setCurrentIndex(i);
-        if (qobject_cast<QDockWidget*>(holder)) {
-            holder->show();
-            holder->raise();
-        }
+        if (auto* own = dynamic_cast<ViewHolder*>(holder)) own->reveal(view);
     }
     view.setFocus();
+}
+
+void goToView(QWidget& view) {
+    bringForward(view);
+    view.activateWindow();
+    const auto* tabs = qobject_cast<QTabWidget*>(&view);
+    QWidget* entry = tabs ? tabs->currentWidget() : &view;
+    const auto room = [panel = entry](const QWidget* child) {
+        const bool takesKeys = child->isVisibleTo(panel) && (child->focusPolicy() & Qt::TabFocus);
+        return takesKeys ? child->width() * child->height() : 0;
+    };
+    const auto children = entry->findChildren<QWidget*>();
+    if (!entry->focusProxy() && !(entry->focusPolicy() & Qt::TabFocus) && !children.empty())
+        entry = std::ranges::max(children, {}, room);
+    entry->setFocus(Qt::TabFocusReason);
 }
 
 QAction* addViewAction(QWidget& view, const QString& text, const QList<QKeySequence>& keys, std::function<void()> act) {
