@@ -16,8 +16,9 @@ set(below_src/app ${below_ui} ui)
 # The folders of a layer, lowest first: each may include only itself and those before it. A layer without a list here
 # has no order within.
 set(folders_analysis support graph step pricing options ops forward memory buffers checkpoint parallel passes tasks timing
-    simulation advice)
-set(folders_ui theme widgets tables charts graph track panels profile advice compare headline export report shell)
+    simulation advice snapshot)
+set(folders_ui theme widgets tables charts graph track panels profile advice compare headline export report snapshot
+    shell)
 
 # Each library's headers, and the files that may include them.
 set(libraries

@@ -5,7 +5,7 @@
 namespace tidemark {
 
 int BlockPool::allocate(Bytes bytes) {
-    const Bytes size = roundedUp(bytes, smallestBlock);
+    const Bytes size = blockSizeOf(bytes);
     const bool small = size <= largestSmall;
     const FreeList& list = listOf(small);
     int block = 0;
@@ -16,7 +16,7 @@ int BlockPool::allocate(Bytes bytes) {
         ++misses;
         block = obtain(size, small);
     }
-    if (blocks_[block].size - size >= smallestRemainder(small)) cache(split(block, size));
+    if (blocks_[block].size - size >= smallestRemainder(small, expandable_)) cache(split(block, size));
     blocks_[block].state = State::InUse;
     allocated += blocks_[block].size;
     return block;
@@ -53,6 +53,11 @@ std::uint64_t BlockPool::fingerprint() const {
 bool BlockPool::flushIfShortOf(Bytes bytes) {
     if (reserved + bytes <= limit_ || releasable_ == 0) return false;
     ++flushes;
+    emptyCache();
+    return true;
+}
+
+void BlockPool::emptyCache() {
     std::vector<int> idle;
     for (FreeList& list : free_) {
         for (const FreeBlock& entry : list) {
@@ -63,7 +68,6 @@ bool BlockPool::flushIfShortOf(Bytes bytes) {
     reserved -= releasable_;
     releasable_ = 0;
     for (const int block : idle) giveBack(block);
-    return true;
 }
 
 int BlockPool::add(const Block& block) {
@@ -106,7 +110,8 @@ void BlockPool::cache(int block) {
 void BlockPool::uncache(int block) {
     const Block& taken = blocks_[block];
     FreeList& list = listOf(taken.small);
-    const auto entry = std::lower_bound(list.begin(), list.end(), FreeBlock{taken.size, taken.address});
+    auto entry = std::lower_bound(list.begin(), list.end(), FreeBlock{taken.size, taken.address});
+    while (entry->block != block) ++entry;  // A replay that has strayed may have two segments at one address.
     releasable_ -= entry->releasable;
     list.erase(entry);
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/buffers/allocator.h"
+#include "analysis/buffers/block_sizes.h"
 
 namespace tidemark {
 
@@ -17,12 +18,13 @@ public:
     Bytes held() const final { return reserved - releasable_; }
     std::uint64_t fingerprint() const final;
 
-protected:
-    static constexpr Bytes smallestBlock = 512;
-    static constexpr Bytes largestSmall = Bytes{1} << 20;
-    static constexpr Bytes smallBuffer = Bytes{2} << 20;
-    static constexpr Bytes largeBuffer = Bytes{20} << 20;
+    Bytes addressOf(int handle) const { return blocks_[handle].address; }
+    /// A request or a release takes time in proportion to this.
+    std::size_t freeBlocks() const { return free_[0].size() + free_[1].size(); }
+    /// As `torch.cuda.empty_cache`.
+    void emptyCache();
 
+protected:
     enum class State : std::uint8_t { Free, InUse, Unmapped };
 
     /// A stretch of one segment, linked to its neighbours there.
@@ -47,19 +49,17 @@ protected:
     };
     using FreeList = std::vector<FreeBlock>;  ///< Sorted. It is short, and so quicker than a tree.
 
-    explicit BlockPool(Bytes limit) : limit_(limit) {}
+    BlockPool(Bytes limit, bool expandable) : limit_(limit), expandable_(expandable) {}
 
     /// The free block to use, given the smallest that is large enough.
     virtual int choose(FreeList::const_iterator smallest, FreeList::const_iterator end) const = 0;
     /// A block of at least this size from the device, on no free list.
     virtual int obtain(Bytes size, bool small) = 0;
-    virtual Bytes smallestRemainder(bool small) const = 0;
     /// How much of a free block could go back to the device.
     virtual Bytes releasableOf(const Block& block) const = 0;
     /// Does that with a block that is on no free list.
     virtual void giveBack(int block) = 0;
 
-    static Bytes roundedUp(Bytes size, Bytes unit) { return (size + unit - 1) / unit * unit; }
     bool is(int block, State state) const { return block >= 0 && blocks_[block].state == state; }
 
     /// Gives back all that it can if the device lacks `bytes` more, and says whether it did.
@@ -78,9 +78,13 @@ private:
     FreeList& listOf(bool small) { return free_[small ? 1 : 0]; }
 
     Bytes limit_;
+    bool expandable_;
     Bytes releasable_ = 0;
     std::vector<int> spare_;
     std::array<FreeList, 2> free_;
 };
+
+/// With `expandable_segments:True`.
+std::unique_ptr<BlockPool> makeExpandablePool(Bytes limit);
 
 }  // namespace tidemark

@@ -11,15 +11,13 @@ namespace {
 /// is wholly free can go back.
 class ExpandableAllocator final : public BlockPool {
 public:
-    explicit ExpandableAllocator(Bytes limit) : BlockPool(limit) {
+    explicit ExpandableAllocator(Bytes limit) : BlockPool(limit, true) {
         // PyTorch opens another range when one is used up, so addresses never run out.
         constexpr Bytes endless = largeBuffer << 38;
         for (const bool small : {false, true}) listGap(add({0, endless, small}));
     }
 
 private:
-    static Bytes pageOf(bool small) { return small ? smallBuffer : largeBuffer; }
-
     /// For best fit, a block counts as large as it could grow.
     int choose(FreeList::const_iterator smallest, FreeList::const_iterator end) const override {
         const auto reach = [&](const FreeBlock& entry) {
@@ -42,17 +40,14 @@ private:
         return block;
     }
 
-    Bytes smallestRemainder(bool /*small*/) const override { return smallestBlock; }
-
     Bytes releasableOf(const Block& block) const override {
-        const Bytes page = pageOf(block.small);
-        return block.size < page ? 0 : (block.address + block.size) / page * page - roundedUp(block.address, page);
+        return wholePagesIn(block.address, block.size, block.small);
     }
 
     void giveBack(int block) override {
         const Block whole = blocks_[block];
         const Bytes pages = releasableOf(whole);
-        if (const Bytes head = roundedUp(whole.address, pageOf(whole.small)) - whole.address; head > 0) {
+        if (const Bytes head = wholeUnits(whole.address, pageOf(whole.small)) - whole.address; head > 0) {
             const int rest = split(block, head);
             cache(block);
             block = rest;
@@ -80,7 +75,7 @@ private:
             for (int block = place.first; missing > 0 && block >= 0 && !is(block, State::InUse);
                  block = blocks_[block].next) {
                 if (is(block, State::Unmapped))
-                    place.unmapped += std::min(blocks_[block].size, roundedUp(missing, pageOf(small)));
+                    place.unmapped += std::min(blocks_[block].size, wholeUnits(missing, pageOf(small)));
                 missing -= blocks_[block].size;
             }
             if (missing <= 0) return place;
@@ -93,7 +88,7 @@ private:
         if (is(block, State::Free)) return uncache(block);
         const bool small = blocks_[block].small;
         gapsOf(small).erase(blocks_[block].address);
-        if (const Bytes pages = roundedUp(wanted, pageOf(small)); pages < blocks_[block].size)
+        if (const Bytes pages = wholeUnits(wanted, pageOf(small)); pages < blocks_[block].size)
             listGap(split(block, pages));
         reserved += blocks_[block].size;
     }
@@ -110,8 +105,12 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Allocator> makeExpandableAllocator(Bytes limit) {
+std::unique_ptr<BlockPool> makeExpandablePool(Bytes limit) {
     return std::make_unique<ExpandableAllocator>(limit);
+}
+
+std::unique_ptr<Allocator> makeExpandableAllocator(Bytes limit) {
+    return makeExpandablePool(limit);
 }
 
 }  // namespace tidemark

@@ -114,6 +114,11 @@ PoolKind poolKindOf(const Setup& setup) {
     return setup.segments == Segments::Expandable ? PoolKind::Expandable : PoolKind::Caching;
 }
 
+std::vector<Bytes> libraryWorkspacesOf(const Step& step, const Schedule& schedule) {
+    std::vector<Bytes> blocks(firstProducts(step, schedule).size(), cublasWorkspaceOf(step.setup.device));
+    return blocks;
+}
+
 std::string_view labelOf(PoolKind kind) {
     static constexpr std::array<std::string_view, poolKinds.size()> labels{
         "PyTorch's caching allocator", "With expandable segments", "Size classes, for speed",

@@ -19,6 +19,9 @@ std::string_view labelOf(PoolKind kind);
 /// The one that PyTorch uses under this setup.
 PoolKind poolKindOf(const Setup& setup);
 
+/// The blocks that cuBLAS takes from the pool and keeps.
+std::vector<Bytes> libraryWorkspacesOf(const Step& step, const Schedule& schedule);
+
 inline constexpr Bytes unlimitedBytes = std::numeric_limits<Bytes>::max();
 
 /// What a pool does over the first steps of a run: until its cache is as it was after an earlier one.

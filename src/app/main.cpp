@@ -12,8 +12,10 @@
 #include "analysis/support/error.h"
 #include "src/document/paths.h"
 #include "src/io/setup_options.h"
+#include "src/io/snapshot/snapshot_file.h"
 #include "ui/shell/main_window.h"
 #include "ui/shell/render.h"
+#include "ui/shell/snapshot_render.h"
 #include "ui/theme/theme.h"
 
 namespace {
@@ -33,6 +35,16 @@ OpenRequest requestOf(const QCommandLineParser& parser) {
     return request;
 }
 
+/// If the request's own file is the snapshot, it is left without one.
+SnapshotRequest takeSnapshot(const QCommandLineParser& parser, OpenRequest& request) {
+    SnapshotRequest wanted{pathOf(parser.value("snapshot"))};
+    if (wanted.file.empty() && snapshot::isPickle(request.file)) std::swap(wanted.file, request.file);
+    if (parser.isSet("gpu")) wanted.gpu = parser.value("gpu").toInt();
+    for (const auto& [name, value] : request.overrides)
+        if (name == "device") wanted.card = request.setup.device;
+    return wanted;
+}
+
 View viewNamed(const std::string& name) {
     if (name.empty()) return View::Window;
     const auto* view = std::ranges::find(allViews, name, &ViewInfo::name);
@@ -41,15 +53,23 @@ View viewNamed(const std::string& name) {
 }
 
 int run(const QCommandLineParser& parser) {
-    const OpenRequest request = requestOf(parser);
+    OpenRequest request = requestOf(parser);
+    const SnapshotRequest wanted = takeSnapshot(parser, request);
     const bool dark = parser.value("theme") == "dark";
     if (parser.isSet("output")) {
         applyTheme(dark);
         if (parser.value("view") == "report") {
+            if (!wanted.file.empty())
+                refuse("{}: a report has no snapshot; draw it with `tidemark render`", wanted.file.string());
             reportToFile(request, pathOf(parser.value("output")));
             return 0;
         }
         const auto scale = parser.isSet("scale") ? std::optional(parser.value("scale").toDouble()) : std::nullopt;
+        if (!wanted.file.empty()) {
+            renderSnapshot(wanted, request, viewNamed(parser.value("view").toStdString()),
+                           pathOf(parser.value("output")), scale);
+            return 0;
+        }
         PageChoice page{parser.value("page").toLower().toStdString()};
         page.colour = parser.value("colour").toStdString();
         page.by = parser.value("by").toStdString();
@@ -64,7 +84,10 @@ int run(const QCommandLineParser& parser) {
     applyTheme(parser.isSet("theme") ? dark : Habits(home).value("dark", desktopIsDark).toBool());
     Document document;
     MainWindow window(document, request.setup, home);
-    if (!request.file.empty()) document.open(request);
+    if (!wanted.file.empty())
+        window.openSnapshot(wanted, request);
+    else if (!request.file.empty())
+        document.open(request);
     window.show();
     return QApplication::exec();
 }
@@ -80,8 +103,8 @@ int main(int argc, char** argv) {
     QApplication::setDesktopFileName("tidemark");
     QApplication::setWindowIcon(QIcon(":/icons/tidemark.svg"));
     QCommandLineParser parser;
-    for (const char* name : {"file", "setup", "choice", "plan", "trace", "budget", "theme", "view", "page", "colour",
-                             "by", "workers", "scale", "output"})
+    for (const char* name : {"file", "setup", "choice", "plan", "trace", "snapshot", "gpu", "budget", "theme", "view",
+                             "page", "colour", "by", "workers", "scale", "output"})
         parser.addOption({name, "", "value"});
     parser.process(application);
     try {

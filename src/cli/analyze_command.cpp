@@ -2,8 +2,10 @@
 
 #include "analysis/checkpoint/rules.h"
 #include "src/cli/commands.h"
+#include "src/cli/snapshot_report.h"
 #include "src/cli/summary.h"
 #include "src/io/json.h"
+#include "src/io/snapshot/snapshot_file.h"
 
 namespace tidemark {
 namespace {
@@ -87,9 +89,21 @@ void printListings(const Options& options, const OrderedJson& json, bool traced)
     }
 }
 
+int analyzeSnapshot(const Options& options) {
+    const bool setsUp = std::ranges::any_of(options.setup, [](const auto& each) { return each.first != "device"; });
+    if (setsUp || !options.choices.empty() || options.tensors || options.kernels || options.mustFit ||
+        !(options.plan + options.trace + options.snippet + options.snapshot + options.budget).empty())
+        refuse("{}: these options are for a model; give that as FILE, and this with --snapshot", options.file);
+    const OrderedJson json = snapshotJson(options.file, options, nullptr);
+    options.json ? fmt::print("{}\n", jsonText(json)) : printSnapshot(json, options);
+    return exitDone;
+}
+
 }  // namespace
 
 int runAnalyze(const Options& options) {
+    if (snapshot::isPickle(options.file)) return analyzeSnapshot(options);
+    if (options.gpu && options.snapshot.empty()) refuse("--gpu chooses among those of a snapshot: give --snapshot");
     const Opened input = openInput(options);
     refuseSlots(options, input);
     writeSnippet(options, input);
@@ -98,8 +112,13 @@ int runAnalyze(const Options& options) {
     if (options.tensors) json["tensors"] = tensorsJson(input.step());
     if (options.kernels) json["kernels"] = kernelsJson(input.step());
     if (options.timeline) json["timeline"] = timelineJson(input.step(), input.evaluation, input.measured());
+    if (!options.snapshot.empty()) json["snapshot"] = snapshotJson(options.snapshot, options, &input);
     fmt::print("{}", options.json ? jsonText(json) + "\n" : summaryText(input, asides));
     if (!options.json) printListings(options, json, input.measured().has_value());
+    if (!options.json && !options.snapshot.empty()) {
+        fmt::print("\n");
+        printSnapshot(json.at("snapshot"), options);
+    }
 
     if (const Bytes peak = input.evaluation.peakBytes; !options.budget.empty() && !input.fits()) {
         return overLimit(options.file,

@@ -101,6 +101,14 @@ void addTraceOption(CLI::App& command, Options& options) {
         ->option_text("FILE");
 }
 
+void addSnapshotOption(CLI::App& command, Options& options) {
+    command.add_option("--snapshot", options.snapshot, "Hold the prediction against this CUDA memory snapshot")
+        ->check(refuseEmpty)
+        ->option_text("FILE");
+    command.add_option("--gpu", options.gpu, "Of a snapshot; default: the one that failed, or the fullest")
+        ->option_text("N");
+}
+
 void addSnippetOption(CLI::App& command, Options& options) {
     command.add_option("--snippet", options.snippet, "Write a plan of whole modules as Python that needs only PyTorch")
         ->option_text("FILE");
@@ -148,6 +156,10 @@ void addAnalyzeOptions(CLI::App& command, Options& options) {
     command.add_flag("--tensors", options.tensors, "List every tensor's type and shape");
     command.add_flag("--kernels", options.kernels, "List the forward kernels that a plan can name");
     command.add_flag("--timeline", options.timeline, "List the bytes alive after each kernel");
+    command.get_option("FILE")->description(
+        "A model graph, a config.json or its folder, a project, or a CUDA memory snapshot");
+    addSnapshotOption(command, options);
+    addTopOption(command, options);
     addTraceOption(command, options);
     addSnippetOption(command, options);
 }
@@ -214,8 +226,10 @@ void addSaveOptions(CLI::App& command, Options& options) {
 }
 
 void addWindowOptions(CLI::App& command, Options& options) {
-    command.add_option("FILE", options.file, "A model graph, a config.json or its folder, or a project");
+    command.add_option("FILE", options.file,
+                       "A model graph, a config.json or its folder, a project, or a CUDA memory snapshot");
     addSetupOptions(command, options);
+    addSnapshotOption(command, options);
     command.add_option("--plan", options.plan, "Show this plan")->option_text("PLAN");
     addBudgetOption(command, options, "Without --plan, show the best plan for it");
     addTraceOption(command, options);
@@ -247,7 +261,8 @@ void addRenderOptions(CLI::App& command, Options& options) {
 
 /// A slip in `-o` must not cost the user a model, a trace or a plan.
 void protectInputs(const Options& options) {
-    std::vector<std::string> inputs{fileWithin(options.file).string(), options.plan, options.pin, options.trace};
+    std::vector<std::string> inputs{fileWithin(options.file).string(), options.plan, options.pin, options.trace,
+                                    options.snapshot};
     for (const auto& [name, value] : options.setup) {
         if (name == "device") inputs.push_back(value);
     }

@@ -29,6 +29,8 @@ struct Options {
     std::string size;
     std::string output;
     std::string trace;
+    std::string snapshot;
+    std::optional<int> gpu;
     std::string view;
     std::string page;
     std::string colour, by;

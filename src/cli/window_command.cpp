@@ -26,6 +26,8 @@ void requireWindow() {
     pass("file", options.file);
     pass("plan", options.plan);
     pass("trace", options.trace);
+    pass("snapshot", options.snapshot);
+    if (options.gpu) pass("gpu", std::to_string(*options.gpu));
     pass("budget", options.budget);
     pass("theme", options.theme);
     pass("view", options.view);

@@ -28,7 +28,12 @@ void refuseLookalikes(std::string_view start) {
         {0, "version https://git-lfs", "is a Git LFS pointer, not the model", "run `git lfs pull` to fetch it"},
         {0, "/annex/objects/", "is a git-annex pointer, not the model", "run `git annex get` to fetch it"},
         {5, "\0\0\0{"sv, "safetensors file holds weights but no graph"},
-        {0, "\x80", "pickle holds no exported graph"},
+        {0, "\x80", "pickle holds no exported graph",
+         "open a CUDA memory snapshot with `tidemark analyze` or the window, or write a graph with tidemark.capture"},
+        {0,
+         "\xfd"
+         "7zXZ",
+         "file is compressed with xz", "unpack it first"},
         {0, "GGUF", "GGUF file holds weights but no graph"},
         {0, "\x93NUMPY", "NumPy file holds an array but no graph"},
         {0, "\x89HDF", "is an HDF5 file, as Keras writes", convert},

@@ -9,10 +9,14 @@
 
 #include "analysis/checkpoint/stages.h"
 #include "analysis/memory/evaluation.h"
+#include "analysis/snapshot/failure.h"
+#include "analysis/snapshot/occupancy.h"
+#include "analysis/snapshot/overlay.h"
 #include "analysis/step/sizes.h"
 #include "analysis/tasks/critical_path.h"
 #include "analysis/timing/costs.h"
 #include "src/io/buffer_csv.h"
+#include "src/io/config/config_file.h"
 #include "src/io/devices.h"
 #include "src/io/layers/dot.h"
 #include "src/io/layers/reader.h"
@@ -25,6 +29,7 @@
 #include "src/io/project/opening.h"
 #include "src/io/project/project_file.h"
 #include "src/io/project/stored_graph.h"
+#include "src/io/snapshot/snapshot_file.h"
 #include "src/io/trace_file.h"
 #include "src/io/zip_archive.h"
 
@@ -88,10 +93,21 @@ void readAndBindManifest(std::string_view bytes) {
     simulate(graph, project.present);
 }
 
-using Target = void (*)(std::string_view);
+void readAndStudySnapshot(std::string_view bytes) {
+    static const Simulation model =
+        simulate(readModel(TIDEMARK_SOURCE_DIR "/tests/fixtures/cpu/mlp_tiny.pt2"), {defaultSetup()});
+    const snapshot::Study study(snapshot::parseSnapshot(bytes));
+    const snapshot::GpuStudy& gpu = study.worst();
+    occupancyAt(gpu.history, gpu.focus());
+    describeMoment(gpu.history, gpu.focus());
+    if (!gpu.history.failures.empty()) explainFailure(gpu.history, 0, gpu.expandable);
+    overlayOf(gpu.history, model);
+}
 
-Target chosenTarget() {
-    const std::map<std::string, Target> targets{
+using FuzzTarget = void (*)(std::string_view);
+
+FuzzTarget chosenTarget() {
+    const std::map<std::string, FuzzTarget> targets{
         {"onnx", [](std::string_view bytes) { analyse(readOnnx(bytes), bytes.size()); }},
         {"json", [](std::string_view bytes) { analyse(readLayers(parseJson(bytes)), bytes.size()); }},
         {"dot", [](std::string_view bytes) { analyse(readDot(bytes), bytes.size()); }},
@@ -102,6 +118,8 @@ Target chosenTarget() {
         {"project-manifest", readAndBindManifest},
         {"project-trace", [](std::string_view bytes) { readStoredTrace(bytes); }},
         {"model", [](std::string_view bytes) { analyse(readModel(asFile(bytes)), bytes.size()); }},
+        {"config", [](std::string_view bytes) { readConfig(asFile(bytes)); }},
+        {"snapshot", readAndStudySnapshot},
         {"plan", readAndApplyPlan},
         {"device", [](std::string_view bytes) { findDevice(asFile(bytes)); }},
         {"trace", [](std::string_view bytes) { readTrace(asFile(bytes)); }},
@@ -118,7 +136,7 @@ Target chosenTarget() {
 }  // namespace tidemark
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-    static const tidemark::Target target = tidemark::chosenTarget();
+    static const tidemark::FuzzTarget target = tidemark::chosenTarget();
     try {
         target({reinterpret_cast<const char*>(data), size});
     } catch (const tidemark::InputError&) {

@@ -10,11 +10,13 @@
 #include "src/io/files.h"
 #include "src/io/project/project_file.h"
 #include "src/io/schedule_file.h"
+#include "src/io/snapshot/snapshot_file.h"
 #include "ui/shell/dialogs.h"
 #include "ui/shell/habits.h"
 #include "ui/shell/questions.h"
 #include "ui/shell/samples.h"
 #include "ui/shell/sizes_dialog.h"
+#include "ui/snapshot/open_snapshot.h"
 #include "ui/theme/words.h"
 #include "ui/widgets/file_dialogs.h"
 
@@ -29,12 +31,13 @@ bool isSample(const std::filesystem::path& file) {
 
 }  // namespace
 
-FileActions::FileActions(QWidget& window, Document& document, Habits& habits, Setup setup)
-    : window_(window), document_(document), habits_(habits), firstSetup_(std::move(setup)) {
+FileActions::FileActions(QWidget& window, Document& document, OpenSnapshot& snapshot, Habits& habits, Setup setup)
+    : window_(window), document_(document), snapshot_(snapshot), habits_(habits), firstSetup_(std::move(setup)) {
     document.mayDiscard = [this] { return mayDiscard(); };
     document.mayLose = [this](const auto& unmatched) { return askToLose(&window_, unmatched); };
     document.askSizes = [this](const auto& names, auto& sizes) { return askSizes(&window_, names, sizes); };
     connect(&document, &Document::opened, this, &FileActions::followOpened);
+    connect(&snapshot, &OpenSnapshot::opened, this, [this] { habits_.addRecentFile(textOf(snapshot_.file())); });
 }
 
 void FileActions::followOpened() {
@@ -69,13 +72,15 @@ std::filesystem::path FileActions::besideTheWork(const QString& suffix) const {
 }
 
 void FileActions::open(const std::filesystem::path& file) {
+    if (snapshot::isPickle(file)) return snapshot_.open(file);
     document_.open({file, document_.isOpen() ? forAnotherModel(document_.setup()) : firstSetup_});
 }
 
 void FileActions::take(const std::filesystem::path& dropped) {
     // Plans, traces and some models are all JSON, so a file is told by what it holds.
     QFile file(textOf(dropped));
-    const bool readable = document_.isOpen() && QFileInfo(file).isFile() && file.open(QIODevice::ReadOnly);
+    const bool readable = document_.isOpen() && !snapshot::isPickle(dropped) && QFileInfo(file).isFile() &&
+                          file.open(QIODevice::ReadOnly);
     const QByteArray start = readable ? file.read(1 << 20) : QByteArray();
     const bool isZip = start.startsWith("PK"), isGzip = start.startsWith("\x1f\x8b");
     if (!isZip && start.contains(R"("tidemark-plan")"))
@@ -87,9 +92,17 @@ void FileActions::take(const std::filesystem::path& dropped) {
 }
 
 void FileActions::askToOpen() {
-    const auto file =
-        askFileToOpen(&window_, "Open", QString("Models and projects (%1 *.tidemark)").arg(modelPatterns));
+    const auto file = askFileToOpen(
+        &window_, "Open",
+        QString("Models, projects and CUDA memory snapshots (%1 *.tidemark *.pickle *.pkl)").arg(modelPatterns));
     if (!file.empty()) open(file);
+}
+
+bool FileActions::askToOpenModel() {
+    const auto file = askFileToOpen(&window_, "Open the snapshot's model",
+                                    QString("Models and projects (%1 *.tidemark)").arg(modelPatterns));
+    if (!file.empty()) open(file);
+    return !file.empty();
 }
 
 bool FileActions::saveTo(const std::filesystem::path& file, FileStamp replaced) {

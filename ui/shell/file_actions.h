@@ -10,18 +10,22 @@ namespace tidemark {
 
 class Document;
 class Habits;
+class OpenSnapshot;
 
 /// Opening, saving and reloading, with the questions that keep work from being lost.
 class FileActions : public QObject {
 public:
     /// `setup` is for the first model that the user opens.
-    FileActions(QWidget& window, Document& document, Habits& habits, Setup setup);
+    FileActions(QWidget& window, Document& document, OpenSnapshot& snapshot, Habits& habits, Setup setup);
 
     /// A model gets the present setup, less what belongs to the model that is open. A project has its own.
+    /// A snapshot opens beside the model.
     void open(const std::filesystem::path& file);
     /// A plan or a trace is imported; anything else is opened.
     void take(const std::filesystem::path& dropped);
     void askToOpen();
+    /// False if the user cancels.
+    bool askToOpenModel();
     /// These are false if nothing was saved.
     bool save();
     bool saveAs();
@@ -43,6 +47,7 @@ private:
 
     QWidget& window_;
     Document& document_;
+    OpenSnapshot& snapshot_;
     Habits& habits_;
     Setup firstSetup_;
     std::filesystem::path modelFile_;

@@ -12,8 +12,10 @@
 #include "src/document/recovery.h"
 #include "ui/shell/dock_area.h"
 #include "ui/shell/notices.h"
+#include "ui/shell/snapshot_render.h"
 #include "ui/shell/start_page.h"
 #include "ui/shell/workspace.h"
+#include "ui/snapshot/snapshot_page.h"
 #include "ui/theme/words.h"
 #include "ui/widgets/parts.h"
 
@@ -22,9 +24,11 @@ namespace tidemark {
 MainWindow::MainWindow(Document& document, Setup setup, const QString& home)
     : document_(document),
       habits_(home),
-      files_(*this, document, habits_, std::move(setup)),
+      snapshot_(std::make_unique<OpenSnapshot>(document)),
+      files_(*this, document, *snapshot_, habits_, std::move(setup)),
       recoveryOffer_(new Offer("recovery")),
       reloadOffer_(new Offer("reload")),
+      snapshotOffer_(new Offer("snapshotOffer")),
       pages_(new QStackedWidget) {
     setWindowTitle("Tidemark");
     setAcceptDrops(true);
@@ -37,6 +41,7 @@ MainWindow::MainWindow(Document& document, Setup setup, const QString& home)
     column->addWidget(new ErrorBanner(document));
     column->addWidget(recoveryOffer_);
     column->addWidget(reloadOffer_);
+    column->addWidget(snapshotOffer_);
     column->addWidget(pages_, 1);
     pages_->addWidget(startPage(files_, habits_, document.jobs()));
     pages_->currentWidget()->setFocus();
@@ -44,25 +49,67 @@ MainWindow::MainWindow(Document& document, Setup setup, const QString& home)
         resize(QSize(1440, 900).boundedTo(screen()->availableSize()));
 
     connect(&document, &Document::stateChanged, this, &MainWindow::followState);
-    connect(&document, &Document::opened, this, &MainWindow::showWorkspace);
+    connect(&document, &Document::opened, this, &MainWindow::takeModel);
+    connect(&document.jobs(), &Jobs::failed, this, [this] { modelIsForSnapshot_ = false; });
+    connect(snapshot_.get(), &OpenSnapshot::opened, this, &MainWindow::showSnapshot);
+    connect(snapshot_.get(), &OpenSnapshot::closed, this, &MainWindow::leaveSnapshot);
     if (home.isEmpty()) return;
     recovery_ = std::make_unique<Recovery>(document, home + "/unsaved");
     recovery_->onOfferChanged = [this] { offerRecovery(); };
     offerRecovery();
 }
 
-MainWindow::~MainWindow() = default;
+MainWindow::~MainWindow() {
+    delete snapshotPage_;  // Before the snapshot that it shows.
+}
 
-void MainWindow::showWorkspace() {
+void MainWindow::takeModel() {
     if (!workspace_) {
         pages_->addWidget(workspace_ = new Workspace(document_, bestPlan_, usePlan_, planMenu_));
         workspace_->addActionsTo(*viewMenu_);
         workspace_->docks().arrange(habits_.value("panels").toByteArray());
     }
+    reloadOffer_->hide();
+    std::exchange(modelIsForSnapshot_, false) && snapshot_->isOpen() ? showSnapshot() : showWorkspace();
+}
+
+void MainWindow::showWorkspace() {
     pages_->setCurrentWidget(workspace_);
     workspace_->setFocus();
-    reloadOffer_->hide();
     followState();
+    if (!snapshot_->isOpen()) return;
+    snapshotOffer_->make("The snapshot " + literal(snapshot_->file().filename().string()) + " is open.",
+                         {{"Compare", [this] { showSnapshot(); }}, {"Close", [this] { snapshot_->close(); }}});
+}
+
+void MainWindow::openSnapshot(const SnapshotRequest& snapshot, const OpenRequest& model) {
+    snapshot_->chooseCard(snapshot.card);
+    snapshot_->open(snapshot.file, snapshot.gpu);
+    modelIsForSnapshot_ = !model.file.empty();
+    if (modelIsForSnapshot_) document_.open(model);
+}
+
+void MainWindow::showSnapshot() {
+    if (!snapshotPage_) {
+        const auto toModel = [this] {
+            if (workspace_) return showWorkspace();
+            modelIsForSnapshot_ = files_.askToOpenModel();
+        };
+        pages_->addWidget(snapshotPage_ = new SnapshotPage(*snapshot_, toModel));
+    }
+    snapshotOffer_->hide();
+    pages_->setCurrentWidget(snapshotPage_);
+    snapshotPage_->setFocus();
+    followState();
+    if (!workspace_)
+        setWindowTitle(literal(snapshot_->file().filename().string()).replace("[*]", "[*][*]") + " – Tidemark");
+}
+
+void MainWindow::leaveSnapshot() {
+    snapshotOffer_->hide();
+    if (workspace_) return showWorkspace();
+    pages_->setCurrentIndex(0);
+    setWindowTitle("Tidemark");
 }
 
 void MainWindow::followState() {
