@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "analysis/checkpoint/rules.h"
+#include "analysis/graph/short_names.h"
 
 namespace tidemark {
 namespace {
@@ -191,9 +192,10 @@ Stages findStages(const Step& step) {
                               canRecompute(step, concatenated(stages[i - 1].members, stage.members));
         ++labelCounts[stage.label];
     }
+    const ShortNames names(*step.graph);
     for (Stage& stage : stages) {
         if (stage.recomputable() && labelCounts[stage.label] > 1)
-            stage.label = step.graph->calls[stage.members.front()].path;
+            stage.label = names.shorten(step.graph->calls[stage.members.front()].path);
     }
     return stages;
 }

@@ -3,16 +3,28 @@
 #include <algorithm>
 
 #include "analysis/support/error.h"
+#include "src/document/edit_effect.h"
 
 namespace tidemark {
 
 /// The one kind of undo step: it trades the document's state for the one that it holds.
 class Document::Swap : public QUndoCommand {
 public:
-    Swap(Document& document, const QString& title, State state, Gesture gesture)
-        : QUndoCommand(title), document_(document), state_(std::move(state)), gesture_(gesture) {}
+    Swap(Document& document, const QString& title, State state, Gesture gesture,
+         std::shared_ptr<const Result> result = {})
+        : QUndoCommand(title),
+          document_(document),
+          state_(std::move(state)),
+          result_(std::move(result)),
+          gesture_(gesture) {}
 
-    void redo() override { document_.enter(std::exchange(state_, document_.state_)); }
+    void redo() override {
+        State next = std::exchange(state_, document_.state_);
+        if (next.model->step.graph == state_.model->step.graph) return document_.enter(std::move(next));
+        // The views cannot go on showing the result of another graph while a job catches up.
+        auto result = result_ ? std::exchange(result_, nullptr) : std::make_shared<const Result>(next);
+        document_.enterGraph(std::move(next), std::move(result), document_.views_.saved());
+    }
     void undo() override {
         document_.setupLane_.cancel();
         redo();
@@ -26,6 +38,7 @@ public:
 private:
     Document& document_;
     State state_;
+    std::shared_ptr<const Result> result_;  ///< If it is known already.
     Gesture gesture_;
 };
 
@@ -42,7 +55,28 @@ Document::Document() {
     };
 }
 
+void Document::enterGraph(State state, std::shared_ptr<const Result> result, const QJsonObject& view) {
+    setupLane_.cancel();
+    evaluateLane_.cancel();
+    search_.clear();
+    wantedSetup_.reset();
+    wantedChoices_.reset();
+    selection_ = {};
+    instant_.reset();
+    result_ = std::move(result);
+    enter(std::move(state));
+    Q_EMIT opened();
+    Q_EMIT resultChanged();
+    Q_EMIT selectionChanged();
+    views_.restore(view);
+}
+
+void Document::changeGraph(const QString& title, const State& next, std::shared_ptr<const Result> result) {
+    history_.push(new Swap(*this, title, next, Gesture::None, std::move(result)));
+}
+
 void Document::enter(State state) {
+    remark_.clear();
     proposalLane_.cancel();
     const bool otherModel = state.model != state_.model;
     state_ = std::move(state);
@@ -69,8 +103,12 @@ void Document::change(const QString& title, State next, Gesture gesture) {
         history_.push(new Swap(*this, title, std::move(next), gesture));
 }
 
-void Document::editPlan(const QString& title, MarkedPlan edited, Gesture gesture) {
-    if (edited != state_.marked) change(title, state_.withPlan(std::move(edited), Origin::Hand), gesture);
+void Document::edit(const PlanEdit& edit, const State& start, Gesture gesture) {
+    MarkedPlan edited = edit.appliedTo(start.editor(), start.marked);
+    // `start` may be the state that is about to be replaced.
+    QString remark = remarkOn(edit, start, edited);
+    change(titleOf(edit), edited == start.marked ? start : start.withPlan(std::move(edited), Origin::Hand), gesture);
+    remark_ = std::move(remark);
 }
 
 void Document::adopt(const FrontierPoint& point) {

@@ -2,6 +2,7 @@
 
 #include <QUndoStack>
 
+#include "analysis/checkpoint/plan_edit.h"
 #include "analysis/support/unbound_sizes.h"
 #include "src/document/search.h"
 #include "src/document/view_memory.h"
@@ -38,8 +39,8 @@ public:
     ViewMemory& views() { return views_; }
 
     void open(const OpenRequest& request);
-    /// Carries all the work over to another export of the model. `sizes` are for those that only the new one leaves
-    /// open.
+    /// Carries all the work over to another export of the model, as one undo step. `sizes` are for those that only the
+    /// new one leaves open.
     void reloadModel(const std::filesystem::path& file, const Sizes& sizes = {});
     /// The same for another capture of the model's config. An empty value leaves its choice to the config.
     void changeChoices(const ConfigChoices& typed);
@@ -61,7 +62,12 @@ public:
 
     Gesture beginGesture() { return Gesture{++gestures_}; }
     void change(const QString& title, State next, Gesture gesture = Gesture::None);
-    void editPlan(const QString& title, MarkedPlan edited, Gesture gesture = Gesture::None);
+    /// If it leaves the plan as it is, `remark` says why.
+    void edit(const PlanEdit& edit) { this->edit(edit, state_, Gesture::None); }
+    /// Each move of a drag edits the state at its start, so that markers which it has swallowed come back.
+    void edit(const PlanEdit& edit, const State& start, Gesture gesture);
+    /// For the user. It comes with the next result, and goes with the next change.
+    const QString& remark() const { return remark_; }
     void adopt(const FrontierPoint& point);
     void adoptBest();
     void adoptStrategy(const StrategyRequest& request, Gesture gesture = Gesture::None);
@@ -93,7 +99,7 @@ public:
     void selectInstant(const std::optional<Run>& instant);
 
 Q_SIGNALS:
-    /// Also after a new export was reloaded.
+    /// Also after a new export was reloaded, or that was undone.
     void opened();
     void projectSaved();
     /// The model, or the setup that the controls should show, is another.
@@ -110,9 +116,14 @@ private:
     void recapture(const ConfigChoices& typed, const Setup& wanted);
     /// On the GUI thread, ends a reload. False if the user changed the work meanwhile, so that it must be carried
     /// again.
-    bool takeOver(Arrival arrival, const State& carried, const std::vector<std::string>& unmatched);
+    bool takeOver(const QString& title, const Arrival& arrival, const State& carried,
+                  const std::vector<std::string>& unmatched);
     bool gotSizes(const UnboundSizes& unbound, Sizes& sizes);
+    /// Leaves nothing behind that refers to the graph before.
+    void enterGraph(State state, std::shared_ptr<const Result> result, const QJsonObject& view);
     void enter(State state);
+    /// An undo step to a state of another graph.
+    void changeGraph(const QString& title, const State& next, std::shared_ptr<const Result> result);
     void evaluateState();
     void followFrontier();
     State withBestPlan(const State& state) const;
@@ -128,6 +139,7 @@ private:
     FileStamp projectStamp_{};
     State saved_;  ///< As opened or last saved; without a model if no file has that state.
     Plan exportedPlan_;
+    QString remark_;
     Part selection_;
     std::optional<Run> instant_;
     bool alwaysSearch_ = true;

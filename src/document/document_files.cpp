@@ -40,28 +40,15 @@ struct Document::Arrival {
 };
 
 void Document::arrive(const Arrival& arrival) {
-    setupLane_.cancel();
-    evaluateLane_.cancel();
-    search_.clear();
     history_.clear();
-    wantedSetup_.reset();
-    wantedChoices_.reset();
     projectFile_ = arrival.projectFile;
     projectStamp_ = arrival.projectStamp;
     saved_ = arrival.unsaved ? State() : arrival.state;
     exportedPlan_ = {};
-    selection_ = {};
-    instant_.reset();
-    result_ = arrival.result;
-    enter(arrival.state);
-    if (arrival.planForBudget) {
-        adoptBest();
-        history_.clear();
-    }
-    Q_EMIT opened();
-    Q_EMIT resultChanged();
-    Q_EMIT selectionChanged();
-    views_.restore(arrival.view);
+    enterGraph(arrival.state, arrival.result, arrival.view);
+    if (!arrival.planForBudget) return;
+    adoptBest();
+    history_.clear();
 }
 
 bool Document::mayReplace() {
@@ -133,21 +120,19 @@ void Document::reloadModel(const std::filesystem::path& file, const Sizes& sizes
                         job);
         throwIfStopped(job.stop);
         job.deliver([=, this] {
-            if (!takeOver(arrival, state, unmatched)) reloadModel(file, sizes);
+            if (!takeOver("Reload model", arrival, state, unmatched)) reloadModel(file, sizes);
         });
     });
 }
 
-bool Document::takeOver(Arrival arrival, const State& carried, const std::vector<std::string>& unmatched) {
+bool Document::takeOver(const QString& title, const Arrival& arrival, const State& carried,
+                        const std::vector<std::string>& unmatched) {
     // A best plan that is found anew is no work of the user's, however it moved meanwhile.
     const bool replanned = arrival.planForBudget && state_.origin == Origin::Best;
     if (!sameWork(carried, replanned ? state_.withPlan(carried.marked, Origin::Best) : state_)) return false;
     if (!unmatched.empty() && mayLose && !mayLose(unmatched)) return true;
-    arrival.view = views_.saved();
-    arrival.projectFile = projectFile_;
-    arrival.projectStamp = projectStamp_;
-    arrival.unsaved = !projectFile_.empty() || hasUnsavedWork();
-    arrive(arrival);
+    const State& next = arrival.state;
+    changeGraph(title, arrival.planForBudget ? next.withPlan(next.marked, Origin::Best) : next, arrival.result);
     return true;
 }
 
@@ -185,7 +170,7 @@ void Document::recapture(const ConfigChoices& typed, const Setup& wanted) {
         throwIfStopped(job.stop);
         job.deliver([=, this] {
             // The user may have changed the setup meanwhile. The capture is cached by now.
-            if (wantedSetup_.value_or(wanted) != wanted || !takeOver(arrival, state, unmatched))
+            if (wantedSetup_.value_or(wanted) != wanted || !takeOver("Capture again", arrival, state, unmatched))
                 recapture(typed, setup());
         });
     });

@@ -24,7 +24,8 @@ public:
         if (!bound.leftOut.empty() && namePlan(model.step, state.marked.plan) != scenario.plan)
             state.intended = std::make_shared<const Plan>(scenario.plan);
         else if (scenario.markers)
-            restoreMarkers(state, stagesNamed(model.step, model.stages, *scenario.markers));
+            state.marked =
+                model.editor().withMarkers(state.marked.plan, stagesNamed(model.step, model.stages, *scenario.markers));
         state.request = scenario.strategy.value_or(StrategyRequest());
         // A saved plan stays as it was saved, so it does not go on following the budget.
         state.origin = scenario.strategy         ? Origin::Strategy
@@ -40,19 +41,6 @@ private:
             if (model->step.setup == baseline->step().setup && model->baseline->trace() == baseline->trace())
                 return model;
         return models_.emplace_back(std::make_shared<const Model>(file_, config_, baseline));
-    }
-
-    static void restoreMarkers(State& state, std::vector<int> markers) {
-        const Model& model = *state.model;
-        std::vector<bool> barred(model.stages.size());
-        barred.front() = true;
-        for (const BoundPlan::Region& region : state.marked.plan.regions) {
-            const Range kernels = kernelsOf(model.step, region);
-            const int last = model.editor().stageOf(kernels.end - 1);
-            for (int stage = model.editor().stageOf(kernels.begin) + 1; stage <= last; ++stage) barred[stage] = true;
-        }
-        std::erase_if(markers, [&](int marker) { return barred[marker]; });
-        state.marked.markers = std::move(markers);
     }
 
     std::filesystem::path file_;

@@ -15,7 +15,8 @@ Model::Model(std::filesystem::path file, std::optional<ModelConfig> config, Base
       plain(baseline->plain()),
       plainNeededBytes(deviceUseOf(step, plain).neededBytes),
       costs(costsOf(step, plain)),
-      outline(outlineOf(step, costs)) {
+      outline(outlineOf(step, costs)),
+      names(*step.graph) {
     baseline->unplanned();
 
     int end = step.forward.begin;
@@ -53,7 +54,7 @@ Part Model::partOf(Range stretch) const {
 Range Model::stagesOf(const Part& part) const {
     const Range kernels = kernelsOf(part.ops);
     if (kernels.empty() || stages.empty()) return {};
-    return {editor().stageOf(kernels.begin), editor().stageOf(kernels.end - 1) + 1};
+    return stagesOver(stages, kernels);
 }
 
 Simulation State::simulate() const {
@@ -76,7 +77,7 @@ State State::carriedTo(ModelPtr other) const {
     const bool whole = namePlan(other->step, next.marked.plan) == named;
     if (!whole) next.intended = std::make_shared<Plan>(named);
     if (std::ranges::equal(model->stages, other->stages, {}, &Stage::label, &Stage::label)) {
-        if (whole && !intended) next.marked.markers = marked.markers;
+        if (whole && !intended) next.marked = other->editor().withMarkers(next.marked.plan, marked.markers);
     } else {
         next.pinned.clear();
         for (int stage : pinned) {
@@ -103,7 +104,11 @@ NamedPlan NamedPlan::of(std::string name, State state) {
 }
 
 Result::Result(const State& state)
-    : Simulation(state.simulate()), model(state.model), planInWords(description()), repeats(model->step.forward.end) {
+    : Simulation(state.simulate()),
+      model(state.model),
+      planInWords(description()),
+      repeats(model->step.forward.end),
+      cuts(cutBytesOf(model->step, model->stages, evaluation)) {
     // Here, in a job, and not when a view first asks.
     deviceUse();
     measured();
@@ -114,7 +119,9 @@ Result::Result(const State& state)
 
 bool Result::recomputesWhole(Range kernels) const {
     return !kernels.empty() && std::ranges::any_of(plan.regions, [&](const BoundPlan::Region& region) {
-        return kernelsOf(model->step, region).contains(kernels) &&
+        const Range own = kernelsOf(model->step, region);
+        return own.contains(kernels) &&
+               std::any_of(repeats.begin() + own.begin, repeats.begin() + own.end, [](int n) { return n > 0; }) &&
                std::ranges::none_of(region.kept, [&](int kernel) { return kernels.contains(kernel); });
     });
 }

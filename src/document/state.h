@@ -4,7 +4,9 @@
 #include <memory>
 #include <optional>
 
+#include "analysis/checkpoint/crossings.h"
 #include "analysis/checkpoint/markers.h"
+#include "analysis/graph/short_names.h"
 #include "analysis/simulation/simulation.h"
 #include "src/io/config/config_file.h"
 #include "src/io/project/note.h"
@@ -40,6 +42,7 @@ struct Model {
     Bytes plainNeededBytes;
     Costs costs;
     Outline outline;
+    ShortNames names;
 
 private:
     std::vector<int> firstKernel_;  ///< Of each operator or a later one, and one entry for the end.
@@ -106,14 +109,15 @@ struct Result : Simulation {
     /// The run at which a kernel runs, or the peak's if it does not.
     int runOf(const std::optional<Run>& instant) const;
 
-    /// Whether these forward kernels lie in a region that keeps none of them.
+    /// Whether these forward kernels lie in a region that runs again, and keeps none of them.
     bool recomputesWhole(Range kernels) const;
     /// How much of what these forward kernels save is made again rather than held, from 0 to 1.
     double recomputedShare(Range kernels) const;
 
     ModelPtr model;
     std::string planInWords;
-    std::vector<int> repeats;  ///< How often each forward kernel runs again.
+    std::vector<int> repeats;    ///< How often each forward kernel runs again.
+    std::vector<CutBytes> cuts;  ///< By place.
 };
 
 }  // namespace tidemark

@@ -8,7 +8,7 @@
 namespace tidemark::layout {
 namespace {
 
-constexpr double plainGap = 16, widestGap = 52, arrowLength = 4, turnRadius = 12, busRadius = 6;
+constexpr double plainGap = 18, widestGap = 52, arrowLength = 4, turnRadius = 12, busRadius = 6;
 
 /// Builds a chain of cubic segments.
 struct Pen {
@@ -167,7 +167,7 @@ private:
                 const Span span{left, left + wire.labelWidth};
                 if (std::ranges::any_of(row.taken, [&](const Span& other) { return other.overlaps(span); })) continue;
                 row.taken.push_back({span.left - labelOffset, span.right + labelOffset});
-                result_.routes[i].label = {left, row.bottom + 2 + (atTop ? 0 : row.gap - plainGap)};
+                result_.routes[i].label = {left, row.bottom + 1 + (atTop ? 0 : row.gap - plainGap)};
                 labelled[wire.from] = true;
             }
         }

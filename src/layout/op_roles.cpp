@@ -29,7 +29,12 @@ Table<OpId, OpRole> opRoles(const Step& step, const Costs& costs) {
     for (OpId id : graph.ops.ids()) {
         const Op& op = graph.ops[id];
         const Bytes saved = costs.ops[id].savedBytes;
-        if (!launches[id] || (isConversion(op) && saved == 0 && costs.ops[id].parameterBytes == 0)) continue;
+        // A head that a chunked loss has taken over launches nothing itself, but the model still has it.
+        const auto isParameter = [&](TensorId input) { return graph.tensors[input].role == TensorRole::Parameter; };
+        const bool absorbed = std::ranges::any_of(op.inputs, isParameter) && graph.tensors[op.inputs[0]].producer &&
+                              !op.outputs.empty() && step.storageOf[op.outputs[0]] == step.storageOf[op.inputs[0]];
+        if (!(launches[id] || absorbed) || (isConversion(op) && saved == 0 && costs.ops[id].parameterBytes == 0))
+            continue;
         const bool prepares = learns && !learned[id];
         const bool indexes =
             std::ranges::all_of(op.outputs, [&](TensorId output) { return !isFloating(step.dtypes[output]); });

@@ -13,6 +13,7 @@
 #include <ctime>
 
 #include "src/io/setup_options.h"
+#include "ui/charts/timeline_chart.h"
 #include "ui/graph/graph_view.h"
 #include "ui/shell/main_window.h"
 #include "ui/shell/render.h"
@@ -113,7 +114,7 @@ void timeGraph(const std::string& name, Hand& hand, GraphView& graph, const Grap
     };
     zoomTo(2);
     goToMiddle();
-    const double whole = Camera::fitting({{}, scene.size()}, graph.size()).scale;
+    const double whole = Camera::fitting({{}, scene.size()}, graph.pane()).scale;
     timeFrames(name + " zoom", frames, graph,
                [&](int i) { zoomTo(2 * std::pow(std::min(0.5, whole) / 2, 1 - std::abs(i % 200 - 100) / 100.0)); });
     for (const double scale : {1.0, 0.56, 0.41, 0.13}) {
@@ -131,7 +132,7 @@ void timeGraph(const std::string& name, Hand& hand, GraphView& graph, const Grap
 
 void timeTimeline(Hand& hand, QAbstractScrollArea& chart) {
     QWidget& surface = *chart.viewport();
-    const QPoint low(chart.width() / 3, chart.height() - 64);
+    const QPoint low(chart.width() / 3, chart.height() - 72);
     for (const auto& [key, name] : {std::pair{Qt::Key_3, "tensor"}, {Qt::Key_2, "module"}, {Qt::Key_1, "category"}}) {
         hand.key(chart, key);
         hand.key(chart, Qt::Key_F);
@@ -146,18 +147,36 @@ void timeTimeline(Hand& hand, QAbstractScrollArea& chart) {
     hand.key(chart, Qt::Key_F);
 }
 
-void timeEdits(Hand& hand, Document& document, MarkerTrack& track, QWidget& timeline) {
-    const auto& markers = document.state().marked.markers;
-    const int from = markers.empty() ? 0 : markers[markers.size() / 2];
+/// Drags the marker at `from` through the next twelve places, again and again.
+void timeDrag(const std::string& name, Hand& hand, Document& document, QWidget& surface, QWidget& timeline, int from,
+              const std::function<QPoint(int place)>& pointOf) {
     const int stages = static_cast<int>(document.model().stages.size());
-    QTest::mousePress(&track, Qt::LeftButton, {}, track.markerPoint(from));
-    const auto drag = [&](int i) { hand.dragTo(track, track.markerPoint((from + 1 + i % 12) % stages)); };
-    timeFrames("marker drag", frames, timeline, drag);
-    QWidget& window = *track.window();
+    const MarkedPlan start = document.state().marked;
+    QTest::mousePress(&surface, Qt::LeftButton, {}, pointOf(from));
+    timeFrames(name, frames, timeline, [&](int i) { hand.dragTo(surface, pointOf((from + 1 + i % 12) % stages)); });
+    QTest::mouseRelease(&surface, Qt::LeftButton);
+    if (document.state().marked == start) qFatal("%s moved no marker", name.c_str());
+    document.history().undo();
+    waitUntilIdle(document);
+}
+
+void timeEdits(Hand& hand, Document& document, GraphView& graph, TimelineChart& chart) {
+    QWidget &window = *graph.window(), &timeline = *chart.viewport();
+    auto& track = dynamic_cast<MarkerTrack&>(*window.findChild<QWidget*>("track"));
+    // The marker nearest to the middle of the model.
+    const auto& markers = document.state().marked.markers;
+    const int middle = static_cast<int>(document.model().stages.size()) / 2;
+    const int from =
+        markers.empty() ? 0 : std::ranges::min(markers, {}, [&](int marker) { return std::abs(marker - middle); });
+    const auto onTrack = [&](int place) { return track.markerPoint(place); };
+    timeDrag("marker drag", hand, document, track, timeline, from, onTrack);
+    timeDrag("marker drag on the graph", hand, document, graph, timeline, from,
+             [&](int place) { return graph.markerLine(place).center().toPoint(); });
+    timeDrag("marker drag on the timeline", hand, document, timeline, timeline, from,
+             [&](int place) { return chart.markerLine(place).p2().toPoint() - QPoint(0, 5); });
     bringForward(*window.findChild<QWidget*>("inspector"));
-    timeFrames("the same, with the inspector", frames, timeline, drag);
+    timeDrag("marker drag with inspector", hand, document, track, timeline, from, onTrack);
     bringForward(*window.findChild<QWidget*>("alive"));
-    QTest::mouseRelease(&track, Qt::LeftButton);
 
     timeFrames("setup change", 20, timeline, [&](int i) {
         Setup other = document.setup();
@@ -198,12 +217,10 @@ int main(int argc, char** argv) {
     fmt::print("{} operators\n", document.model().step.graph->ops.size());
 
     Hand hand(document);
-    auto& timeline = *window.findChild<QAbstractScrollArea*>("timeline");
+    auto& timeline = dynamic_cast<TimelineChart&>(*window.findChild<QWidget*>("timeline"));
     auto& graph = dynamic_cast<GraphView&>(*window.findChild<QWidget*>("graph"));
     const GraphScene& scene = *window.findChild<GraphScene*>();
-    if (plans)
-        timeEdits(hand, document, dynamic_cast<MarkerTrack&>(*window.findChild<QWidget*>("track")),
-                  *timeline.viewport());
+    if (plans) timeEdits(hand, document, graph, timeline);
     timeTimeline(hand, timeline);
     timeGraph("overview", hand, graph, scene);
     document.select({});

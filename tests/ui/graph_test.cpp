@@ -20,6 +20,32 @@ private slots:
         QVERIFY(!desk.find("minimap").isVisible());
     }
 
+    void aLongChainWrapsAndNoControlCoversIt() {
+        GraphDesk desk(test::sampleModel("gpt2_small"));
+        GraphView& graph = desk.graph();
+        graph.setFocus();
+        for (const Qt::Key key : {Qt::Key_E, Qt::Key_2, Qt::Key_F}) desk.key(key);
+        const QRectF whole = graph.camera().toPixels({{}, desk.scene().size()});
+        QVERIFY(graph.pane().contains(whole));
+        QVERIFY(whole.width() > 0.6 * graph.pane().width() && whole.height() > 0.6 * graph.pane().height());
+        for (const auto& box : desk.scene().drawing().boxes)
+            QVERIFY(box.open || (desk.scene().piecesOf(box).size() == 1 &&
+                                 desk.scene().boxAt(desk.scene().rectOf(box).center()) == &box));
+
+        desk.key(Qt::Key_0);
+        desk.search("mlp");
+        desk.key(Qt::Key_Return);
+        QVERIFY(desk.find("minimap").isVisible() && desk.find("breadcrumbs").isVisible());
+        for (const QWidget* control : graph.findChildren<QWidget*>(Qt::FindDirectChildrenOnly))
+            QVERIFY2(!control->isVisible() || !graph.pane().intersects(control->geometry()),
+                     qPrintable(control->objectName()));
+    }
+
+    void theHeadStaysUnderAChunkedLoss() {
+        GraphDesk desk(test::sampleModel("llama_small"), {{"loss-chunks", "4"}});
+        QVERIFY(desk.box("lm_head"));
+    }
+
     void theKeyboardReachesEveryBox() {
         GraphDesk desk(test::sampleModel("unet"));
         desk.graph().setFocus();

@@ -81,7 +81,10 @@ private slots:
                 std::span(result.evaluation.schedule.runs).subspan(life.first, life.last - life.first + 1);
             const std::vector<Reason> reasons = whyAlive(result, life);
             QVERIFY(!reasons.empty());
+            QStringList said;
             for (const Reason& reason : reasons) {
+                QVERIFY(reason.continues || !said.contains(reason.words));
+                said << reason.words;
                 all << reason.words;
                 QVERIFY(!reason.op || std::ranges::any_of(runs, [&](const Run& run) {
                     const Kernel& kernel = step.kernels[run.kernel];

@@ -93,7 +93,8 @@ private slots:
         const BoundPlan& plan = desk.document.result().plan;
         QVERIFY(!plan.regions.empty() && plan.dropped.empty());
         for (const auto& region : plan.regions) QVERIFY(region.kept.empty() && region.members.size() == 1);
-        for (const TensorChoice& choice : desk.document.state().editor().choices(plan, desk.layer(1)))
+        for (const TensorChoice& choice :
+             desk.document.state().editor().choices(plan, desk.document.model().stages[desk.layer(1)].kernels))
             QVERIFY(choice.whyFixed.ends_with("under torch.compile"));
     }
 

@@ -138,6 +138,21 @@ private slots:
         }
     }
 
+    void nearTheDeviceTheOverheadIsOneOfSixBands() {
+        GraphDesk desk(test::sampleModel("llama3_8b"), {{"optimizer", "adamw"}});
+        QVERIFY(desk.document.model().nearsDevice());
+        desk.document.edit({PlanEdit::Kind::Move, 0, desk.layer(4)});
+        desk.timeline().setFocus();
+        for (const Qt::Key key : {Qt::Key_1, Qt::Key_2, Qt::Key_3}) {
+            desk.key(key);
+            const TimelineBands& bands = desk.timeline().bands();
+            QCOMPARE(std::ranges::count(bands.bands, QString(), &TimelineBands::Band::label), 1);
+            const Evaluation& evaluation = desk.document.result().evaluation;
+            const CategoryBytes& live = bands.live[evaluation.peakRun];
+            QCOMPARE(std::reduce(live.begin(), live.end()), evaluation.peakBytes);
+        }
+    }
+
     void aPictureFollowsTheWindow() {
         GraphDesk desk;
         desk.timeline().setFocus();

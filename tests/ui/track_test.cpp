@@ -80,7 +80,7 @@ private slots:
         desk.click(track, track.stagePoint(desk.layer(1)));
         desk.find<QTabWidget>("lists").setCurrentIndex(2);
         const Model& model = desk.document.model();
-        const auto choices = model.editor().choices({}, desk.layer(1));
+        const auto choices = model.editor().choices({}, model.stages[desk.layer(1)].kernels);
         const auto silu =
             std::ranges::find(choices, "silu", [&](const auto& c) { return model.step.kernels[c.kernel].family; });
         const int row = static_cast<int>(silu - choices.begin());

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "src/document/notebook.h"
+#include "ui/charts/overhead_band.h"
 #include "ui/theme/drawing_tools.h"
 #include "ui/theme/words.h"
 
@@ -19,7 +20,7 @@ LegendEntry legendOf(Strategy strategy) {
             static_cast<LegendEntry::Mark>(LegendEntry::Square + index % 4)};
 }
 
-constexpr float overheadStrength = 0.16F;
+constexpr float overheadStrength = 0.5F;
 
 /// The nearest free place for a mark's name, off the curve if that can be.
 std::optional<QRectF> placeForName(QPointF mark, QSizeF size, const QRectF& bounds, const std::vector<QRectF>& taken,
@@ -124,7 +125,7 @@ void FrontierChart::refresh() {
     if (!search.strategies().empty() || width() > 460)
         legend.push_back({"Best plans", theme().accent, LegendEntry::Line});
     if (!bound.empty()) legend.push_back({onDevice_ ? "Tensors" : "Lower bound", theme().muted, LegendEntry::Dotted});
-    if (onDevice_) legend.push_back({"Overhead", theme().tint(theme().warning, overheadStrength)});
+    if (onDevice_) legend.push_back({"Overhead", theme().tint(overheadColour(), overheadStrength)});
     const double slowestShown = std::max(0.6, 2 * top);
     for (const auto& [strategy, results] : search.strategies()) {
         legend.push_back(legendOf(strategy));
@@ -193,7 +194,7 @@ void FrontierChart::drawOverhead(QPainter& painter) const {
     for (const QPointF& value : bound_->points()) outline << toPixel(value);
     std::ranges::reverse(outline);
     for (const QPointF& value : curve_->points()) outline << toPixel(value);
-    QColor wash = theme().warning;
+    QColor wash = overheadColour();
     wash.setAlphaF(overheadStrength);
     painter.save();
     painter.setPen(Qt::NoPen);

@@ -23,6 +23,10 @@ void drawMark(QPainter& painter, QPointF centre, LegendEntry::Mark mark, const Q
             return drawStroke(painter, {centre - QPointF(5, 0), centre + QPointF(5, 0)}, color,
                               mark == LegendEntry::Line ? 2 : 1.3,
                               mark == LegendEntry::Line ? Qt::SolidLine : Qt::DotLine);
+        case LegendEntry::Dashed:
+            for (const double left : {-5.5, 1.0})
+                painter.fillRect(QRectF(centre + QPointF(left, -0.75), QSizeF(4.5, 1.5)), color);
+            return;
         case LegendEntry::Square:
             return shape(QRectF(-2.5, -2.5, 5, 5));
         case LegendEntry::Diamond:

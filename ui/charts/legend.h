@@ -10,7 +10,7 @@ class QPainter;
 namespace tidemark {
 
 struct LegendEntry {
-    enum Mark : std::uint8_t { Patch, Line, Dotted, Square, Diamond, Triangle, Cross };
+    enum Mark : std::uint8_t { Patch, Line, Dashed, Dotted, Square, Diamond, Triangle, Cross };
 
     QString label;
     QColor color;

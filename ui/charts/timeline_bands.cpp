@@ -58,7 +58,14 @@ TimelineBands TimelineBands::byCategory(const Result& result) {
     TimelineBands made{.live = result.evaluation.live};
     for (int band = 0; band < categoryCount; ++band)
         made.bands[band] = {literal(labelOf(static_cast<Category>(band))), theme().bands[band]};
-    return withoutEmptyBands(std::move(made));
+    made = withoutEmptyBands(std::move(made));
+    if (std::ranges::count(made.bands, QString(), &Band::label) >= categoryCount - mostFor(result)) return made;
+    // These two are level all through the step, so as one they lose least.
+    constexpr auto weights = static_cast<int>(Category::Weights), state = static_cast<int>(Category::OptimizerState);
+    for (CategoryBytes& bytes : made.live) bytes[weights] += std::exchange(bytes[state], 0);
+    made.bands[weights].label = "Weights and optimizer state";
+    made.bands[state].label.clear();
+    return made;
 }
 
 TimelineBands TimelineBands::byModule(const Result& result, const ModuleGroups& groups) {
@@ -66,13 +73,15 @@ TimelineBands TimelineBands::byModule(const Result& result, const ModuleGroups& 
     TimelineBands made{.live = levelsBy(result.evaluation, [&](const Lifetime& life) {
                            return life.storage ? groups.groupOf[life.storage] : rest;
                        })};
-    for (int band = 0; band < rest; ++band) made.bands[band] = {legendName(groups.names[band]), partColour(band)};
+    for (int band = 0; band < rest; ++band)
+        made.bands[band] = {legendName(result.model->names.shorten(groups.names[band])), partColour(band)};
     made.bands[rest] = {"The rest", restColour()};
     return withoutEmptyBands(std::move(made));
 }
 
 TimelineBands TimelineBands::byTensor(const Result& result, int run, Range selected) {
-    constexpr int rest = categoryCount - 1, most = rest - 1;
+    constexpr int rest = categoryCount - 1;
+    const int most = mostFor(result) - 2;
     const Step& step = result.model->step;
     const auto isState = [](const Lifetime& life) {
         return life.category == Category::Weights || life.category == Category::OptimizerState;
@@ -98,7 +107,8 @@ TimelineBands TimelineBands::byTensor(const Result& result, int run, Range selec
                                                         : (isState(life) ? 0 : rest);
                        })};
     made.bands[0] = {"Weights and state", theme().bands[0]};
-    for (int i = 0; i < chosen.size(); ++i) made.bands[i + 1] = {legendName(step.label(chosen[i])), partColour(i)};
+    for (int i = 0; i < chosen.size(); ++i)
+        made.bands[i + 1] = {legendName(result.model->names.shorten(step.label(chosen[i]))), partColour(i)};
     made.bands[rest] = {"The rest", restColour()};
     for (const Lifetime& life : result.evaluation.schedule.lifetimes)
         if (const auto found = std::ranges::find(chosen, life.storage); found != chosen.end())

@@ -18,6 +18,9 @@ struct TimelineBands {
         std::vector<Lifetime> copies;  ///< Of a band that is one tensor.
     };
 
+    /// Near the device's capacity, the overhead takes one of the six.
+    static int mostFor(const Result& result) { return categoryCount - (result.model->nearsDevice() ? 1 : 0); }
+
     static TimelineBands byCategory(const Result& result);
     static TimelineBands byModule(const Result& result, const ModuleGroups& groups);
     /// The largest tensors that are alive at `run` and not all through the step, after the largest that `selected`

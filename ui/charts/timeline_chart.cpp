@@ -39,7 +39,7 @@ QString describeRun(const Result& result, int run) {
                           : kernel.phase == Phase::Forward  ? "forward"
                           : kernel.phase == Phase::Backward ? "backward"
                                                             : "update";
-    const QString path = literal(step.graph->calls[step.callOf(index)].path);
+    const QString path = literal(result.model->names.shorten(step.graph->calls[step.callOf(index)].path));
     return phase + (path.isEmpty() ? "" : (repeat ? " " : " of ") + path) + ": " + literal(kernel.name);
 }
 
@@ -65,6 +65,7 @@ TimelineChart::TimelineChart(Document& document, Use use) : BudgetPlot(document,
     if (use == Use::Window) addCommands();
     restore(use == Use::Report ? QJsonObject() : document.views().saved()["timeline"].toObject());
     if (use != Use::Window) return;
+    addGestures();
     const auto save = [this] {
         return QJsonObject{
             {"by", stackingNames[static_cast<int>(stacking_)]}, {"from", zoom_.from}, {"span", zoom_.span}};
@@ -120,19 +121,22 @@ void TimelineChart::readResult() {
     }
     bandsStale_ = selectionStale_ = true;
     readNotes();
+    readPlaces();
 }
 
 void TimelineChart::readSelection() {
     instantRun_ = shown_->runOf(document_.instant());
     bandsStale_ = bandsStale_ || stacking_ == Stacking::Tensor;
     selectedRuns_.clear();
+    repeatedRuns_.clear();
     const Range ops = document_.selection().ops;
-    if (ops.empty() || ops.size() == shown_->model->step.graph->ops.count()) return;
+    if (!gestures_ || ops.empty() || ops.size() == shown_->model->step.graph->ops.count()) return;
     const auto& runs = shown_->evaluation.schedule.runs;
     for (int run = 0; run < runs.size(); ++run) {
         if (!ops.contains(shown_->model->step.kernels[runs[run].kernel].op.value)) continue;
-        if (selectedRuns_.empty() || selectedRuns_.back().end < run) selectedRuns_.push_back({run, run});
-        ++selectedRuns_.back().end;
+        std::vector<Range>& ranges = runs[run].repeat ? repeatedRuns_ : selectedRuns_;
+        if (ranges.empty() || ranges.back().end < run) ranges.push_back({run, run});
+        ++ranges.back().end;
     }
 }
 
@@ -160,7 +164,8 @@ void TimelineChart::refresh() {
     if (notes_ != document_.state().notes) readNotes();
     if (std::exchange(selectionStale_, false)) readSelection();
     if (std::exchange(bandsStale_, false)) {
-        if (stacking_ == Stacking::Module && !groups_) groups_.emplace(*result.model, categoryCount - 1);
+        if (stacking_ == Stacking::Module && !groups_)
+            groups_.emplace(*result.model, TimelineBands::mostFor(result) - 1);
         bands_ = stacking_ == Stacking::Category ? TimelineBands::byCategory(result)
                  : stacking_ == Stacking::Module
                      ? TimelineBands::byModule(result, *groups_)
@@ -186,7 +191,7 @@ void TimelineChart::refresh() {
         series_[band]->setColor(color);
         legend.push_back({label, color, LegendEntry::Patch, bytesText(bands_.live[instantRun_][band])});
     }
-    if (nearsDevice) std::ranges::move(OverheadBands::entriesAt(result, instantRun_), std::back_inserter(legend));
+    if (nearsDevice) legend.push_back(OverheadBand::entryAt(result, instantRun_));
     measured_->setPen(QPen(theme().text, 1.2));
     if (result.measured()) legend.push_back({"Measured", theme().text, LegendEntry::Line});
     // In the window the figures give way to the plot, since the read-out has them too.
@@ -197,7 +202,10 @@ void TimelineChart::refresh() {
     }
     setRibbonHeight(height() < 160 ? ribbonRow : 2 * ribbonRow);
     const double seconds = evaluation.endSeconds.back();
-    setFrame({zoom_.from * seconds, 0, zoom_.span * seconds, top}, std::move(legend));
+    // A marker that is dragged changes the step's time, and would run away from the pointer if the axis followed.
+    const bool held = gestures_ && gestures_->dragging();
+    setFrame({held ? values().left() : zoom_.from * seconds, 0, held ? values().width() : zoom_.span * seconds, top},
+             std::move(legend));
     fillSeries();
 
     std::vector<int> columns(static_cast<std::size_t>(area().width()));

@@ -3,9 +3,10 @@
 #include <array>
 
 #include "ui/charts/budget_plot.h"
+#include "ui/charts/marker_gestures.h"
 #include "ui/charts/module_ribbon.h"
 #include "ui/charts/note_pins.h"
-#include "ui/charts/overhead_bands.h"
+#include "ui/charts/overhead_band.h"
 #include "ui/charts/timeline_bands.h"
 #include "ui/charts/zoom.h"
 
@@ -18,7 +19,7 @@ namespace tidemark {
 /// A new chart starts with the stacking and the zoom that the window's was left with.
 class TimelineChart : public BudgetPlot {
 public:
-    /// A report shows the whole step by category, however the window was left.
+    /// Only the window shows the selection. A report shows the whole step by category, however the window was left.
     enum class Use : std::uint8_t { Window, Picture, Report };
 
     explicit TimelineChart(Document& document, Use use = Use::Window);
@@ -29,6 +30,10 @@ public:
     const ModuleRibbon& modules() const { return modules_; }
     /// Where the modules are named; empty in a low chart.
     QRectF moduleStrip() const;
+    /// Where the marker before a stage stands, or would; null while the chart lags the model.
+    QLineF markerLine(int place) const;
+    /// What the last frame said of the selection's recomputation.
+    const QString& rerunLabel() const { return rerunLabel_; }
     /// Those in view.
     std::vector<Pin> pins() const;
     /// Where the last frame put its labels.
@@ -62,6 +67,7 @@ private:
     void readResult();
     void readSelection();
     void readNotes();
+    void readPlaces();
     void fillSeries();
     void restore(const QJsonObject& saved);
     void setStacking(Stacking stacking);
@@ -76,6 +82,8 @@ private:
 
     void drawPhases(QPainter& painter) const;
     void drawSelection(QPainter& painter) const;
+    void drawMarkers(QPainter& painter);
+    void drawRerun(QPainter& painter);
     void drawThinTensors(QPainter& painter) const;
     void drawInstant(QPainter& painter, int run, const QColor& color) const;
     /// For when the dashed line is a budget. Returns where its label is.
@@ -84,6 +92,7 @@ private:
     void drawReadOut(QPainter& painter, QPointF pixel) const;
 
     void addCommands();
+    void addGestures();
     void zoomTo(double left, double right);
     void goTo(int run);
     Note blankNoteAt(int run) const;
@@ -93,13 +102,15 @@ private:
     Stacking stacking_ = Stacking::Category;
     Zoom zoom_;
     std::optional<Drag> dragging_;
+    std::optional<MarkerGestures> gestures_;  ///< Only in the window.
 
     std::shared_ptr<const Result> shown_;
     std::optional<ModuleGroups> groups_;
     TimelineBands bands_;
-    OverheadBands overhead_;
-    std::vector<Bytes> totals_, plainTotals_;  ///< By run. The second is the step without checkpoints.
-    std::vector<Range> selectedRuns_;
+    OverheadBand overhead_;
+    std::vector<Bytes> totals_, plainTotals_;         ///< By run. The second is the step without checkpoints.
+    std::vector<Range> selectedRuns_, repeatedRuns_;  ///< The selection's first runs and backward, and its repeats.
+    std::vector<int> placeRuns_;                      ///< The run that follows each place between stages.
     int instantRun_ = 0;
     std::vector<Note> notes_;
     std::vector<std::optional<Run>> noted_;
@@ -107,6 +118,8 @@ private:
     bool bandsStale_ = true, selectionStale_ = true;
 
     ModuleRibbon modules_;
+    bool crowded_ = false;  ///< Markers are then only ticks at the foot.
+    QString rerunLabel_;
     QPolygonF plain_;  ///< The step without checkpoints, in pixels.
     std::vector<QRectF> labelBoxes_;
     QList<QAction*> stackings_;

@@ -90,7 +90,9 @@ void TimelineChart::mousePressEvent(QMouseEvent* event) {
 }
 
 void TimelineChart::mouseMoveEvent(QMouseEvent* event) {
+    const QCursor cursor = viewport()->cursor();
     BudgetPlot::mouseMoveEvent(event);
+    if (gestures_ && gestures_->offered()) viewport()->setCursor(cursor);
     if (!dragging_) return;
     Drag& drag = *dragging_;
     drag.to = event->position().x();
@@ -106,7 +108,8 @@ void TimelineChart::mouseMoveEvent(QMouseEvent* event) {
 void TimelineChart::mouseReleaseEvent(QMouseEvent* event) {
     BudgetPlot::mouseReleaseEvent(event);
     const auto drag = std::exchange(dragging_, std::nullopt);
-    viewport()->unsetCursor();
+    if (drag) viewport()->unsetCursor();
+    invalidate();
     if (!drag || !drag->moved || !drag->sweeps) return;
     const double left = std::max(area().left(), std::min(drag->from, drag->to));
     const double right = std::min(area().right(), std::max(drag->from, drag->to));
@@ -155,6 +158,7 @@ void TimelineChart::contextMenuEvent(QContextMenuEvent* event) {
         if (notedRuns_[note] == instantRun_) notes.push_back(note);
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
+    if (byMouse && gestures_) gestures_->offerAt(*menu, event->pos());
     offerNotes(*menu, *this, document_, blankNoteAt(instantRun_), notes);
     menu->addSeparator();
     menu->addActions(stackings_);

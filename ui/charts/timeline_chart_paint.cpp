@@ -41,23 +41,27 @@ void TimelineChart::drawPhases(QPainter& painter) const {
 }
 
 void TimelineChart::drawSelection(QPainter& painter) const {
-    std::vector<QRectF> bands;
-    for (const Range runs : selectedRuns_) {
-        const QRectF band = bandOf(runs);
-        if (!bands.empty() && band.left() - bands.back().right() < 3)
-            bands.back().setRight(band.right());
-        else
-            bands.push_back(band);
-    }
-    QColor wash = theme().accent;
-    wash.setAlphaF(0.14F);
-    for (QRectF band : bands) {
-        band.setWidth(std::max(2.0, band.width()));
-        band &= area();
-        if (band.isEmpty()) continue;
-        painter.fillRect(band, wash);
-        painter.fillRect(QRectF(band.left(), area().bottom(), band.width(), 2), theme().accent);
-    }
+    const auto draw = [&](const std::vector<Range>& ranges, const QColor& color, float strength) {
+        std::vector<QRectF> bands;
+        for (const Range runs : ranges) {
+            const QRectF band = bandOf(runs);
+            if (!bands.empty() && band.left() - bands.back().right() < 3)
+                bands.back().setRight(band.right());
+            else
+                bands.push_back(band);
+        }
+        QColor wash = color;
+        wash.setAlphaF(strength);
+        for (QRectF band : bands) {
+            band.setWidth(std::max(2.0, band.width()));
+            band &= area();
+            if (band.isEmpty()) continue;
+            painter.fillRect(band, wash);
+            painter.fillRect(QRectF(band.left(), area().bottom(), band.width(), 2), color);
+        }
+    };
+    draw(selectedRuns_, theme().accent, 0.14F);
+    draw(repeatedRuns_, theme().recomputed, 0.4F);
 }
 
 /// One tensor of a large model makes a band too thin to see, so its life is also a bar above the axis.
@@ -162,8 +166,10 @@ void TimelineChart::drawLabels(QPainter& painter) {
 std::pair<QStringList, std::vector<LegendEntry>> TimelineChart::readOut(QPointF pixel) const {
     const int run = runNear(pixel.x());
     std::vector<LegendEntry> entries;
-    if (shown_->model->nearsDevice()) entries = OverheadBands::entriesAt(*shown_, run);
-    std::ranges::reverse(entries);
+    if (shown_->model->nearsDevice()) {
+        entries = OverheadBand::partsAt(*shown_, run);
+        entries.insert(entries.begin(), OverheadBand::entryAt(*shown_, run));
+    }
     for (int band = categoryCount - 1; band >= 0; --band)
         if (const Bytes bytes = bands_.live[run][band]; bytes > 0)
             entries.push_back(
@@ -204,16 +210,19 @@ void TimelineChart::annotate(QPainter& painter) {
     if (totals_.empty()) return;
     overhead_.paint(painter, area().right());
     drawPhases(painter);
-    if (!moduleStrip().isEmpty()) modules_.paint(painter, moduleStrip(), document_.selection());
+    if (!moduleStrip().isEmpty()) modules_.paint(painter, moduleStrip(), gestures_ ? document_.selection() : Part{});
     drawSelection(painter);
     drawThinTensors(painter);
     if (!plain_.empty()) drawStroke(painter, plain_, theme().faint);
-    if (document_.instant()) drawInstant(painter, instantRun_, theme().accent);
+    drawMarkers(painter);
+    drawRerun(painter);
+    if (document_.instant()) drawInstant(painter, instantRun_, gestures_ ? theme().accent : theme().muted);
     drawLabels(painter);
     const std::vector<Pin> shown = pins();
     for (const Pin& pin : shown) drawStroke(painter, {pixelOf(notedRuns_[pin.note]), pin.centre}, theme().text);
     for (const Pin& pin : shown) drawPin(painter, pin);
 
+    if (gestures_ && (gestures_->dragging() || gestures_->offered())) return;
     if (dragging_ && dragging_->moved) {
         QColor wash = theme().accent;
         wash.setAlphaF(0.16F);

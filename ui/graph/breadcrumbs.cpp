@@ -51,7 +51,6 @@ int Breadcrumbs::indexAt(QPointF point) const {
 void Breadcrumbs::paintEvent(QPaintEvent* /*event*/) {
     const Theme& t = theme();
     QPainter painter(this);
-    drawRounded(painter, QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, t.surface, t.divider);
     if (!places_.empty() && places_[0].isEmpty()) drawLabel(painter, {5, 0, 14, crumbHeight}, "…", textFont(), t.muted);
     for (int i = 0; i < names_.size(); ++i) {
         const QRectF& place = places_[i];

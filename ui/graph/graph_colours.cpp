@@ -39,6 +39,9 @@ void GraphColours::sumPlan(const Result& result) {
     std::vector<char> inRegion(result.repeats.size());
     for (const BoundPlan::Region& region : result.plan.regions) {
         const Range kernels = kernelsOf(model_.step, region);
+        if (std::all_of(result.repeats.begin() + kernels.begin, result.repeats.begin() + kernels.end,
+                        std::logical_not()))
+            continue;
         std::fill(inRegion.begin() + kernels.begin, inRegion.begin() + kernels.end, 1);
         for (const int kept : region.kept) inRegion[kept] = 0;
     }
@@ -78,6 +81,12 @@ QColor GraphColours::colourOf(int step) const {
     return theme().tint(colouring_ == Colouring::Time ? theme().bounds[0] : theme().kept, strengths[step]);
 }
 
+double GraphColours::recomputedShare(Range kernels) const {
+    if (sums_.empty() || kernels.empty()) return 0;
+    const Sums &before = sums_[kernels.begin], &after = sums_[kernels.end];
+    return (after.remade - before.remade) / (after.saved - before.saved);
+}
+
 GraphColours::Look GraphColours::lookOf(const layout::Drawing::Box& box) const {
     const Theme& t = theme();
     const Outline::Node& node = model_.outline.nodes[box.node];
@@ -90,9 +99,8 @@ GraphColours::Look GraphColours::lookOf(const layout::Drawing::Box& box) const {
     }
     const Range kernels = model_.kernelsOf(node.part.ops);
     if (sums_.empty() || kernels.empty()) return look;
-    const Sums &before = sums_[kernels.begin], &after = sums_[kernels.end];
-    const double share = (after.remade - before.remade) / (after.saved - before.saved);
-    if (share > 0.99 || after.inRegions - before.inRegions == kernels.size())
+    const double share = recomputedShare(kernels);
+    if (share > 0.99 || sums_[kernels.end].inRegions - sums_[kernels.begin].inRegions == kernels.size())
         return {t.tint(t.recomputed, box.open ? 0.07 : 0.24), t.recomputed};
     look.recomputed = box.open ? 0 : share;
     return look;
@@ -104,6 +112,7 @@ std::vector<LegendEntry> GraphColours::legend() const {
     if (colouring_ == Colouring::Recomputation) entries.push_back({"Recomputed", theme().recomputed});
     for (int step = 0; step < stepCount; ++step)
         if (used_[step]) entries.push_back({"≥ " + heatText(floors_[step], colouring_).remove(zeros), colourOf(step)});
+    if (!model_.step.backward.empty()) entries.push_back({"Checkpoint", theme().critical, LegendEntry::Dashed});
     entries.push_back({"Critical path", theme().critical, LegendEntry::Line});
     return entries;
 }

@@ -23,6 +23,8 @@ public:
     GraphColours(const Model& model, const layout::Drawing& drawing, const Result& result, Colouring colouring);
 
     Look lookOf(const layout::Drawing::Box& box) const;
+    /// Of what these forward kernels save, from 0 to 1.
+    double recomputedShare(Range kernels) const;
     std::vector<LegendEntry> legend() const;
     /// What the figures and the colours measure.
     QString caption() const;

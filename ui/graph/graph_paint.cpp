@@ -1,6 +1,7 @@
 #include <QPainter>
 #include <QPainterPath>
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "ui/graph/graph_scene.h"
@@ -22,10 +23,16 @@ std::string edgeLabelOf(const Step& step, TensorId tensor) {
     return step.shapes[tensor].empty() ? "" : formatShape(step.shapes[tensor]);
 }
 
-/// One frame of one scene. Its work grows with what can be seen, never with the drawing.
+QRectF unwrappedRectOf(const GraphScene::Box& box) {
+    return {box.corner.x, box.corner.y, box.size.x, box.size.y};
+}
+
+/// One column of one frame of one scene, in the coordinates that it has before wrapping. Its work grows with what can
+/// be seen, never with the drawing.
 class ScenePainter {
 public:
-    ScenePainter(const GraphScene& scene, QPainter& painter, const QRectF& visible, double scale, NodeId selected)
+    ScenePainter(const GraphScene& scene, QPainter& painter, int column, const QRectF& visible, double scale,
+                 NodeId selected)
         : scene_(scene),
           selected_(selected),
           drawing_(scene.drawing()),
@@ -33,13 +40,19 @@ public:
           painter_(painter),
           near_(visible.adjusted(-60, -60, 60, 60)),
           scale_(scale),
-          smooth_(scale >= nameScale) {}
+          smooth_(scale >= nameScale) {
+        // An SVG has no clip, so shapes end where their column does.
+        const layout::Columns& columns = scene.columns();
+        if (column > 0) near_.setTop(std::max(near_.top(), top_ = columns.topOf(column)));
+        if (column + 1 < columns.count()) near_.setBottom(std::min(near_.bottom(), bottom_ = columns.bottomOf(column)));
+    }
 
     void paint() {
+        if (near_.isEmpty()) return;
         std::vector<const GraphScene::Box*> shown;
         for (int i = 0; i < drawing_.boxes.size();) {
             const auto& box = drawing_.boxes[i];
-            const bool seen = GraphScene::rectOf(box).intersects(near_);
+            const bool seen = unwrappedRectOf(box).intersects(near_);
             const bool opens = seen && box.open && showsInside(box);
             if (seen) {
                 shown.push_back(&box);
@@ -74,14 +87,17 @@ private:
         seen.open = opens;
         const GraphColours::Look look = scene_.colours().lookOf(seen);
         // A frame can be millions of pixels tall.
-        const QRectF rect = GraphScene::rectOf(box) & near_;
+        const QRectF rect = unwrappedRectOf(box) & near_;
         if (!smooth_) return paintSpeck(rect, look);
         const Outline::Node& node = scene_.nodeOf(box);
         const double radius = box.open ? 8 : (node.kind == Outline::Kind::Terminal ? layout::nodeHeight / 2.0 : 6);
         if (node.kind == Outline::Kind::Repeat && !box.open)
             drawRounded(painter_, rect.adjusted(4, 2.5, 4, -2.5), radius, look.fill, look.outline);
         drawRounded(painter_, rect, radius, look.fill, look.outline);
-        if (look.recomputed > 0) {
+        if (const Range stages = look.recomputed > 0 ? scene_.model()->stagesOf(node.part) : Range{};
+            stages.size() > 1) {
+            paintStageShares(unwrappedRectOf(box), stages);
+        } else if (look.recomputed > 0) {
             const double length = std::max(3.0, look.recomputed * (box.size.x - 10));
             drawRounded(painter_, {box.corner.x + 5, box.corner.y + box.size.y - 3.5, length, 2.5}, 1.2,
                         theme().recomputed);
@@ -90,6 +106,20 @@ private:
             const QPointF port(box.corner.x, box.corner.y + 5);
             drawStroke(painter_, {port - QPointF(4, 0), port}, theme().faint);
             drawDot(painter_, port - QPointF(6, 0), 2, theme().surface, theme().faint, 1);
+        }
+    }
+
+    /// The foot of a box of several stages is a small track: the stronger the orange, the more a stage recomputes.
+    void paintStageShares(const QRectF& box, Range stages) {
+        const auto levelOf = [&](int stage) {
+            return std::ceil(4 * scene_.colours().recomputedShare(scene_.model()->stages[stage].kernels));
+        };
+        for (int first = stages.begin, end = first; first < stages.end; first = end) {
+            const double level = levelOf(first);
+            while (end < stages.end && levelOf(end) == level) ++end;
+            const QRectF run(QPointF(xOfStage(box, stages, first), box.bottom() - 3.5),
+                             QPointF(xOfStage(box, stages, end), box.bottom() - 1));
+            if (level > 0) painter_.fillRect(run, theme().tint(theme().recomputed, 0.32 + 0.17 * level));
         }
     }
 
@@ -133,6 +163,9 @@ private:
         for (std::size_t i = 0; i + 3 < points.size(); i += 3) {
             if (!QRectF(at(i), at(i + 3)).normalized().adjusted(-1, -1, 1, 1).intersects(near_)) continue;
             const bool upright = points[i].x == points[i + 3].x;
+            if (const double middle = (points[i].y + points[i + 3].y) / 2;
+                !upright && (middle < top_ || middle >= bottom_))
+                continue;
             const auto held = [&](QPointF p) {
                 return upright ? QPointF(p.x(), std::clamp(p.y(), near_.top(), near_.bottom())) : p;
             };
@@ -201,6 +234,7 @@ private:
     std::vector<Emphasis> emphases_;  ///< Of the curves being painted.
     QPainter& painter_;
     QRectF near_;  ///< What is visible, and enough around it to hide where shapes are cut.
+    double top_ = -INFINITY, bottom_ = INFINITY;  ///< Of the column.
     double scale_;
     bool smooth_;
 };
@@ -230,7 +264,15 @@ layout::Ruler rulerFor(const Model& model, Colouring colouring) {
 }
 
 void GraphScene::paint(QPainter& painter, const QRectF& visible, double scale, NodeId selected) const {
-    if (drawn_) ScenePainter(*this, painter, visible, scale, selected).paint();
+    if (!drawn_) return;
+    for (int column = columns_.under(visible.left()); column <= columns_.under(visible.right()); ++column) {
+        const QPointF shift(columns_.shiftOf(column).x, columns_.shiftOf(column).y);
+        painter.save();
+        painter.translate(shift);
+        ScenePainter(*this, painter, column, visible.translated(-shift), scale, selected).paint();
+        painter.restore();
+    }
+    paintReturns(painter, visible, scale);
 }
 
 }  // namespace tidemark

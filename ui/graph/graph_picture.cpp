@@ -21,9 +21,13 @@ GraphPicture::GraphPicture(const Document& document, const GraphScene& scene) : 
         callouts_.emplace_back(pin, top);
         bottom = top + drawCallout(nullptr, {}, calloutWidth, document.state(), pin.note) + 10;
     }
-    contentWidth_ = scene.size().width() + (pins.empty() ? 0 : calloutGap + calloutWidth);
+    for (const auto& label :
+         scene.cuts().labels(document.result(), document.state().marked.markers, {{}, scene.size()}))
+        overhang_ = std::max({overhang_, -label.rect.left(), label.rect.right() - scene.size().width()});
+    contentWidth_ = scene.size().width() + 2 * overhang_ + (pins.empty() ? 0 : calloutGap + calloutWidth);
     const double legend = drawLegend(nullptr, {}, 1e6, scene.colours().legend()).width();
-    setMinimumSize(qRound(std::max(contentWidth_, legend) + 2 * pictureSide),
+    const double caption = textWidth(scene.colours().caption(), textFont(11));
+    setMinimumSize(qRound(std::max({contentWidth_, legend, caption}) + 2 * pictureSide),
                    qRound(pictureTop + std::max(bottom, scene.size().height()) + 20));
 }
 
@@ -31,9 +35,11 @@ void GraphPicture::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
     drawLegend(&painter, {12, 6}, width(), scene_.colours().legend());
     drawLabel(painter, QRectF(12, 24, width() - 24, 18), scene_.colours().caption(), textFont(11), theme().muted);
-    painter.translate(std::round((width() - contentWidth_) / 2), pictureTop);
-    scene_.paint(painter, {{}, scene_.size()});
-    const double left = scene_.size().width() + calloutGap;
+    painter.translate(std::round((width() - contentWidth_) / 2 + overhang_), pictureTop);
+    const QRectF whole({}, scene_.size());
+    scene_.paint(painter, whole);
+    scene_.cuts().paint(painter, document_.result(), document_.state().marked.markers, whole);
+    const double left = scene_.size().width() + overhang_ + calloutGap;
     for (const auto& [pin, top] : callouts_)
         drawStroke(painter, {pin.centre, QPointF(left - 24, pin.centre.y()), QPointF(left, top + pinRadius)},
                    theme().faint, 1, Qt::DotLine);

@@ -19,6 +19,7 @@ private:
     const Document& document_;
     const GraphScene& scene_;
     std::vector<std::pair<Pin, double>> callouts_;  ///< Each pin in the drawing, and the top of its text.
+    double overhang_ = 0;                           ///< Of the checkpoints' labels, to either side.
     double contentWidth_;
 };
 

@@ -51,6 +51,7 @@ void GraphScene::followModel() {
         colours_.reset();
         drawn_ = nullptr;
         drawing_ = {};
+        wrap();
         return showOverview();
     }
     std::set<NodeId> open;
@@ -71,6 +72,7 @@ void GraphScene::layOut(std::set<NodeId> open) {
                           colours_.reset();
                           const ModelPtr before = std::exchange(drawn_, model);
                           drawing_ = std::move(*drawing);
+                          wrap();
                           delivered_ = true;
                           if (before != model) {
                               criticalEdges_.reset();
@@ -150,10 +152,11 @@ const CriticalEdges& GraphScene::criticalEdges() const {
 }
 
 const GraphScene::Box* GraphScene::boxAt(QPointF point) const {
+    const int column = columns_.under(point.x());
     const Box* found = nullptr;
     for (int i = 0; i < (found ? found->end : std::ssize(drawing_.boxes));) {
         const Box& box = drawing_.boxes[i];
-        const bool inside = rectOf(box).contains(point);
+        const bool inside = pieceOf(box, column).contains(point);
         if (inside) found = &box;
         i = inside ? i + 1 : box.end;
     }

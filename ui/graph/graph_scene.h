@@ -5,14 +5,19 @@
 #include <set>
 
 #include "src/document/document.h"
+#include "src/layout/columns.h"
 #include "src/layout/critical_edges.h"
 #include "ui/charts/note_pins.h"
 #include "ui/graph/graph_colours.h"
+#include "ui/graph/graph_cuts.h"
 #include "ui/graph/path_follower.h"
 
 class QPainter;
 
 namespace tidemark {
+
+/// The least scale at which a drawing is shown unasked.
+inline constexpr double readableScale = 0.75;
 
 /// Which modules are open, how they are coloured, and their drawing, which Graphviz makes in the background.
 /// A new scene starts as the window's was left.
@@ -30,8 +35,20 @@ public:
     const Model* model() const { return drawn_.get(); }
     const layout::Drawing& drawing() const { return drawing_; }
     const Outline::Node& nodeOf(const Box& box) const { return drawn_->outline.nodes[box.node]; }
-    QSizeF size() const { return {drawing_.size.x, drawing_.size.y}; }
-    static QRectF rectOf(const Box& box) { return {box.corner.x, box.corner.y, box.size.x, box.size.y}; }
+
+    /// Wraps a drawing that is too tall to read in this room into columns, now and after each layout. All points and
+    /// rectangles here are those of the wrapped drawing.
+    void wrapFor(QSizeF room);
+    const layout::Columns& columns() const { return columns_; }
+    QSizeF size() const { return {columns_.size().x, columns_.size().y}; }
+    /// One for each column that a box reaches into. Only a frame reaches into several.
+    std::vector<QRectF> piecesOf(const Box& box) const;
+    /// The first of those.
+    QRectF rectOf(const Box& box) const { return pieceOf(box, columns_.holding(box.corner.y)); }
+    /// Around all of them.
+    QRectF boundsOf(const Box& box) const;
+    /// Needs a model.
+    const GraphCuts& cuts() const;
     /// The innermost box there, or null.
     const Box* boxAt(QPointF point) const;
     /// The box of a node or a part, or of the closed module that hides it.
@@ -59,7 +76,7 @@ public:
     /// Of the drawn model, under the plan that the follower has reached.
     const CriticalEdges& criticalEdges() const;
 
-    /// The colouring, and the open nodes by module path.
+    /// The colouring, the room, and the open nodes by module path.
     QJsonObject saved() const;
     void restore(const QJsonObject& saved);
 
@@ -75,11 +92,15 @@ public:
 Q_SIGNALS:
     /// `fresh` for the first drawing of a file.
     void drawn(bool fresh);
-    /// Colours, critical edges, pins or `failed` are different.
+    /// Colours, columns, critical edges, pins or `failed` are different.
     void restyled();
 
 private:
     void layOut(std::set<NodeId> open);
+    void wrap();
+    /// The lines from the foot of each column to the head of the next.
+    void paintReturns(QPainter& painter, const QRectF& visible, double scale) const;
+    QRectF pieceOf(const Box& box, int column) const;
     void followModel();
     void findNotes();
 
@@ -90,6 +111,9 @@ private:
     bool delivered_ = true;
     Colouring colouring_ = Colouring::Recomputation;
     layout::Drawing drawing_;
+    QSizeF room_{0, 0};
+    layout::Columns columns_;
+    mutable std::optional<GraphCuts> cuts_;
     mutable std::optional<GraphColours> colours_;
     PathFollower pathFollower_;
     mutable std::optional<CriticalEdges> criticalEdges_;

@@ -1,6 +1,7 @@
 #include <QHash>
 #include <QJsonArray>
 #include <QSet>
+#include <algorithm>
 
 #include "ui/graph/graph_scene.h"
 
@@ -31,13 +32,17 @@ QJsonObject GraphScene::saved() const {
         if (open_.contains(id)) names << name;
         return open_.contains(id);
     });
-    return {{"colour", colouringNames[static_cast<int>(colouring_)]}, {"open", names}};
+    return {{"colour", colouringNames[static_cast<int>(colouring_)]},
+            {"open", names},
+            {"room", QJsonArray{room_.width(), room_.height()}}};
 }
 
 void GraphScene::restore(const QJsonObject& saved) {
     for (std::size_t i = 0; i < colouringNames.size(); ++i)
         if (saved["colour"] == colouringNames[i]) colouring_ = static_cast<Colouring>(i);
     colours_.reset();
+    const auto sideOf = [&](int axis) { return std::clamp(saved["room"][axis].toDouble(), 0.0, 1e4); };
+    room_ = sideOf(1) < 1 ? QSizeF(0, 0) : QSizeF(sideOf(0), sideOf(1));
 
     QSet<QString> names;
     for (const auto& name : saved["open"].toArray()) names << name.toString();

@@ -7,17 +7,9 @@
 #include "ui/widgets/titles.h"
 
 namespace tidemark {
-namespace {
 
-constexpr double readableScale = 0.75;
-
-QPointF topOfAxis(const GraphScene::Box& box) {
-    return {box.axis, box.corner.y};
-}
-
-}  // namespace
-
-GraphView::GraphView(Document& document, GraphScene& scene) : document_(document), scene_(scene) {
+GraphView::GraphView(Document& document, GraphScene& scene)
+    : document_(document), scene_(scene), gestures_(document, *this, *this, markerPlaces()) {
     setObjectName("graph");
     setAccessibleName("Model graph");
     setFocusPolicy(Qt::StrongFocus);
@@ -28,11 +20,13 @@ GraphView::GraphView(Document& document, GraphScene& scene) : document_(document
     glide_.setDuration(150);
     glide_.setEasingCurve(QEasingCurve::OutCubic);
     addCommands();
+    addPlanCommands();
     addControls();
     scene.pathFollower().showIn(*this);
     connect(&glide_, &QVariantAnimation::valueChanged, this, qOverload<>(&QWidget::update));
     connect(&scene, &GraphScene::drawn, this, &GraphView::followDrawing);
     connect(&scene, &GraphScene::restyled, this, &GraphView::placeControls);
+    connect(&document, &Document::resultChanged, this, qOverload<>(&QWidget::update));
     connect(&document, &Document::modelChanged, this, [this] {
         // Node ids hold for one model only.
         anchor_.reset();
@@ -46,10 +40,18 @@ GraphView::GraphView(Document& document, GraphScene& scene) : document_(document
         this, "graph", [this] { return saved(); }, [this](const QJsonObject& saved) { restore(saved); });
 }
 
+QPointF GraphView::topOfAxis(const Box& box) const {
+    return scene_.rectOf(box).topLeft() + QPointF(box.axis - box.corner.x, 0);
+}
+
+const GraphScene::Box* GraphView::boxAt(QPointF pixel) const {
+    return pane().contains(pixel) ? scene_.boxAt(camera_.toScene(pixel)) : nullptr;
+}
+
 void GraphView::look(const Camera& camera, Motion motion) {
     const bool gliding = glide_.state() == QAbstractAnimation::Running;
     departure_ = gliding ? departure_.towards(camera_, glide_.currentValue().toDouble()) : camera_;
-    camera_ = camera.bounded(scene_.size(), size());
+    camera_ = camera.bounded(scene_.size(), paneAt(camera.scale));
     resting_ = false;
     glide_.stop();
     if (motion == Motion::Glide && isVisible()) glide_.start();
@@ -57,14 +59,17 @@ void GraphView::look(const Camera& camera, Motion motion) {
 }
 
 void GraphView::zoom(double factor, QPointF pivot, Motion motion) {
-    look(camera_.zoomed(factor, pivot, scene_.size(), size()), motion);
+    look(camera_.zoomed(factor, pivot, scene_.size(), canvas()), motion);
 }
 
 void GraphView::rest(Motion motion) {
-    Camera camera = Camera::fitting({{}, scene_.size()}, size(), readableScale);
+    if (!restored_) scene_.wrapFor(Camera::roomIn(canvas()));
+    const QRectF whole({}, scene_.size()), room = paneAt(Camera::fitting(whole, canvas(), readableScale).scale);
+    Camera camera = Camera::fitting(whole, room, readableScale);
     // The middle of a wide drawing's top may be empty.
     if (const auto& boxes = scene_.drawing().boxes; !boxes.empty() && camera.origin.x() < 0)
-        camera.origin.setX(std::clamp(width() / 2.0 - boxes[0].axis * camera.scale, 2 * camera.origin.x() - 6, 6.0));
+        camera.origin.setX(
+            std::clamp(room.center().x() - boxes[0].axis * camera.scale, 2 * camera.origin.x() - 6, 6.0));
     look(camera, motion);
     resting_ = true;
 }
@@ -72,20 +77,21 @@ void GraphView::rest(Motion motion) {
 void GraphView::followDrawing(bool fresh) {
     const auto anchor = std::exchange(anchor_, std::nullopt);
     if (fresh) cursor_ = {};
+    measureLegend();
+    if (!restored_) scene_.wrapFor(Camera::roomIn(canvas()));
     if (const auto view = std::exchange(restored_, std::nullopt)) {
         look({QRectF(rect()).center() - view->first * view->second, view->second});
     } else if (const Box* box = anchor && !fresh ? scene_.boxOf(anchor->first) : nullptr) {
         const bool wasResting = resting_;
         look({anchor->second - topOfAxis(*box) * camera_.scale, camera_.scale});
-        if ((wasResting || !box->open) && Camera::fitting({{}, scene_.size()}, size()).scale >= readableScale)
+        if ((wasResting || !box->open) && Camera::fitting({{}, scene_.size()}, canvas()).scale >= readableScale)
             rest(Motion::Glide);
         else
-            look(camera_.showing(GraphScene::rectOf(*box), size()).centredIfNarrow(scene_.size(), size()),
-                 Motion::Glide);
+            look(camera_.showing(scene_.rectOf(*box), pane()).centredIfNarrow(scene_.size(), pane()), Motion::Glide);
     } else if (fresh || resting_) {
         rest();
     } else {
-        look(camera_.centredIfNarrow(scene_.size(), size()));
+        look(camera_.centredIfNarrow(scene_.size(), pane()));
     }
     if (std::exchange(selectionUnseen_, false)) showSelected();
 }
@@ -98,17 +104,18 @@ void GraphView::followSelection() {
 
 void GraphView::showSelected() {
     if (const Box* box = selectedBox()) {
-        const QRectF place = placeOf(*box), pane = rect();
+        const QRectF place = placeOf(*box), room = pane();
         // A frame is in sight if its heading is, or if it was clicked.
-        const bool seen =
-            box->open ? place.intersects(pane) && (box->node == cursor_ || place.top() >= 0) : pane.contains(place);
+        const bool seen = !box->open             ? room.contains(place)
+                          : box->node == cursor_ ? camera_.toPixels(scene_.boundsOf(*box)).intersects(room)
+                                                 : place.intersects(room) && place.top() >= room.top();
         const bool legible = camera_.scale >= 0.4 || box->node == cursor_;
         if (!legible)
-            look(Camera::fitting(GraphScene::rectOf(*box), size(), readableScale), Motion::Glide);
-        else if (!seen && !place.intersects(pane.adjusted(-80, -80, 80, 80)) && !box->open)
-            look(camera_.moved(pane.center() - place.center()).centredIfNarrow(scene_.size(), size()), Motion::Glide);
+            look(Camera::fitting(scene_.rectOf(*box), paneAt(readableScale), readableScale), Motion::Glide);
+        else if (!seen && !place.intersects(room.adjusted(-80, -80, 80, 80)) && !box->open)
+            look(camera_.moved(room.center() - place.center()).centredIfNarrow(scene_.size(), pane()), Motion::Glide);
         else if (!seen)
-            look(camera_.showing(GraphScene::rectOf(*box), size()), Motion::Glide);
+            look(camera_.showing(scene_.rectOf(*box), pane()), Motion::Glide);
         setAccessibleDescription(describeNode(*scene_.model(), box->node).join(". "));
     } else {
         setAccessibleDescription({});
@@ -119,7 +126,7 @@ void GraphView::showSelected() {
 void GraphView::refold(const Box& box, const std::function<void()>& change) {
     if (scene_.nodeOf(box).children.empty() || scene_.model() != &document_.model()) return;
     QPointF top = camera_.transform().map(topOfAxis(box));
-    top.setY(std::max(top.y(), 6.0));
+    top.setY(std::max(top.y(), pane().top() + 6));
     anchor_ = {box.node, top};
     change();
 }
@@ -129,6 +136,7 @@ void GraphView::toggle(const Box& box) {
 }
 
 void GraphView::resizeEvent(QResizeEvent* /*event*/) {
+    measureLegend();
     if (resting_)
         rest();
     else

@@ -3,6 +3,7 @@
 #include <QVariantAnimation>
 #include <QWidget>
 
+#include "ui/charts/marker_gestures.h"
 #include "ui/graph/camera.h"
 #include "ui/graph/graph_scene.h"
 
@@ -15,13 +16,18 @@ class FindBar;
 class Minimap;
 
 /// Pans and zooms over a GraphScene. A click selects; a double-click, or a click on the arrow, opens or closes.
-/// Its controls float in its corners, which a drawing rarely needs.
+/// Its controls and its minimap stand around the drawing, never on it.
 class GraphView : public QWidget {
 public:
     GraphView(Document& document, GraphScene& scene);
 
     /// Where a box is in this widget, or will be when the view comes to rest.
-    QRectF placeOf(const GraphScene::Box& box) const { return camera_.toPixels(GraphScene::rectOf(box)); }
+    QRectF placeOf(const GraphScene::Box& box) const { return camera_.toPixels(scene_.rectOf(box)); }
+    /// Where the marker before a stage lies, or would, and its label if it has one.
+    QLineF markerLine(int place) const;
+    QRectF markerLabel(int marker) const;
+    /// The part of this widget that shows the drawing.
+    QRectF pane() const { return paneAt(camera_.scale); }
     const Camera& camera() const { return camera_; }
     /// Adds another view's action to the context menu, and makes its keys work.
     void offer(QAction* action);
@@ -43,6 +49,14 @@ private:
     using Box = GraphScene::Box;
     enum class Motion : bool { Jump, Glide };
 
+    /// Between the two bars of controls.
+    QRectF canvas() const;
+    /// The same without the minimap's side, if the drawing needs one at this scale.
+    QRectF paneAt(double scale) const;
+    /// Null beside the pane.
+    const Box* boxAt(QPointF pixel) const;
+    QPointF topOfAxis(const Box& box) const;
+
     // Following the scene and the document.
     void look(const Camera& camera, Motion motion = Motion::Jump);
     void zoom(double factor, QPointF pivot, Motion motion);
@@ -58,7 +72,15 @@ private:
     void addControls();
     void placeControls();
     void paintMarks(QPainter& painter, const Camera& camera) const;
-    void paintLegend(QPainter& painter) const;
+    void measureLegend();
+    void paintFrame(QPainter& painter) const;
+
+    // The plan.
+    MarkerPlaces markerPlaces();
+    void addPlanCommands();
+    /// For the selection.
+    void offerEdits(QMenu& menu) const;
+    void paintCuts(QPainter& painter, const Camera& camera) const;
 
     // Input.
     void addCommands();
@@ -73,6 +95,8 @@ private:
 
     Document& document_;
     GraphScene& scene_;
+    MarkerGestures gestures_;
+    double footHeight_ = 26;  ///< Of the bar with the legend.
     Camera camera_, departure_;
     QVariantAnimation glide_;
     bool resting_ = true;

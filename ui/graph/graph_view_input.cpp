@@ -13,13 +13,6 @@
 #include "ui/widgets/view_actions.h"
 
 namespace tidemark {
-namespace {
-
-bool isOnArrow(const GraphScene::Box& box, QPointF point) {
-    return QRectF(box.corner.x, box.corner.y, 22, layout::nodeHeight).contains(point);
-}
-
-}  // namespace
 
 void GraphView::addCommands() {
     const auto add = [this](const QString& text, const QList<QKeySequence>& keys, std::function<void()> act) {
@@ -42,17 +35,19 @@ void GraphView::addCommands() {
     const auto zoomBy = [this](double factor) {
         // Towards the selection, if it is in sight.
         const Box* box = selectedBox();
-        const QRectF seen = box ? placeOf(*box) & QRectF(rect()) : QRectF();
-        zoom(factor, (seen.isEmpty() ? QRectF(rect()) : seen).center(), Motion::Glide);
+        const QRectF seen = box ? placeOf(*box) & pane() : QRectF();
+        zoom(factor, (seen.isEmpty() ? pane() : seen).center(), Motion::Glide);
     };
     add("Zoom the graph in", {Qt::Key_W, Qt::Key_Plus, Qt::Key_Equal}, [=] { zoomBy(1.3); });
     add("Zoom the graph out", {Qt::Key_S, Qt::Key_Minus}, [=] { zoomBy(1 / 1.3); });
     add("Graph at actual size", {Qt::Key_0}, [=, this] { zoomBy(1 / camera_.scale); });
     offered_ << add("Fit the whole graph", {Qt::Key_F}, [this] {
-        look(Camera::fitting({{}, scene_.size()}, size()), Motion::Glide);
+        scene_.wrapFor(Camera::roomIn(canvas()));
+        look(Camera::fitting({{}, scene_.size()}, canvas()), Motion::Glide);
     });
     offered_ << add("Fit the selection in the graph", {Qt::SHIFT | Qt::Key_F}, [this] {
-        if (const Box* box = selectedBox()) look(Camera::fitting(GraphScene::rectOf(*box), size()), Motion::Glide);
+        if (const Box* box = selectedBox())
+            look(Camera::fitting(scene_.boundsOf(*box), paneAt(INFINITY)), Motion::Glide);
     });
     offered_ << add("Unfold all in the selection or the graph", {Qt::Key_E, Qt::Key_Asterisk}, [this] {
         if (const Box* box = selectedBox(); box && !scene_.nodeOf(*box).children.empty())
@@ -94,7 +89,8 @@ void GraphView::selectInOrder(int direction) {
     const Box* selected = selectedBox();
     const Box& next = boxes[selected ? std::clamp<int>(selected - boxes.data() + direction, 0, boxes.size() - 1) : 0];
     select(&next);
-    if (next.open && placeOf(next).top() < 0) look(camera_.showing(GraphScene::rectOf(next), size()), Motion::Glide);
+    if (next.open && placeOf(next).top() < pane().top())
+        look(camera_.showing(scene_.rectOf(next), pane()), Motion::Glide);
 }
 
 /// Along the critical path where it can, and out of a frame where the edge leaves it.
@@ -152,7 +148,7 @@ void GraphView::keyPressEvent(QKeyEvent* event) {
 }
 
 void GraphView::mousePressEvent(QMouseEvent* event) {
-    if (event->button() == Qt::RightButton) return;
+    if (event->button() == Qt::RightButton || !pane().contains(event->position())) return;
     pressed_ = event->position();
     panning_ = event->button() != Qt::LeftButton;
 }
@@ -163,7 +159,7 @@ void GraphView::leaveEvent(QEvent* /*event*/) {
 }
 
 void GraphView::mouseMoveEvent(QMouseEvent* event) {
-    const auto boxUnderPointer = [this] { return hover_ ? scene_.boxAt(camera_.toScene(*hover_)) : nullptr; };
+    const auto boxUnderPointer = [this] { return hover_ ? boxAt(*hover_) : nullptr; };
     const Box* before = boxUnderPointer();
     hover_ = event->position();
     if (boxUnderPointer() != before) update();
@@ -174,21 +170,21 @@ void GraphView::mouseMoveEvent(QMouseEvent* event) {
 }
 
 void GraphView::mouseReleaseEvent(QMouseEvent* event) {
-    unsetCursor();
-    if (!std::exchange(pressed_, std::nullopt) || panning_) return;
+    if (!std::exchange(pressed_, std::nullopt)) return;
+    if (panning_) return unsetCursor();
     if (const int note = noteUnder(scene_.pins(camera_.transform()), event->position()); note >= 0)
         return askToEditNote(*this, document_, note);
-    const QPointF point = camera_.toScene(event->position());
-    const Box* box = scene_.boxAt(point);
+    const Box* box = boxAt(event->position());
+    arrowClicked_ = box && QRectF(scene_.rectOf(*box).topLeft(), QSizeF(22, layout::nodeHeight))
+                               .contains(camera_.toScene(event->position()));
     select(box);
-    arrowClicked_ = box && isOnArrow(*box, point);
     if (arrowClicked_) toggle(*box);
 }
 
 void GraphView::mouseDoubleClickEvent(QMouseEvent* event) {
     // The first click chose the box, and may have moved the view.
     const Box* box = selectedBox();
-    if (box && event->button() == Qt::LeftButton && !arrowClicked_) toggle(*box);
+    if (box && event->button() == Qt::LeftButton && !arrowClicked_ && pane().contains(event->position())) toggle(*box);
 }
 
 void GraphView::wheelEvent(QWheelEvent* event) {
@@ -202,23 +198,24 @@ void GraphView::contextMenuEvent(QContextMenuEvent* event) {
     const bool byMouse = event->reason() == QContextMenuEvent::Mouse;
     const std::vector<Pin> pins = scene_.pins(camera_.transform());
     const int pinned = byMouse ? noteUnder(pins, event->pos()) : -1;
-    if (byMouse && pinned < 0) select(scene_.boxAt(camera_.toScene(QPointF(event->pos()))));
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
+    if (byMouse && pinned < 0) gestures_.offerAt(*menu, event->pos());
+    if (byMouse && pinned < 0) select(menu->isEmpty() ? boxAt(event->pos()) : nullptr);
     const Box* box = selectedBox();
     if (pinned >= 0) {
         Note blank = document_.state().notes[pinned];
         blank.text.clear();
         offerNotes(*menu, *this, document_, blank, {pinned});
     } else if (box && document_.selection()) {
+        offerEdits(*menu);
         offerNotes(*menu, *this, document_, noteOn(document_.model(), document_.selection(), {}), scene_.notesOn(*box));
     }
     menu->addSeparator();
     menu->addActions(offered_);
     menu->addSeparator();
     menu->addActions(colourings_);
-    menu->popup(byMouse || !box ? event->globalPos()
-                                : mapToGlobal((placeOf(*box) & QRectF(rect())).center().toPoint()));
+    menu->popup(byMouse || !box ? event->globalPos() : mapToGlobal((placeOf(*box) & pane()).center().toPoint()));
 }
 
 bool GraphView::event(QEvent* event) {
@@ -231,7 +228,7 @@ bool GraphView::event(QEvent* event) {
     }
     if (event->type() != QEvent::ToolTip) return QWidget::event(event);
     const auto* help = static_cast<QHelpEvent*>(event);
-    const Box* box = scene_.boxAt(camera_.toScene(QPointF(help->pos())));
+    const Box* box = boxAt(help->pos());
     const int note = noteUnder(scene_.pins(camera_.transform()), help->pos());
     QStringList lines;
     if (note >= 0)

@@ -47,16 +47,19 @@ void Minimap::sketch() {
     QRect last;
     for (int i = 0; i < boxes.size();) {
         GraphScene::Box box = boxes[i];
-        QRectF mark = transform.mapRect(GraphScene::rectOf(box));
-        box.open = box.open && mark.width() * mark.height() > 8.0 * scene_.nodeOf(box).children.size();
+        QRectF mark = transform.mapRect(scene_.rectOf(box));
+        box.open = box.open && mark.width() * box.size.y * transform.m22() > 8.0 * scene_.nodeOf(box).children.size();
         i = box.open ? i + 1 : box.end;
-        mark.setSize(mark.size().expandedTo({1, 1}));
         if (std::exchange(last, mark.toRect()) == mark.toRect()) continue;
         const GraphColours::Look look = scene_.colours().lookOf(box);
         const bool plain = look.fill == theme().surface || look.outline.alpha() == 0;
         QColor wash = theme().text;
         wash.setAlphaF(0.05F);
-        marks_.emplace_back(mark, box.open ? wash : (plain ? theme().border : look.outline));
+        for (const QRectF& piece : scene_.piecesOf(box)) {
+            mark = transform.mapRect(piece);
+            marks_.emplace_back(QRectF(mark.topLeft(), mark.size().expandedTo({1, 1})),
+                                box.open ? wash : (plain ? theme().border : look.outline));
+        }
     }
 }
 

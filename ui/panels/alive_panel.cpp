@@ -2,14 +2,17 @@
 
 #include <QAction>
 #include <QBoxLayout>
+#include <QMenu>
 #include <QPushButton>
 
+#include "ui/charts/edit_menu.h"
 #include "ui/charts/timeline_chart.h"
 #include "ui/panels/inspector.h"
 #include "ui/panels/inspector_reasons.h"
 #include "ui/tables/lists.h"
 #include "ui/tables/rows.h"
 #include "ui/tables/table_actions.h"
+#include "ui/theme/drawing_tools.h"
 #include "ui/theme/words.h"
 #include "ui/widgets/parts.h"
 
@@ -22,6 +25,7 @@ AlivePanel::AlivePanel(Document& document, Inspector& inspector)
       why_(buttonOf("Why?", "whyAlive", true)),
       list_(new RowList) {
     when_->setObjectName("aliveWhen");
+    when_->installEventFilter(this);
     toPeak_->setFixedHeight(20);
     why_->setFixedHeight(20);
     why_->setToolTip("Why the chosen tensor is alive (double-click it, or press ?)");
@@ -30,6 +34,8 @@ AlivePanel::AlivePanel(Document& document, Inspector& inspector)
     list_->rowAt = [this](int index) { return rowAt(index); };
     list_->explain = [this](int index) { return explain(index); };
     list_->onChosen = [this](int index) { document_.select(makerOf(alive_[index])); };
+    list_->setContextMenuPolicy(Qt::CustomContextMenu);
+    connect(list_, &QWidget::customContextMenuRequested, this, &AlivePanel::showMenu);
     offerTable(*list_, document, "alive tensors",
                [this] { return aliveSheet(document_.result(), document_.result().runOf(document_.instant())); });
     auto* column = columnIn(this);
@@ -58,7 +64,31 @@ void AlivePanel::refresh() {
     list_->setCount(static_cast<int>(alive_.size()));
     toPeak_->setVisible(document_.instant().has_value());
     const QString when = document_.instant() ? bytesText(result.evaluation.totalAt(run)) : "At the peak";
-    when_->setText(runs ? when + " · " + describeRun(result, run) : "");
+    // It gives up whole parts, the kernel's name first, rather than be cut off.
+    const QString whole = runs ? when + " · " + describeRun(result, run) : "";
+    QString text = whole;
+    for (const char* joint : {": ", " of ", " · "})
+        if (textWidth(text, when_->font()) > when_->width()) text = text.section(joint, 0, 0);
+    when_->setText(text);
+    when_->setToolTip(toolTipOf({whole}));
+}
+
+bool AlivePanel::eventFilter(QObject* /*caption*/, QEvent* event) {
+    if (event->type() == QEvent::Resize) refresh();
+    return false;
+}
+
+void AlivePanel::showMenu(QPoint point) {
+    auto* menu = new QMenu(this);
+    menu->setAttribute(Qt::WA_DeleteOnClose);
+    if (const QModelIndex index = list_->indexAt(point); index.isValid() && listed_->model == document_.state().model) {
+        list_->setCurrentIndex(index);
+        const StorageId storage = alive_[index.row()].storage;
+        const int creator = storage ? listed_->step().storages[storage].creator : -1;
+        if (listed_->step().isForward(creator)) offerFates(*menu, document_, {creator, creator + 1});
+    }
+    menu->addActions(list_->actions());
+    menu->popup(list_->viewport()->mapToGlobal(point));
 }
 
 Part AlivePanel::makerOf(const Lifetime& lifetime) const {
@@ -72,7 +102,8 @@ Row AlivePanel::rowAt(int index) const {
     const Lifetime& lifetime = alive_[index];
     const Step& step = document_.result().model->step;
     const Part maker = makerOf(lifetime);
-    return {.label = lifetime.storage ? literal(step.label(lifetime.storage)) : "random state of a checkpoint",
+    return {.label = lifetime.storage ? literal(document_.result().model->names.shorten(step.label(lifetime.storage)))
+                                      : "random state of a checkpoint",
             .detail = literal(step.shapeLabel(lifetime.storage)),
             .value = bytesText(lifetime.bytes),
             .swatch = theme().bands[static_cast<int>(lifetime.category)],
@@ -86,7 +117,7 @@ QStringList AlivePanel::explain(int index) const {
     QStringList lines{row.label, literal(labelOf(lifetime.category))};
     if (lifetime.storage)
         lines << row.detail + ", " + literal(nameOf(result.model->step.storages[lifetime.storage].dtype));
-    for (const Reason& reason : whyAlive(result, lifetime)) lines << sentenceOf(*result.model->step.graph, reason);
+    for (const Reason& reason : whyAlive(result, lifetime)) lines << sentenceOf(*result.model, reason);
     return lines;
 }
 

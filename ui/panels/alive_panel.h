@@ -19,7 +19,11 @@ public:
     /// The inspector says why a tensor is alive.
     AlivePanel(Document& document, Inspector& inspector);
 
+protected:
+    bool eventFilter(QObject* caption, QEvent* event) override;
+
 private:
+    void showMenu(QPoint point);
     void refresh();
     Row rowAt(int index) const;
     QStringList explain(int index) const;

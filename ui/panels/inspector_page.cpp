@@ -78,9 +78,8 @@ QString sourceOf(const Op& op) {
 QString reasonList(const Result& result, const Lifetime& lifetime) {
     QStringList lines;
     for (const Reason& reason : whyAlive(result, lifetime))
-        lines << escaped(reason.words) +
-                     (reason.op ? ' ' + linkTo("op", reason.op.value, nameOfOp(*result.model->step.graph, reason.op))
-                                : "");
+        lines << escaped(reason.opening()) +
+                     (reason.op ? ' ' + linkTo("op", reason.op.value, nameOfOp(*result.model, reason.op)) : "");
     return lines.join("<br>");
 }
 
@@ -121,7 +120,7 @@ void addCosts(InspectorSheet& sheet, const Result& result, Range ops) {
     const auto shareOf = [](double part, double all) {
         return part > 0 && part < all ? "&nbsp; " + quiet(escaped(percentText(part / all)) + " of all") : QString();
     };
-    sheet.fact("Saves", bytesText(saved) + shareOf(1.0 * saved, 1.0 * whole.savedBytes));
+    sheet.fact("Saves", bytesText(saved) + " for backward" + shareOf(1.0 * saved, 1.0 * whole.savedBytes));
     if (const double share = result.recomputedShare(model.kernelsOf(ops)); share > 0)
         sheet.fact("Plan", "recomputes " + (share > 0.999 ? "it" : escaped(percentText(share)) + " of that"));
     sheet.fact("Forward", secondsText(forward) + shareOf(forward, whole.forwardSeconds));
@@ -149,9 +148,10 @@ void addTensors(InspectorSheet& sheet, const Result& result, Range ops) {
                 10);
     made.resize(std::min(made.size(), mostListed));
     for (const Lifetime* life : made)
-        sheet.block(linkTo("life", life - lifetimes.data(), literal(step.label(life->storage))) + "&nbsp; " +
-                        bytesText(life->bytes).replace(' ', "&nbsp;") + "<br>" + quiet(reasonList(result, *life)),
-                    5);
+        sheet.block(
+            linkTo("life", life - lifetimes.data(), literal(result.model->names.shorten(step.label(life->storage)))) +
+                "&nbsp; " + bytesText(life->bytes).replace(' ', "&nbsp;") + "<br>" + quiet(reasonList(result, *life)),
+            5);
 }
 
 }  // namespace
@@ -168,12 +168,12 @@ QString pageOfPart(const Result& result, const Part& part) {
         single = model.step.kernels[kernels.end - 1].op;
 
     const bool isModule = part.call && part.call != Graph::root;
-    InspectorSheet sheet =
-        isModule ? InspectorSheet(literal(graph.calls[part.call].path), literal(graph.calls[part.call].className()))
-        : single ? InspectorSheet(nameOfOp(graph, single), literal(graph.ops[single].name))
-        : node.part.ops == ops
-            ? InspectorSheet(literal(node.label), literal(node.detail))
-            : InspectorSheet(countText(ops.size(), "operator"), "from " + nameOfOp(graph, OpId{ops.begin}));
+    InspectorSheet sheet = isModule ? InspectorSheet(literal(model.names.shorten(graph.calls[part.call].path)),
+                                                     literal(graph.calls[part.call].className()))
+                           : single ? InspectorSheet(nameOfOp(model, single), literal(graph.ops[single].name))
+                           : node.part.ops == ops ? InspectorSheet(literal(node.label), literal(node.detail))
+                                                  : InspectorSheet(countText(ops.size(), "operator"),
+                                                                   "from " + nameOfOp(model, OpId{ops.begin}));
     addShapes(sheet, model.step, ops);
     addCosts(sheet, result, ops);
     if (single) sheet.fact("Source", sourceOf(graph.ops[single]));
@@ -186,7 +186,8 @@ QString pageOfPart(const Result& result, const Part& part) {
 QString pageOfTensor(const Result& result, const Lifetime& lifetime) {
     const Step& step = result.model->step;
     const auto& ends = result.evaluation.endSeconds;
-    InspectorSheet sheet(literal(step.label(lifetime.storage)), literal(labelOf(lifetime.category)));
+    InspectorSheet sheet(literal(result.model->names.shorten(step.label(lifetime.storage))),
+                         literal(labelOf(lifetime.category)));
     sheet.fact("Why alive", reasonList(result, lifetime));
     sheet.fact("Size", bytesText(lifetime.bytes));
     const Storage* storage = lifetime.storage ? &step.storages[lifetime.storage] : nullptr;
@@ -196,7 +197,7 @@ QString pageOfTensor(const Result& result, const Lifetime& lifetime) {
                             secondsText(ends[lifetime.last]) + (atPeak ? "&nbsp; " + quiet("includes the peak") : ""));
     if (const OpId maker = storage && storage->creator >= 0 ? step.kernels[storage->creator].op : OpId{}) {
         sheet.fact("Made by", (step.isForward(storage->creator) ? "" : "the backward pass of ") +
-                                  linkTo("op", maker.value, nameOfOp(*step.graph, maker)));
+                                  linkTo("op", maker.value, nameOfOp(*result.model, maker)));
         sheet.fact("Source", sourceOf(step.graph->ops[maker]));
     }
     return sheet.finish();

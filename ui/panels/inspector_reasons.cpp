@@ -22,6 +22,22 @@ Reason lastRunReason(const Result& result, const Lifetime& lifetime) {
             kernel.op};
 }
 
+/// Gives each reason once, followed by the other operators that it holds for.
+std::vector<Reason> saidOnce(const Model& model, const std::vector<Reason>& reasons) {
+    std::vector<Reason> said;
+    QStringList sentences;
+    for (std::size_t i = 0; i < reasons.size(); ++i) {
+        const QString sentence = sentenceOf(model, reasons[i]);
+        if (sentences.contains(sentence)) continue;
+        sentences << sentence;
+        const bool continues = i > 0 && reasons[i - 1].words == reasons[i].words;
+        if (said.size() < mostReasons) said.push_back({reasons[i].words, reasons[i].op, continues});
+    }
+    if (sentences.size() > mostReasons)
+        said.back() = {"and " + countText(static_cast<qint64>(sentences.size() - mostReasons + 1), "more operator")};
+    return said;
+}
+
 /// The backward operators that read this copy, and the recomputations that start from it.
 std::vector<Reason> activationReasons(const Result& result, const Lifetime& lifetime) {
     const Step& step = result.model->step;
@@ -43,17 +59,13 @@ std::vector<Reason> activationReasons(const Result& result, const Lifetime& life
             feedsRecomputation = true;
         }
     }
-    if (reasons.size() > mostReasons) {
-        const auto others = std::ssize(reasons) - mostReasons + 1;
-        reasons.erase(reasons.begin(), reasons.begin() + static_cast<int>(others));
-        reasons.insert(reasons.begin(), {"Read by " + countText(static_cast<qint64>(others), "earlier operator")});
+    if (reasons.empty()) {
+        if (!result.evaluation.outlastsForward(lifetime))
+            reasons.push_back(
+                {savers.empty() ? "No backward operator needs it" : "The plan makes it again for backward"});
+        reasons.push_back(lastRunReason(result, lifetime));
     }
-    if (reasons.empty() && !result.evaluation.outlastsForward(lifetime))
-        reasons.push_back({savers.empty() ? "No backward operator needs it" : "The plan makes it again for backward"});
-    if (const Reason last = lastRunReason(result, lifetime);
-        reasons.empty() || reasons.back().op != last.op || !last.op)
-        reasons.push_back(last);
-    return reasons;
+    return saidOnce(*result.model, reasons);
 }
 
 }  // namespace
@@ -76,13 +88,14 @@ std::vector<Reason> whyAlive(const Result& result, const Lifetime& lifetime) {
     }
 }
 
-QString nameOfOp(const Graph& graph, OpId op) {
-    const std::string& path = graph.calls[graph.ops[op].call].path;
+QString nameOfOp(const Model& model, OpId op) {
+    const Graph& graph = *model.step.graph;
+    const std::string path = model.names.shorten(graph.calls[graph.ops[op].call].path);
     return literal(path.empty() ? graph.ops[op].type : path + ": " + graph.ops[op].type);
 }
 
-QString sentenceOf(const Graph& graph, const Reason& reason) {
-    return reason.op ? reason.words + ' ' + nameOfOp(graph, reason.op) : reason.words;
+QString sentenceOf(const Model& model, const Reason& reason) {
+    return reason.op ? reason.opening() + ' ' + nameOfOp(model, reason.op) : reason.words;
 }
 
 }  // namespace tidemark

@@ -8,6 +8,7 @@
 #include <QTreeView>
 #include <algorithm>
 
+#include "ui/charts/edit_menu.h"
 #include "ui/tables/lists.h"
 #include "ui/tables/rows.h"
 #include "ui/tables/table_actions.h"
@@ -129,7 +130,7 @@ ModuleTree::ModuleTree(Document& document)
     connect(&document, &Document::modelChanged, this, &ModuleTree::followModel);
     connect(&document, &Document::selectionChanged, this, &ModuleTree::followSelection);
     connect(&document, &Document::resultChanged, view_->viewport(), qOverload<>(&QWidget::update));
-    connect(view_, &QWidget::customContextMenuRequested, this, &ModuleTree::offerFreezing);
+    connect(view_, &QWidget::customContextMenuRequested, this, &ModuleTree::showMenu);
     connect(view_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
             [this](const QItemSelection& chosen) {
                 if (!following_ && !chosen.isEmpty()) document_.select(nodes_->nodeOf(chosen.front().topLeft()).part);
@@ -163,7 +164,7 @@ void ModuleTree::followSelection() {
     view_->scrollTo(index);
 }
 
-void ModuleTree::offerFreezing(QPoint point) {
+void ModuleTree::showMenu(QPoint point) {
     const QModelIndex index = view_->indexAt(point);
     if (!index.isValid()) return;
     const std::string pattern = freezePattern(*nodes_->model, nodes_->nodeOf(index));
@@ -171,6 +172,8 @@ void ModuleTree::offerFreezing(QPoint point) {
     const QString title = frozen ? "Unfreeze parameters" : "Freeze parameters";
     auto* menu = new QMenu(this);
     menu->setAttribute(Qt::WA_DeleteOnClose);
+    const Part& part = nodes_->nodeOf(index).part;
+    offerFates(*menu, document_, nodes_->model->kernelsOf(part.ops), part.call);
     QAction* action = menu->addAction(title, this, [=, this] {
         Setup setup = document_.setup();
         if (std::erase(setup.freeze, pattern) == 0) setup.freeze.push_back(pattern);

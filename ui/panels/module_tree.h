@@ -17,7 +17,7 @@ private:
     class Nodes;
     void followModel();
     void followSelection();
-    void offerFreezing(QPoint point);
+    void showMenu(QPoint point);
 
     Document& document_;
     Nodes* nodes_;

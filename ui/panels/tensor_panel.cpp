@@ -4,6 +4,7 @@
 #include <QCheckBox>
 #include <algorithm>
 
+#include "ui/charts/effect_card.h"
 #include "ui/tables/rows.h"
 #include "ui/tables/table_actions.h"
 #include "ui/theme/words.h"
@@ -22,18 +23,18 @@ TensorPanel::TensorPanel(Document& document)
     list_->setAccessibleName("Tensors held for backward");
     list_->emptyText = "This stage saves nothing for backward.";
     list_->rowAt = [this](int index) { return rowAt(index); };
-    list_->explain = [this](int index) -> QStringList {
+    const auto editAt = [this](int index) {
         const TensorChoice& choice = choices_[index];
-        const QString time = secondsText(document_.model().step.kernels[choice.kernel].seconds);
-        return {rowAt(index).label, (choice.held ? "Held. Making it again would take " : "Made again, in ") + time,
-                choice.whyFixed.empty() ? "" : "Cannot be changed: " + literal(choice.whyFixed)};
+        return PlanEdit{.kind = choice.held ? PlanEdit::Kind::Drop : PlanEdit::Kind::Hold,
+                        .at = choice.kernel,
+                        .inAllAlike = alike_->isChecked()};
     };
-    list_->onChosen = [this](int index) {
-        const TensorChoice choice = choices_[index];
-        document_.editPlan(choice.held ? "Drop tensor" : "Keep tensor",
-                           document_.state().editor().hold(document_.state().marked, choice.kernel, !choice.held,
-                                                           alike_->isChecked()));
+    list_->explain = [=, this](int index) {
+        return QStringList{rowAt(index).label,
+                           choices_[index].held ? "Kept. Click to recompute it:" : "Recomputed. Click to keep it:"} +
+               effectInLines(effectOf(editAt(index), document_.state()));
     };
+    list_->onChosen = [=, this](int index) { document_.edit(editAt(index)); };
     offerTable(*list_, document, "keep or drop", [this] {
         using enum Sheet::Unit;
         Sheet sheet{{{"Tensor", Path}, {"For backward"}, {"Size", Bytes, true}, {"Time to make", Seconds}},
@@ -70,7 +71,7 @@ void TensorPanel::refresh() {
     const auto block = std::find_if(first, last, [](const Stage& stage) { return stage.isBlock; });
     stage_ = static_cast<int>((block == last ? first : block) - model.stages.begin());
 
-    choices_ = document_.state().editor().choices(document_.state().marked.plan, stage_);
+    choices_ = document_.state().editor().choices(document_.state().marked.plan, model.stages[stage_].kernels);
     list_->setCount(static_cast<int>(choices_.size()));
     title_->setText("Held in " + literal(model.stages[stage_].label));
     const auto twins = std::ranges::count(model.stages, model.stages[stage_].kind, &Stage::kind);
@@ -83,7 +84,7 @@ Row TensorPanel::rowAt(int index) const {
     const Model& model = document_.model();
     const Kernel& kernel = model.step.kernels[choice.kernel];
     const Stage& stage = model.stages[stage_];
-    std::string label = model.step.label(kernel.outputs[0]);
+    std::string label = model.names.shorten(model.step.label(kernel.outputs[0]));
     if (const auto at = label.find(stage.label + '.'); at != std::string::npos)
         label.erase(0, at + stage.label.size() + 1);
     const Range selected = document_.selection().ops;

@@ -2,6 +2,7 @@
 #include <QRegularExpression>
 #include <algorithm>
 
+#include "ui/tables/text_table.h"
 #include "ui/theme/drawing_tools.h"
 #include "ui/theme/words.h"
 #include "ui/track/marker_track.h"
@@ -21,24 +22,37 @@ void MarkerTrack::paintEvent(QPaintEvent* /*event*/) {
         painter.fillRect(boxOf({stage, stage + 1}).adjusted(0, bar().height() - 3, 0, 0) & bar(), theme().text);
 
     const Range selected = model.stagesOf(document_.selection());
-    if (!selected.empty() && boxOf(selected).intersects(bar()))
+    if (use_ == Use::Window && !selected.empty() && boxOf(selected).intersects(bar()))
         drawRounded(painter, (boxOf(selected) & bar()).adjusted(1, 0, -1, 0), 2, Qt::transparent, theme().accent, 2);
-    for (int marker : handles())
-        if (bar().left() <= xOf(marker) && xOf(marker) <= bar().right()) paintMarker(painter, marker);
+    paintMarkers(painter);
+}
+
+QString MarkerTrack::heading() const {
+    const Result& result = document_.result();
+    const bool live = use_ == Use::Window;
+    if (live && !document_.remark().isEmpty()) return literal(document_.remark().toStdString());
+    if (result.model->step.backward.empty())
+        return "Nothing is saved for a backward pass, so there is nothing to recompute.";
+    if (!result.applicable)
+        return QString("A schedule that PyTorch cannot apply.") +
+               (live ? " Editing the track starts a plan that it can." : "");
+    if (!result.plan.empty()) return sentenceCase(literal(result.planInWords));
+    return live ? "None yet. Drag the marker to the right, double-click between two stages, or pick a plan on the "
+                  "frontier."
+                : "None.";
 }
 
 void MarkerTrack::paintHeading(QPainter& painter) const {
-    const Result& result = document_.result();
-    QRectF line(12, 2, width() - 28, 24);
+    QRectF line(12, 3, width() - 28, 26);
     line.adjust(drawLabel(painter, line, "Checkpoints", textFont(12, QFont::DemiBold), theme().text) + 14, 0, 0, 0);
-    QString text = literal(result.planInWords);
-    if (result.model->step.backward.empty())
-        text = "Nothing is saved for a backward pass, so there is nothing to recompute.";
-    else if (!result.applicable)
-        text = "A schedule that PyTorch cannot apply. Editing the track starts a plan that it can.";
-    else if (result.plan.empty())
-        text = "None yet. Drag the marker to the right, double-click to add one, or pick a plan on the frontier.";
-    drawLabel(painter, line, text, textFont(), theme().muted);
+    const QString text = heading();
+    const QColor color = use_ == Use::Window && !document_.remark().isEmpty() ? theme().warning : theme().muted;
+    const QFont font = textFont(textWidth(text, textFont()) <= line.width() ? 12 : 11);
+    const QStringList lines =
+        textWidth(text, font) <= line.width() ? QStringList(text) : wrappedLines(text, font, line.width());
+    if (lines.size() > 1) line.setHeight(13);
+    drawLabel(painter, line, lines.value(0), font, color);
+    drawLabel(painter, line.translated(0, 13), lines.mid(1).join(' '), font, color);
 }
 
 void MarkerTrack::paintStretch(QPainter& painter, const Stretch& stretch) const {
@@ -53,7 +67,8 @@ void MarkerTrack::paintStretch(QPainter& painter, const Stretch& stretch) const 
         if (cell.isEmpty()) continue;
         if (cell.width() > 3) cell.adjust(0, 0, -1, 0);
         const Range kernels = model.stages[stage].kernels;
-        const bool whole = stretch.treatment == Treatment::Recomputed && model.stages[stage].recomputable();
+        const bool whole =
+            stretch.treatment == Treatment::Recomputed && (!simulated || result.recomputesWhole(kernels));
         const double share = whole ? 1 : (simulated ? result.recomputedShare(kernels) : 0);
         const bool nested = simulated && std::any_of(result.repeats.begin() + kernels.begin,
                                                      result.repeats.begin() + kernels.end, [](int n) { return n > 1; });
@@ -62,15 +77,16 @@ void MarkerTrack::paintStretch(QPainter& painter, const Stretch& stretch) const 
         if (share > 0) painter.fillRect(cell, nested ? t.tint(t.recomputed.darker(115), t.dark ? 0.9 : 1) : again);
     }
 
-    if (handles().empty()) return;
+    if (gestures_.handles().empty()) return;
     const QRectF box = switchOf(stretch.stages).adjusted(1, 0, -2, 0);
-    const bool hovered = pointer_ && !drag_ && switchAt(*pointer_) == stretch.stages;
+    const bool hovered = gestures_.offered() == PlanEdit{PlanEdit::Kind::Toggle, stretch.stages.begin};
     if (hovered) drawRounded(painter, box, 3, t.divider);
     QString word = stretch.treatment == Treatment::Kept     ? "kept"
                    : stretch.treatment == Treatment::Partly ? "partly recomputed"
                                                             : "recomputed";
     if (isPinned(stretch.stages)) word += ", pinned";
     const QFont font = textFont(11);
+    if (textWidth(word, font) > box.width() && stretch.treatment == Treatment::Partly) word = "partly";
     if (textWidth(word, font) > box.width()) word = stretch.treatment == Treatment::Kept ? "–" : "↻";
     if (box.width() > 12) drawLabel(painter, box, word, font, hovered ? t.text : t.muted, Qt::AlignHCenter);
 }
@@ -88,20 +104,30 @@ void MarkerTrack::paintStageLabel(QPainter& painter, int stage) const {
         drawLabel(painter, cell, label, font, theme().text, Qt::AlignHCenter);
 }
 
-void MarkerTrack::paintMarker(QPainter& painter, int marker) const {
+void MarkerTrack::paintMarkers(QPainter& painter) const {
     const Theme& t = theme();
-    const bool active =
-        (current_ == marker && (hasFocus() || drag_)) || (pointer_ && !drag_ && markerAt(*pointer_) == marker);
-    const QColor color = active ? t.accent : t.critical;
-    const double x = xOf(marker) - 0.5, top = bar().top(), half = active ? 5.5 : 4.5;
-    painter.fillRect(QRectF(x - 0.5, top, 1, bar().height()), color);
-    painter.save();
-    painter.setRenderHint(QPainter::Antialiasing);
-    painter.setPen(Qt::NoPen);
-    painter.setBrush(color);
-    painter.drawPolygon(QPolygonF{QPointF(x - half, top - 10), QPointF(x + half, top - 10), QPointF(x + half, top - 4),
-                                  QPointF(x, top + 2), QPointF(x - half, top - 4)});
-    painter.restore();
+    const auto paint = [&](int marker, bool active) {
+        const double x = xOf(marker);
+        if (x < bar().left() || x > bar().right()) return false;
+        painter.fillRect(QRectF(x - 1, bar().top(), 1, bar().height()), active ? t.accent : t.critical);
+        drawMarkerHandle(painter, {x - 0.5, bar().top() + 2}, active ? t.accent : t.critical, active ? 1.15 : 1);
+        return true;
+    };
+    const Result& result = document_.result();
+    const std::vector<int> markers = use_ == Use::Window ? gestures_.handles() : document_.state().marked.markers;
+    for (std::size_t i = 0; i < markers.size(); ++i) {
+        const int marker = markers[i];
+        const bool shown = paint(marker, gestures_.isActive(marker) || (gestures_.current == marker && hasFocus()));
+        if (!shown || marker == 0 || result.model != document_.state().model) continue;
+        const double end = std::min(bar().right(), i + 1 < markers.size() ? xOf(markers[i + 1]) - 7 : bar().right());
+        const QRectF room(QPointF(xOf(marker) + 7, bar().top() - 13), QPointF(end, bar().top() - 1));
+        const QString held = bytesText(result.cuts[marker].held);
+        if (textWidth(held, textFont(10)) <= room.width()) drawLabel(painter, room, held, textFont(10), t.muted);
+    }
+    if (const auto& edit = gestures_.offered(); edit && edit->kind == PlanEdit::Kind::Add) {
+        painter.setOpacity(0.55);
+        paint(edit->at, true);
+    }
 }
 
 }  // namespace tidemark

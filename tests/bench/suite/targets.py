@@ -47,7 +47,7 @@ TARGETS = [
     Target("Any change of setup, 70B", "library", "setup: .*", "70B", 0.05),
     Target("Largest batch or sequence, 5,000 operators", "library", "largest .*", "resizable", 1),
     Target("Each profiling analysis, 70B", "library", "profile: .*", "70B", 0.1),
-    Target("Marker drag, 70B, 99th percentile", "window", "marker drag", "70B", 0.016, field="p99"),
+    Target("Marker drag, 70B, 99th percentile", "window", "marker drag( on .*)?", "70B", 0.016, field="p99"),
     Target("Pan and zoom, 70B, 99th percentile", "window", ".*(pan|zoom).*", "70B", 0.016, field="p99"),
     Target("The same at 100,000 operators", "window", ".*(pan|zoom).*", "100k.pt2", 0.016, field="p99"),
     Target("Seven chains, all at Rotor's makespans", "peers", "chain", ".*", 0.74, peer="Rotor: 7.4 s on the longest"),

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <QPolygonF>
-#include <array>
 #include <functional>
 
 #include "src/document/state.h"
@@ -9,20 +8,25 @@
 
 namespace tidemark {
 
-/// Workspace, allocator waste and the runtime, stacked on a timeline's tensors. Their top is what the device must hold.
-class OverheadBands {
+/// Workspace, allocator waste and the runtime, as one band on a timeline's tensors. Its top is what the device must
+/// hold.
+class OverheadBand {
 public:
-    /// Bottom first, with their values; those that are empty throughout the step are left out.
-    static std::vector<LegendEntry> entriesAt(const Result& result, int run);
+    static LegendEntry entryAt(const Result& result, int run);
+    /// For a read-out, without marks.
+    static std::vector<LegendEntry> partsAt(const Result& result, int run);
 
-    void clear() { edges_ = {}; }
+    void clear() { *this = {}; }
     /// Adds a column of pixels, which shows the fullest of its runs.
     void addColumn(const Result& result, const std::vector<Bytes>& totals, Range runs, double x,
                    const std::function<double(Bytes)>& yOf);
     void paint(QPainter& painter, double right) const;
 
 private:
-    std::array<QPolygonF, 4> edges_;  ///< The tensors' top, then each band's.
+    QPolygonF lower_, upper_;
 };
+
+/// In every chart.
+QColor overheadColour();
 
 }  // namespace tidemark

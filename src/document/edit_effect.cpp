@@ -1,0 +1,35 @@
+#include "src/document/edit_effect.h"
+
+#include <algorithm>
+#include <array>
+
+namespace tidemark {
+
+PlanFigures::PlanFigures(const Evaluation& evaluation)
+    : peakBytes(evaluation.peakBytes), extraTime(evaluation.extraTime()) {
+    for (const CategoryBytes& live : evaluation.live)
+        savedBytes = std::max(savedBytes, live[static_cast<int>(Category::Saved)]);
+}
+
+EditEffect effectOf(const PlanEdit& edit, const State& state) {
+    const MarkedPlan edited = edit.appliedTo(state.editor(), state.marked);
+    const Model& model = *state.model;
+    const Evaluation before = state.simulate().evaluation, after = evaluate(model.step, edited.plan);
+    EditEffect effect{PlanFigures(before), PlanFigures(after), remarkOn(edit, state, edited)};
+    if (edit.kind == PlanEdit::Kind::Add || edit.kind == PlanEdit::Kind::Remove)
+        effect.cut = cutBytesOf(model.step, model.stages, edit.kind == PlanEdit::Kind::Add ? after : before)[edit.at];
+    return effect;
+}
+
+QString remarkOn(const PlanEdit& edit, const State& before, const MarkedPlan& edited) {
+    if (edited.plan != before.marked.plan || (edit.kind == PlanEdit::Kind::Move && edit.at == edit.to)) return {};
+    return QString::fromStdString("No effect: " + edit.whyNoEffect(before.editor(), before.marked) + '.');
+}
+
+QString titleOf(const PlanEdit& edit) {
+    constexpr std::array titles{"Add checkpoint", "Remove checkpoint", "Move checkpoint", "Recompute or keep stretch",
+                                "Recompute this", "Keep this",         "Drop tensor",     "Keep tensor"};
+    return titles[static_cast<int>(edit.kind)];
+}
+
+}  // namespace tidemark
