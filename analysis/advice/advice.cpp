@@ -31,7 +31,7 @@ public:
         offerMicroBatches(changes);
         offerCheckpoints();
         const auto isCheap = [](const Line& line) { return line.advice.fits() && line.price <= Price::Rounding; };
-        if (!present_.fits() && std::ranges::none_of(lines_, isCheap)) offerCombination(changes);
+        if (!present_.fits() && std::ranges::none_of(lines_, isCheap)) offerCombinations(changes);
 
         // Where the step does not fit, the cheapest way to make it fit; otherwise the largest saving.
         std::ranges::stable_sort(lines_, {}, [&](const Line& line) {
@@ -120,12 +120,24 @@ private:
                   other->simulation);
     }
 
-    /// Piles up changes, cheapest first, until the step fits, and then takes back each that it can do without.
+    void offerCombinations(std::vector<Change> changes) {
+        using enum Change::Combines;
+        std::erase_if(changes, [](const Change& change) { return change.combines == Never; });
+        std::vector<Change> usual = changes;
+        std::erase_if(usual, [](const Change& change) { return change.combines == AsLastResort; });
+        offerCombination(usual);
+        const auto cures = [](const Line& line) { return line.advice.fits() && line.price < Price::Hardware; };
+        if (usual.size() == changes.size() || std::ranges::any_of(lines_, cures)) return;
+        std::erase_if(changes, [](const Change& change) { return change.price == Price::Hardware; });
+        std::ranges::stable_partition(changes, [](const Change& change) { return change.combines == AsLastResort; });
+        offerCombination(changes);
+    }
+
+    /// Piles up changes, in order, until the step fits, and then takes back each that it can do without.
     void offerCombination(const std::vector<Change>& changes) {
         std::vector<Change> chosen;
         std::optional<Simulation> best;
         for (auto change = changes.begin(); change != changes.end() && !(best && best->fits()); ++change) {
-            if (!change->combines) continue;
             chosen.push_back(*change);
             if (auto tried = tryOut(chosen, true)) {
                 best = std::move(tried);
@@ -162,7 +174,7 @@ std::string Advice::text() const {
     const double percent = 100 * timeChange;
     const std::string time =
         std::abs(percent) < 0.05 ? "same" : fmt::format("{:+.{}f}%", percent, std::abs(percent) < 10 ? 1 : 0);
-    return fmt::format("{}: {}, {} time", title, formatBytes(peakChange), time);
+    return fmt::format("{}: {}, {} time per sample", title, formatBytes(peakChange), time);
 }
 
 std::vector<Advice> advise(const Simulation& present, const std::stop_token& stop, const Target& target) {

@@ -16,7 +16,7 @@ struct Advice : Digest {
     /// A share of the present time for the same samples; negative is faster. Both are measured, or both estimated.
     double timeChange = 0;
 
-    std::string text() const;  ///< "bf16 autocast: -9.1 GiB, -38% time"
+    std::string text() const;  ///< "bf16 autocast: -9.1 GiB, -38% time per sample"
 };
 
 /// Changes that lower the peak of `present`, best first, with new plans for `target`. Throws Stopped when told to stop.

@@ -55,7 +55,8 @@ private:
     void runOp(OpId id) {
         const Op& op = graph_.ops[id];
         if (runner_.instruction(id).absorbed) {
-            runner_.bind(op.outputs.at(0), runner_.fetch(op.inputs.at(0)));  // Its input stands in for its result.
+            // Its input stands in for its results.
+            for (const TensorId output : op.outputs) runner_.bind(output, runner_.fetch(op.inputs.at(0)));
         } else if (isStepCall(op)) {
             t_.gradEnabled = step_.setup.mode == Mode::Train;
             if (op.type == backwardCall) runner_.endForward();

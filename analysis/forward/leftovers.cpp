@@ -6,16 +6,6 @@
 namespace tidemark {
 namespace {
 
-void holdBeyondForward(Step& step, StorageId id, int until) {
-    Storage& storage = step.storages[id];
-    if (storage.role == StorageRole::Activation) {
-        storage.role = StorageRole::Temporary;
-        storage.lastForwardUse = storage.lastUse;
-        step.kernels[storage.creator].opaque = true;
-    }
-    storage.lastUse = std::max(storage.lastUse, until);
-}
-
 void addPredecessor(Step& step, StorageId id, int until) {
     const Storage& successor = step.storages[id];
     step.storages.add({.bytes = successor.bytes,
@@ -27,6 +17,16 @@ void addPredecessor(Step& step, StorageId id, int until) {
 }
 
 }  // namespace
+
+void holdBeyondForward(Step& step, StorageId id, int until) {
+    Storage& storage = step.storages[id];
+    if (storage.role == StorageRole::Activation) {
+        storage.role = StorageRole::Temporary;
+        storage.lastForwardUse = storage.lastUse;
+        step.kernels[storage.creator].opaque = true;
+    }
+    storage.lastUse = std::max(storage.lastUse, until);
+}
 
 void holdLeftovers(Step& step, Tracer& tracer, const Leftovers& leftovers) {
     // Without a loss among them, the loop computes one from the results and lets go of those.

@@ -22,6 +22,9 @@ struct Leftovers {
     std::vector<Held> held;      ///< By a recorded step, through one of its backward passes.
 };
 
+/// Makes a storage last until this kernel, whatever the plan.
+void holdBeyondForward(Step& step, StorageId id, int until);
+
 /// Makes them last whatever the plan, and adds what the previous step left. Call it when all kernels have run.
 void holdLeftovers(Step& step, Tracer& tracer, const Leftovers& leftovers);
 

@@ -110,7 +110,7 @@ Values OperatorRunner::dispatch(Invocation& call, OpId id) {
     if (lower && !call.inPlace) applyAutocast(call, rule->autocast, *lower);
     const Values casts = lower ? call.inputs : Values();
     const int firstKernel = t.now();
-    Values results = instruction.rule ? instruction.rule(call) : rule->lower(call);
+    Values results = rule->lower(call);
     if (t.now() > firstKernel) t.hold(casts);
     t.hold(uncast);
     return results;

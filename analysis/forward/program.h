@@ -9,8 +9,6 @@ class OperatorRunner;
 /// How one operator of the graph is to be run. By default, by its rule and as exported.
 struct Instruction {
     std::optional<DType> autocast;
-    /// In place of the operator's own rule, after autocast.
-    std::function<Values(Invocation&)> rule;
     /// In place of autocast and the rule: it does the work of the absorbed operators before it too.
     std::function<Values(OperatorRunner&, Invocation&)> fused;
     /// A later, fused operator does its work, so its result is never made.

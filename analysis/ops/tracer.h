@@ -35,7 +35,7 @@ struct Numerics {
 
     /// The type of a tensor that was exported as `exported`.
     DType stored(DType exported) const {
-        return converted && (exported == DType::Float32 || exported == DType::Float16) ? *converted : exported;
+        return converted && (exported == DType::Float32 || isHalf(exported)) ? *converted : exported;
     }
 };
 
@@ -104,6 +104,10 @@ public:
 
     /// Adds a sentence to the step's assumptions, once.
     void assume(std::string_view sentence);
+    /// The latest kernel does its arithmetic in another type than its result has.
+    void computesIn(DType dtype) {
+        if (!step_.kernels.empty()) step_.kernels.back().computed = dtype;
+    }
     /// No plan may single out the kernels from `first` to the latest.
     void makeOpaque(int first);
 

@@ -12,11 +12,17 @@ enum class Price : std::uint8_t { Nothing, Rounding, Numerics, Hardware };
 
 /// A change of setup that may lower the peak.
 struct Change {
+    enum class Combines : std::uint8_t {
+        Always,
+        Never,         ///< Another change includes it.
+        AsLastResort,  ///< It rules out others.
+    };
+
     std::string title;
     std::string caveat;
     Price price = Price::Nothing;
     std::function<void(Setup&)> make;
-    bool combines = true;  ///< False for one that would rule out others.
+    Combines combines = Combines::Always;
 };
 
 }  // namespace tidemark

@@ -28,8 +28,11 @@ int SetupOption::choiceFor(const std::string& typed) const {
 }
 
 std::string SetupOption::shown(const Setup& setup) const {
-    const Values values = write(setup);
-    return choices.empty() ? fmt::to_string(fmt::join(values, "; ")) : choices[choiceFor(values.front())].label;
+    Values values = write(setup);
+    for (std::string& value : values) {
+        if (!choices.empty()) value = choices[choiceFor(value)].label;
+    }
+    return fmt::to_string(fmt::join(values, "; "));
 }
 
 SetupOption countOption(int Setup::*field, int most, SetupOption option) {

@@ -40,6 +40,7 @@ struct SetupOption {
     /// Files leave any other option out at its default, so that releases which lack it still read them.
     bool alwaysStored = false;
     std::vector<Alias> aliases;
+    std::vector<Named> presets;  ///< Of a repeatable option with choices: words that `read` takes for several at once.
     /// Its part of `describe`; may be empty.
     std::function<std::string(const Setup&)> phrase;
     /// Those that may lower the peak. Of two at one price, the later goes further.

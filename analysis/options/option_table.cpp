@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/options/framework_options.h"
 #include "analysis/step/sizes.h"
 #include "analysis/support/error.h"
 #include "analysis/support/text.h"
@@ -211,7 +212,8 @@ SetupOption frozenWeightsEntry() {
     using enum FrozenWeights;
     const std::vector<ChoiceAdvice<FrozenWeights>> offers{
         {{AsTrained}, Int8, "8-bit frozen weights", "quantises the weights", Price::Numerics},
-        {{AsTrained, Int8}, Int4, "4-bit frozen weights", "quantises the weights", Price::Numerics}};
+        {{AsTrained, Int8}, Int4, "4-bit frozen weights", "quantises the weights", Price::Numerics},
+        {{Int4}, Int4Nested, "Double quantisation", "quantises the weights' scales", Price::Numerics}};
     return choiceOption(&Setup::frozenWeights, {.name = "frozen-weights",
                                                 .label = "Frozen weights",
                                                 .ofOneModel = true,
@@ -227,6 +229,26 @@ SetupOption frozenWeightsEntry() {
                                                                                  choiceOf(setup.frozenWeights).label);
                                                     },
                                                 .changes = offering(&Setup::frozenWeights, offers)});
+}
+
+SetupOption otherWeightsEntry() {
+    const auto changes = [](const Setup& setup) -> std::vector<Change> {
+        if (setup.frozenWeights == FrozenWeights::AsTrained || setup.otherWeights != OtherWeights::Float32) return {};
+        return {{"No prepare_model_for_kbit_training", "computes norms and sums in 16 bits", Price::Rounding,
+                 [](Setup& changed) { changed.otherWeights = OtherWeights::AsTrained; }}};
+    };
+    const auto phrase = [](const Setup& setup) {
+        const bool shows =
+            setup.frozenWeights != FrozenWeights::AsTrained && setup.otherWeights != OtherWeights::Float32;
+        return shows ? "other weights as trained" : "";
+    };
+    return choiceOption(&Setup::otherWeights,
+                        {.name = "other-weights",
+                         .label = "Other weights",
+                         .help = "Beside quantised weights. PEFT's prepare_model_for_kbit_training makes them float32",
+                         .trainingOnly = true,
+                         .phrase = phrase,
+                         .changes = changes});
 }
 
 SetupOption shardEntry() {
@@ -317,8 +339,12 @@ SetupOption updateEntry() {
         return {{.title = "Update in backward",
                  .caveat = "rules out clipping by the gradients' total norm",
                  .price = Price::Numerics,
-                 .make = [](Setup& changed) { changed.updateTime = UpdateTime::InBackward; },
-                 .combines = false}};
+                 .make =
+                     [](Setup& changed) {
+                         changed.updateTime = UpdateTime::InBackward;
+                         changed.clipping = Clipping::Off;
+                     },
+                 .combines = Change::Combines::AsLastResort}};
     };
     return choiceOption(
         &Setup::updateTime,
@@ -329,6 +355,17 @@ SetupOption updateEntry() {
          .phrase =
              [](const Setup& setup) { return setup.updateTime == UpdateTime::InBackward ? "update in backward" : ""; },
          .changes = changes});
+}
+
+SetupOption clipEntry() {
+    return choiceOption(&Setup::clipping, {.name = "clip",
+                                           .label = "Clipping",
+                                           .help = "Of the gradients before the update, as by clip_grad_norm_",
+                                           .trainingOnly = true,
+                                           .aliases = {{{"none", "no"}, "off"}, {{"on", "yes", "total-norm"}, "norm"}},
+                                           .phrase = [](const Setup& setup) {
+                                               return setup.clipping == Clipping::Off ? "" : "clipping";
+                                           }});
 }
 
 SetupOption allocatorEntry() {
@@ -348,17 +385,24 @@ SetupOption allocatorEntry() {
 
 const std::vector<SetupOption>& setupOptions() {
     static const std::vector<SetupOption> options{
-        modeEntry(),       optimizerEntry(), precisionEntry(),     dimEntry(),       inputEntry(),
-        accumulateEntry(), freezeEntry(),    frozenWeightsEntry(), shardEntry(),     ranksEntry(),
-        lossChunksEntry(), outputsEntry(),   updateEntry(),        allocatorEntry(),
+        modeEntry(),    recipeEntry(),     optimizerEntry(), precisionEntry(),     dimEntry(),
+        inputEntry(),   accumulateEntry(), freezeEntry(),    frozenWeightsEntry(), otherWeightsEntry(),
+        kernelsEntry(), lossChunksEntry(), shardEntry(),     ranksEntry(),         sharderEntry(),
+        outputsEntry(), clipEntry(),       updateEntry(),    allocatorEntry(),
     };
     return options;
+}
+
+bool isAsRecipeSets(const SetupOption& option, const Setup& setup) {
+    const std::string_view value = settingOf(setup.recipe, option.name);
+    return !value.empty() && option.write(setup).front() == value;
 }
 
 std::string describe(const Setup& setup) {
     std::string text = setup.device.label;
     for (const SetupOption& option : setupOptions()) {
         if (!option.phrase || !option.appliesTo(setup)) continue;
+        if (option.control == Control::More && isAsRecipeSets(option, setup)) continue;
         if (const std::string phrase = option.phrase(setup); !phrase.empty()) text += ", " + phrase;
     }
     return text;

@@ -4,6 +4,18 @@
 
 namespace tidemark {
 
+void Collectives::addBuffer(StorageRole role, Bytes bytes, Range kernels, std::string note) {
+    if (bytes == 0 || kernels.empty()) return;
+    step_.storages.add({.bytes = step_.setup.device.allocationBytes(bytes),
+                        .role = role,
+                        .dtype = DType::Opaque,
+                        .shape = {bytes},
+                        .creator = kernels.begin,
+                        .lastUse = kernels.end - 1,
+                        .note = std::move(note),
+                        .precedesRepeats = kernels.begin >= step_.backward.begin});
+}
+
 int Collectives::ring(std::string_view name, int rounds, Bytes whole, SideRun side) {
     if (whole == 0) return -1;
     const Device& device = step_.setup.device;

@@ -17,6 +17,9 @@ public:
     int copyIn(Bytes whole, SideRun place) { return copy("copy_in", whole, place); }
     int copyOut(Bytes whole, SideRun place) { return copy("copy_out", whole, place); }
 
+    /// No kernel makes it, but it lives while `kernels` run. A range from -1 is there before the step.
+    void addBuffer(StorageRole role, Bytes bytes, Range kernels, std::string note);
+
 private:
     int ring(std::string_view name, int rounds, Bytes whole, SideRun side);
     int copy(std::string_view name, Bytes whole, SideRun side);

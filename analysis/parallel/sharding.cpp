@@ -4,15 +4,15 @@
 #include <ranges>
 #include <utility>
 
-#include "analysis/graph/layout.h"
-#include "analysis/parallel/collectives.h"
-#include "analysis/parallel/shard_units.h"
+#include "analysis/forward/leftovers.h"
+#include "analysis/parallel/ddp.h"
+#include "analysis/parallel/shard_style.h"
 #include "analysis/support/error.h"
 
 namespace tidemark {
 namespace {
 
-/// Follows DistributedDataParallel and `fully_shard`. ZeRO 1 and 2 reduce a layer at a time, as the latter does.
+/// Except under DeepSpeed, ZeRO 1 and 2 reduce a layer at a time, as FSDP does.
 class ShardingPass {
 public:
     explicit ShardingPass(Step& step)
@@ -20,6 +20,8 @@ public:
           setup_(step.setup),
           units_(findShardUnits(step)),
           cuts_(shardedStatesOf(step.setup.sharding)),
+          style_(shardStyleOf(step.setup)),
+          firstKept_(findFirstKept()),
           collectives_(step),
           shardOfGradient_(step.storages.size()) {
         for (const ShardUnit& unit : std::views::reverse(units_)) {
@@ -31,11 +33,13 @@ public:
         if (cuts_.weights) {
             markCrossings();
             gatherForForward();
+            if (style_.holdsFrozenInputs) holdFrozenInputs();
         }
         if (cuts_.optimizer) {
             runBackward();
+            addBucket();
         } else {
-            reduceBuckets();
+            reduceInBuckets(step_, units_, collectives_);
         }
         if (cuts_.weights) {
             cutWeights();
@@ -51,44 +55,84 @@ public:
     }
 
 private:
-    Bytes shardBytes(StorageId weight) const {
-        const Storage& storage = step_.storages[weight];
-        return elementsOf(shardShape(storage.shape, setup_.ranks)) * byteWidth(storage.dtype);
+    std::int64_t shardElements(StorageId weight) const {
+        return elementsOf(shardShape(step_.storages[weight].shape, setup_.ranks));
     }
 
+    enum class Part : std::uint8_t { Weights, Gradients };
+
     /// A flat buffer of every rank's shards.
-    Bytes flatBytes(const ShardUnit& unit, bool trainedOnly) const {
+    Bytes flatBytes(const ShardUnit& unit, Part part) const {
         Bytes bytes = 0;
         for (const auto& [weight, gradient] : unit.parameters) {
-            if (gradient || !trainedOnly) bytes += shardBytes(weight) * setup_.ranks;
+            if (part == Part::Gradients && !gradient) continue;
+            const bool wide = part == Part::Gradients && style_.reducesWide;
+            bytes +=
+                shardElements(weight) * byteWidth(wide ? DType::Float32 : step_.storages[weight].dtype) * setup_.ranks;
         }
         return bytes;
     }
 
-    /// No kernel makes it, but it lives while `kernels` run. A range from -1 is there before the step.
-    StorageId addBuffer(StorageRole role, Bytes bytes, Range kernels, std::string note) {
-        if (bytes == 0 || kernels.empty()) return {};
-        return step_.storages.add({.bytes = setup_.device.allocationBytes(bytes),
-                                   .role = role,
-                                   .dtype = DType::Opaque,
-                                   .shape = {bytes},
-                                   .creator = kernels.begin,
-                                   .lastUse = kernels.end - 1,
-                                   .note = std::move(note),
-                                   .precedesRepeats = kernels.begin >= step_.backward.begin});
+    std::size_t findFirstKept() const {
+        std::size_t first = units_.size();
+        std::int64_t elements = 0;
+        for (; first > 1 && !units_[first - 1].backward.empty(); --first) {
+            for (const auto& parameter : units_[first - 1].parameters)
+                elements += shardElements(parameter.weight) * setup_.ranks;
+            if (elements > style_.keptElements && !(style_.keepsLastLayer && first == units_.size())) break;
+        }
+        return first;
     }
 
     /// Starts a unit's all-gather as kernel `at` is reached, into a flat buffer from which its weights are copied.
-    int gather(const ShardUnit& unit, int at, Range buffer, Range copy) {
-        const Bytes bytes = flatBytes(unit, false);
-        addBuffer(StorageRole::Weight, bytes, buffer, "all-gather buffer of " + unit.label);
-        addBuffer(StorageRole::Weight, bytes, copy, "gathered weights of " + unit.label);
+    int gather(const ShardUnit& unit, int at, Range buffer, Range used) {
+        const Bytes bytes = flatBytes(unit, Part::Weights);
+        if (style_.gathersInPlace) {
+            used.begin = std::min(used.begin, buffer.begin);
+        } else {
+            collectives_.addBuffer(StorageRole::Weight, bytes, buffer, "all-gather buffer of " + unit.label);
+        }
+        collectives_.addBuffer(StorageRole::Weight, bytes, used, "gathered weights of " + unit.label);
         return collectives_.allGather(bytes, {.call = unit.call, .at = at});
     }
 
     void awaitWeights(const ShardUnit& unit, int gathering, int kernel) {
-        collectives_.copyOut(flatBytes(unit, false),
-                             {.call = unit.call, .at = kernel, .before = kernel, .follows = gathering});
+        if (!style_.gathersInPlace) {
+            collectives_.copyOut(flatBytes(unit, Part::Weights),
+                                 {.call = unit.call, .at = kernel, .before = kernel, .follows = gathering});
+        } else if (gathering >= 0) {
+            step_.sideRuns[gathering].before = kernel;
+        }
+    }
+
+    void holdFrozenInputs() {
+        bool holds = false;
+        for (std::size_t i = 2; i < units_.size(); ++i) {
+            const ShardUnit& unit = units_[i];
+            const auto isFrozen = [](const ShardUnit::Parameter& parameter) { return !parameter.gradient; };
+            if (units_[i - 1].backward.empty() || std::ranges::none_of(unit.parameters, isFrozen)) continue;
+            for (const StorageId input : step_.calls[unit.call].inputs) {
+                if (!units_[i - 1].forward.contains(step_.storages[input].creator)) continue;
+                holdBeyondForward(step_, input, step_.backward.end - 1);
+                collectives_.addBuffer(StorageRole::Temporary, step_.storages[input].bytes,
+                                       {units_[i - 1].backward.end, step_.backward.end},
+                                       "gradient of the input of " + unit.label);
+                holds = true;
+            }
+        }
+        if (holds) {
+            step_.assumptions.emplace_back(
+                "FSDP1 holds each frozen layer's input and its gradient to the end of backward, as it does under "
+                "reentrant checkpoints. FSDP2, the default of transformers 5, does not.");
+        }
+    }
+
+    /// It has the type of the gradients. Stage 3 never frees it.
+    void addBucket() {
+        const auto gradient = std::ranges::find(step_.storages, StorageRole::Gradient, &Storage::role);
+        if (gradient == step_.storages.end()) return;
+        collectives_.addBuffer(StorageRole::Gradient, style_.bucketElements * byteWidth(gradient->dtype),
+                               cuts_.weights ? Range{-1, step_.update.end} : step_.backward, "DeepSpeed's bucket");
     }
 
     /// The root's kernels cross nothing, since its weights are there throughout.
@@ -112,7 +156,8 @@ private:
             const ShardUnit& unit = units_[i];
             const int begin = unit.forward.begin;
             const int next = i + 1 < units_.size() ? units_[i + 1].forward.begin : step_.forward.end;
-            const Range used = i == 0 ? Range{0, step_.backward.end} : unit.forward;
+            const Range used = i == 0 ? Range{0, step_.backward.end}
+                                      : Range{begin, (i < firstKept_ ? unit.forward : unit.backward).end};
             awaitWeights(unit, gather(unit, issued, {begin, next}, used), begin);
             issued = begin;
         }
@@ -120,7 +165,9 @@ private:
 
     /// Each layer starts the gather of the one before it. The root comes last in `backwardOrder_`.
     void runBackward() {
-        const auto isGatheredAgain = [&](std::size_t i) { return cuts_.weights && i + 1 < backwardOrder_.size(); };
+        const auto isGatheredAgain = [&](std::size_t i) {
+            return cuts_.weights && i + 1 < backwardOrder_.size() && backwardOrder_[i] < units_.data() + firstKept_;
+        };
         int gathering = -1;
         const auto prefetch = [&](std::size_t i, int kernel) {
             if (!isGatheredAgain(i)) return;
@@ -138,7 +185,7 @@ private:
 
     void gatherUpdatedWeights() {
         for (const ShardUnit& unit : units_) {
-            collectives_.allGather(flatBytes(unit, true),
+            collectives_.allGather(flatBytes(unit, Part::Gradients),
                                    {.call = unit.call, .at = step_.update.end, .everyMicroBatch = false});
         }
     }
@@ -146,13 +193,15 @@ private:
     /// The flat copy of a unit's gradients is kept until the next unit has its own ready.
     void reduceScatter(std::size_t position) {
         const ShardUnit& unit = *backwardOrder_[position];
-        const Bytes bytes = flatBytes(unit, true);
+        const Bytes bytes = flatBytes(unit, Part::Gradients);
         if (bytes == 0) return;
         const int ready = unit.backward.end;
         const auto next = std::find_if(backwardOrder_.begin() + std::ptrdiff_t(position) + 1, backwardOrder_.end(),
-                                       [&](const ShardUnit* later) { return flatBytes(*later, true) > 0; });
+                                       [&](const ShardUnit* later) { return flatBytes(*later, Part::Gradients) > 0; });
         const int freed = next != backwardOrder_.end() ? (*next)->backward.end : step_.backward.end + 1;
-        addBuffer(StorageRole::Gradient, bytes, {ready, freed}, "reduce-scatter buffer of " + unit.label);
+        if (style_.bucketElements == 0)
+            collectives_.addBuffer(StorageRole::Gradient, bytes, {ready, freed},
+                                   "reduce-scatter buffer of " + unit.label);
         // Whole gradients add up locally until the last micro-batch, as under `no_sync`.
         SideRun place{.call = unit.call, .at = ready, .everyMicroBatch = cuts_.gradients};
         place.follows = collectives_.copyIn(bytes, place);
@@ -164,20 +213,25 @@ private:
     }
 
     void cutGradient(StorageId weight, StorageId gradient, int ready) {
-        Storage shard = shardOf(weight);
+        Storage shard = shardOf({weight, gradient});
         Storage& whole = step_.storages[gradient];
-        ready = std::max(ready, whole.creator + 1);
-        whole.lastUse = ready - 1;
+        const bool bucketed = style_.bucketElements > 0;
+        ready = std::max(bucketed ? 0 : ready, completedAt(whole) + 1);
+        shard.lastUse = std::exchange(whole.lastUse, ready - 1);
         shard.role = StorageRole::Gradient;
-        shard.creator = setup_.accumulate > 1 ? -1 : ready;
+        shard.creator = bucketed ? step_.backward.begin : ready;
+        if (setup_.accumulate > 1 || (bucketed && cuts_.weights)) shard.creator = -1;
         shard.precedesRepeats = true;
         step_.modelStateBytes += shard.bytes - whole.bytes;
         shardOfGradient_[gradient] = step_.storages.add(std::move(shard));
     }
 
-    Storage shardOf(StorageId weight) const {
-        Storage shard = step_.storages[weight];
-        shard.bytes = setup_.device.allocationBytes(shardBytes(weight));
+    /// Under mixed precision a frozen weight stays as it was loaded.
+    Storage shardOf(const ShardUnit::Parameter& parameter) const {
+        Storage shard = step_.storages[parameter.weight];
+        if (style_.wideShards && isFloating(shard.dtype))
+            shard.dtype = parameter.gradient ? DType::Float32 : step_.graph->tensors[shard.tensor].dtype;
+        shard.bytes = setup_.device.allocationBytes(shardElements(parameter.weight) * byteWidth(shard.dtype));
         shard.shape = shardShape(shard.shape, setup_.ranks);
         return shard;
     }
@@ -185,47 +239,19 @@ private:
     void cutWeights() {
         for (const ShardUnit& unit : units_) {
             for (const ShardUnit::Parameter& parameter : unit.parameters) {
-                Storage shard = shardOf(parameter.weight);
+                Storage shard = shardOf(parameter);
                 step_.modelStateBytes += shard.bytes - step_.storages[parameter.weight].bytes;
                 step_.storages[parameter.weight] = std::move(shard);
             }
         }
     }
 
-    /// Buckets hold a second copy of the gradients, in the order in which backward finishes them.
-    void reduceBuckets() {
-        constexpr Bytes firstBucket = Bytes{1} << 20;
-        constexpr Bytes laterBuckets = Bytes{25} << 20;
-        std::vector<std::pair<int, Bytes>> finished;
-        for (const ShardUnit& unit : units_) {
-            for (const ShardUnit::Parameter& parameter : unit.parameters) {
-                if (!parameter.gradient) continue;
-                const Storage& gradient = step_.storages[parameter.gradient];
-                finished.emplace_back(gradient.writers.empty() ? gradient.creator : gradient.writers.back(),
-                                      gradient.bytes);
-            }
-        }
-        std::ranges::sort(finished);
-        std::vector<std::pair<Bytes, int>> buckets;  // With the all-reduce of each.
-        const int end = step_.update.begin;
-        Bytes filled = 0;
-        for (const auto& entry : finished) {
-            filled += entry.second;
-            if (filled < (buckets.empty() ? firstBucket : laterBuckets) && &entry != &finished.back()) continue;
-            addBuffer(StorageRole::Gradient, filled, {-1, step_.update.end}, "DDP bucket");
-            SideRun place{.at = std::min(entry.first + 1, end), .everyMicroBatch = false};
-            place.follows = collectives_.copyIn(filled, place);
-            buckets.emplace_back(filled, collectives_.allReduce(filled, place));
-            filled = 0;
-        }
-        for (const auto& [bytes, reducing] : buckets)
-            collectives_.copyOut(bytes, {.at = end, .before = end, .follows = reducing, .everyMicroBatch = false});
-    }
-
     Step& step_;
     const Setup& setup_;
     const std::vector<ShardUnit> units_;
     const ShardedStates cuts_;
+    const ShardStyle style_;
+    const std::size_t firstKept_;  ///< The units from this one on stay gathered for backward.
     Collectives collectives_;
     std::vector<const ShardUnit*> backwardOrder_;
     Table<StorageId, StorageId> shardOfGradient_;

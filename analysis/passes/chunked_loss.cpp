@@ -1,10 +1,9 @@
 #include "analysis/passes/chunked_loss.h"
 
 #include <algorithm>
-#include <array>
 
 #include "analysis/forward/operator_runner.h"
-#include "analysis/passes/head.h"
+#include "analysis/passes/loss_chain.h"
 #include "analysis/support/error.h"
 
 namespace tidemark {
@@ -12,37 +11,12 @@ namespace {
 
 constexpr std::string_view cannotChunk = "the loss cannot be chunked";
 
-/// The operators from a language model's head to its cross-entropy.
-struct LossChain {
-    OpId head;
-    std::vector<OpId> between;  ///< Views, casts, scaling and soft-capping, in order.
-    OpId loss;
-
-    bool makesLogits(OpId op) const { return op == head || std::ranges::binary_search(between, op); }
-};
-
 /// The head's operands as the first run of a chunk takes them.
 struct HeadOperands {
     Values stored;  ///< Hidden states, weight and bias (or null).
     Values cached;  ///< The same, with autocast's cached copies in the place of trainable parameters.
     std::optional<DType> autocast;
 };
-
-bool passesLogitsOn(const Op& op) {
-    static constexpr std::array<std::string_view, 9> types{"view",       "reshape", "flatten", "to",  "_to_copy",
-                                                           "contiguous", "mul",     "div",     "tanh"};
-    return op.inputs.size() == 1 && op.outputs.size() == 1 && std::ranges::count(types, op.type) > 0;
-}
-
-void requireNoOtherReader(const Graph& graph, const LossChain& chain) {
-    for (OpId id = chain.head; id.value < graph.ops.count(); ++id.value) {
-        const Op& op = graph.ops[id];
-        if (id == chain.loss || chain.makesLogits(id) || op.outputs.empty()) continue;
-        if (std::ranges::any_of(op.inputs,
-                                [&](TensorId input) { return chain.makesLogits(graph.tensors[input].producer); }))
-            refuse("{}: the model also needs its full logits for {} ({})", cannotChunk, op.name, op.type);
-    }
-}
 
 /// As `Tensor.chunk` along the first dimension: the last may be shorter, and there may be fewer than asked for.
 Values chunksOf(Tracer& t, Value whole, int count) {
@@ -81,33 +55,6 @@ Value scaled(Tracer& t, Value logits, const LossChain& chain) {
         if (type == "tanh") logits = runSimple(t, {{"tanh"}, {"tanh_backward"}, {logits}, {}, {*logits}, true}).front();
     }
     return logits;
-}
-
-LossChain findLossChain(const Step& step) {
-    const Graph& graph = *step.graph;
-    const Table<OpId, char> heads = languageModelHeads(step);
-    LossChain chain;
-    for (const OpId id : graph.ops.ids()) {
-        const Op& op = graph.ops[id];
-        if (op.type != "cross_entropy_loss" || op.inputs.size() != 2 || op.outputs.size() != 1) continue;
-        if (isFloating(graph.tensors[op.inputs[1]].dtype) || !graph.tensors[op.outputs[0]].shape.empty()) continue;
-        std::vector<OpId> between;
-        OpId source = graph.tensors[op.inputs[0]].producer;
-        for (; source && passesLogitsOn(graph.ops[source]);
-             source = graph.tensors[graph.ops[source].inputs[0]].producer)
-            between.insert(between.begin(), source);
-        if (!source || graph.ops[source].type != "linear" || heads[source] == 0) continue;
-        if (chain.loss) refuse("{}: the graph has more than one language-model loss", cannotChunk);
-        chain = {source, std::move(between), id};
-    }
-    if (!chain.loss) {
-        refuse(
-            "{}: the graph has no language-model head whose logits go straight into a cross-entropy; capture a causal "
-            "language model with its labels",
-            cannotChunk);
-    }
-    requireNoOtherReader(graph, chain);
-    return chain;
 }
 
 HeadOperands operandsOfHead(OperatorRunner& runner, OpId id) {
@@ -158,9 +105,8 @@ Value runChunkedLoss(const LossChain& chain, int chunks, const HeadOperands& hea
 }  // namespace
 
 void chunkLoss(const Step& step, Program& program, int chunks) {
-    const LossChain chain = findLossChain(step);
-    program.instructions[chain.head].absorbed = true;
-    for (const OpId id : chain.between) program.instructions[id].absorbed = true;
+    const LossChain chain = findLossChain(step, cannotChunk);
+    chain.absorbInto(program);
     program.instructions[chain.loss].fused = [chain, chunks](OperatorRunner& runner, Invocation& loss) {
         return Values{runChunkedLoss(chain, chunks, operandsOfHead(runner, chain.head), loss)};
     };

@@ -1,6 +1,7 @@
 #include "analysis/passes/execution.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "analysis/forward/forward.h"
 #include "analysis/graph/arguments.h"
@@ -29,6 +30,7 @@ public:
         Leftovers leftovers = runForward(step_, runner_, [&](const Op& op) { runStepCall(op); });
         Values outputs;
         for (const TensorId id : step_.graph->outputs) outputs.push_back(runner_.valueOf(id));
+        if (runsOnAccelerate(step_.setup) && t_.numerics.autocast) widen(outputs, leftovers.returned);
         const Values losses = lossesAmong(outputs);
         step_.forward = {0, t_.now()};
         if (step_.forward.empty()) refuse("the graph does no work");
@@ -40,6 +42,21 @@ public:
     }
 
 private:
+    /// A recorded step has Accelerate's own casts.
+    void widen(Values& outputs, Values& returned) {
+        if (recorded_ != nullptr || !step_.backwardPasses.empty()) return;
+        const int first = t_.now();
+        const Values narrow = returned;
+        for (Value& value : returned) {
+            if (!isHalf(value->dtype)) continue;
+            Value before = std::exchange(value, cast(t_, value, DType::Float32));
+            std::ranges::replace(outputs, before, value);
+        }
+        t_.hold(narrow);
+        t_.hold(returned);
+        t_.makeOpaque(first);
+    }
+
     void runStepCall(const Op& op) {
         if (op.type == backwardCall) {
             const auto* retains = argumentAs<Size>(op, "retain_graph");

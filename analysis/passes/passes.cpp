@@ -8,6 +8,7 @@
 #include "analysis/parallel/sharding.h"
 #include "analysis/passes/chunked_loss.h"
 #include "analysis/passes/execution.h"
+#include "analysis/passes/fused_kernels.h"
 #include "analysis/passes/precision.h"
 #include "analysis/passes/quantised.h"
 #include "analysis/passes/translation.h"
@@ -39,14 +40,17 @@ void applyFreezing(Draft& draft) {
 }
 
 void applyQuantisation(Draft& draft) {
-    if (draft.setup.frozenWeights != FrozenWeights::AsTrained)
-        quantiseFrozen(draft.step, draft.program, draft.setup.frozenWeights);
+    if (draft.setup.frozenWeights != FrozenWeights::AsTrained) quantiseFrozen(draft);
 }
 
 void applyLossChunks(Draft& draft) {
     const int chunks = draft.setup.lossChunks;
     if (chunks > mostLossChunks) refuse("the loss can have at most {} chunks", mostLossChunks);
     if (chunks > 0 && draft.setup.mode == Mode::Train) chunkLoss(draft.step, draft.program, chunks);
+}
+
+void applyFusedKernels(Draft& draft) {
+    if (!draft.setup.fusedKernels.empty() && draft.setup.mode == Mode::Train) fuseKernels(draft);
 }
 
 void applyAccumulation(Draft& draft) {
@@ -56,13 +60,26 @@ void applyAccumulation(Draft& draft) {
     draft.accumulation.microBatches = draft.setup.accumulate;
 }
 
+std::set<StorageId> embeddingTables(const Draft& draft) {
+    std::set<StorageId> tables;
+    for (const Op& op : draft.step.graph->ops) {
+        if (op.type != "embedding" || op.inputs.empty()) continue;
+        if (Value table = draft.program.values[op.inputs[0]]) tables.insert(table->storage);
+    }
+    return tables;
+}
+
 void applyOptimizer(Draft& draft) {
     const Setup& setup = draft.setup;
-    draft.updateRule.optimizer = setup.optimizer;
+    UpdateRule& rule = draft.updateRule;
+    rule.optimizer = setup.optimizer;
+    rule.clips = setup.clipping == Clipping::TotalNorm && !recordsUpdates(*draft.step.graph);
+    if (setup.recipe == Recipe::Trainer) rule.wideState = embeddingTables(draft);
     if (setup.mode != Mode::Train || setup.updateTime == UpdateTime::AfterBackward) return;
     if (recordsUpdates(*draft.step.graph)) refuse("the recorded step says itself when to update");
     if (setup.optimizer == Optimizer::None) refuse("an update in backward needs an optimizer");
     if (setup.accumulate > 1) refuse("an update in backward leaves no gradient to add up over micro-batches");
+    if (rule.clips) refuse("an update in backward comes before the gradients' total norm is known; turn clipping off");
     draft.updateTime = setup.updateTime;
 }
 
@@ -77,7 +94,14 @@ void prepareSharding(Draft& draft) {
     draft.tracer.sparseGradients = false;
     const ShardedStates sharded = shardedStatesOf(sharding);
     draft.accumulation.wholeGradients = !sharded.gradients;
-    if (sharded.optimizer) draft.updateRule.shards = draft.setup.ranks;
+    UpdateRule& rule = draft.updateRule;
+    if (sharded.optimizer) rule.shards = draft.setup.ranks;
+    if (sharded.optimizer && draft.setup.sharder == Sharder::DeepSpeed && rule.optimizer != Optimizer::None) {
+        constexpr std::int64_t subGroupSize = 1'000'000'000;
+        rule.flattens = true;
+        rule.freesGradients = !sharded.weights;
+        rule.groupElements = sharded.weights ? subGroupSize : 0;
+    }
     if (sharded.weights) draft.step.target = draft.step.target & Target::fsdp();
 }
 
@@ -124,6 +148,7 @@ constexpr NamedPass stepPasses[]{
     {"frozen parameters", applyFreezing},
     {"quantised weights", applyQuantisation},
     {"chunked loss", applyLossChunks},
+    {"fused kernels", applyFusedKernels},
     // Choices of policy.
     {"accumulation", applyAccumulation},
     {"optimizer", applyOptimizer},

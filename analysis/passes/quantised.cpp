@@ -1,78 +1,150 @@
 #include "analysis/passes/quantised.h"
 
 #include <algorithm>
-#include <utility>
 
+#include "analysis/forward/operator_runner.h"
+#include "analysis/ops/bitsandbytes.h"
 #include "analysis/passes/head.h"
+#include "analysis/passes/op_matcher.h"
 #include "analysis/passes/weights.h"
 #include "analysis/support/error.h"
 
 namespace tidemark {
 namespace {
 
-/// With float32 scales: one a row for 8 bits, one for every 64 elements for 4.
-Bytes packedBytes(const Layout& weight, FrozenWeights format) {
-    constexpr std::int64_t block = 64;
-    const std::int64_t count = weight.elements();
-    if (format == FrozenWeights::Int8) return count + 4 * weight.size(0);
-    return (count + 1) / 2 + 4 * ((count + block - 1) / block);
-}
+class Quantiser {
+public:
+    explicit Quantiser(Draft& draft)
+        : draft_(draft),
+          step_(draft.step),
+          graph_(*step_.graph),
+          values_(draft.program.values),
+          match_(graph_),
+          uses_(step_.storages.size(), Use::None) {}
 
-Values lowerPacked(Invocation& call) {
-    Tracer& t = call.t;
-    const int position = weightPosition(call.op);
-    Value x = call.input(position - 1);
-    Value bias = call.op.type == "addmm" ? call.input(0) : call.tensor("bias");
-    Shape shape = t.step().shapes[call.op.inputs[position]];
-    if (call.op.type != "linear") std::ranges::reverse(shape);
-    const auto unpack = [&t, packed = call.input(position), layout = contiguousLayout(shape, x->dtype)] {
-        return t.launch({"dequantize"}, {packed}, layout);
-    };
+    void run() {
+        findUses();
+        pack();
+        if (std::ranges::count(uses_, Use::Packed) == 0) {
+            refuse("there is nothing to hold in {}: no linear layer is frozen; freeze some first",
+                   choiceOf(step_.setup.frozenWeights).label);
+        }
+        for (const OpId id : graph_.ops.ids()) {
+            if (!isPacked(weightOf(id)) || draft_.program.instructions[id].fused) continue;
+            if (!isGrouped(id) || !fuseExperts(id)) rewriteProduct(id);
+        }
+    }
 
-    const int firstKernel = t.now();
-    const Node node = t.node({x, bias});
-    node.save(call.input(position));
-    const bool wasEnabled = std::exchange(t.gradEnabled, false);
-    Value result = linear(t, x, unpack(), bias);
-    t.gradEnabled = wasEnabled;
-    // The kernels inside belong to the quantising library, so a plan cannot name them.
-    t.makeOpaque(firstKernel);
-    return {node.backward(result, [&t, x, unpack](Value grad) {
-        return Values{needsGrad(x) ? matmul(t, grad, unpack()) : nullptr, grad};
-    })};
-}
+private:
+    enum class Use : std::uint8_t { None, AsWeight, Other, Packed };
+
+    bool isGrouped(OpId op) const { return match_.is(op, {"_grouped_mm", "transformers::grouped_mm_fallback"}); }
+    OpId transposeFor(OpId product) const {
+        return isGrouped(product) ? match_.maker(match_.input(product, 1), {"transpose"}) : OpId();
+    }
+    bool isPacked(TensorId id) const {
+        return id && values_[id] != nullptr && uses_[values_[id]->storage] == Use::Packed;
+    }
+
+    /// None for an operator that is no linear layer and no experts' product.
+    TensorId weightOf(OpId id) const {
+        if (const OpId transpose = transposeFor(id)) return match_.input(transpose);
+        const int position = isGrouped(id) ? 1 : weightPosition(graph_.ops[id]);
+        return position < 0 ? TensorId() : match_.input(id, position);
+    }
+
+    void findUses() {
+        const Table<OpId, char> heads = languageModelHeads(step_);
+        for (const OpId id : graph_.ops.ids()) {
+            const Op& op = graph_.ops[id];
+            const OpId next = match_.reader(id, {"_grouped_mm", "transformers::grouped_mm_fallback"});
+            const OpId product = transposeFor(next) == id ? next : id;
+            for (const TensorId input : op.inputs) {
+                if (graph_.tensors[input].role != TensorRole::Parameter || op.outputs.empty()) continue;
+                Use& use = uses_[values_[input]->storage];
+                const bool packable = input == weightOf(product) && std::ranges::count(op.inputs, input) == 1 &&
+                                      heads[id] == 0 && values_[input]->rank() == (isGrouped(product) ? 3 : 2);
+                use = packable && use != Use::Other ? Use::AsWeight : Use::Other;
+            }
+        }
+    }
+
+    void pack() {
+        for (Value weight : values_) {
+            if (weight == nullptr || uses_[weight->storage] != Use::AsWeight) continue;
+            if (!isFloating(weight->dtype) || (weight->requiresGrad && step_.setup.mode == Mode::Train)) continue;
+            if (weight->rank() == 3) {
+                draft_.tracer.assume(
+                    "The experts are taken to be linear layers. bitsandbytes does not quantise those that are stacked "
+                    "in one parameter, as in transformers 5.");
+            }
+            changeLayout(step_, weight,
+                         contiguousLayout({quantisedBytes(*weight, step_.setup.frozenWeights)}, DType::UInt8));
+            weight->requiresGrad = false;
+            uses_[weight->storage] = Use::Packed;
+        }
+    }
+
+    PackedWeight packedFor(OpId id) const {
+        const TensorId weight = weightOf(id);
+        const Shape& stored = step_.shapes[weight];
+        Shape shape(stored.end() - 2, stored.end());
+        if (graph_.ops[id].type != "linear" && !transposeFor(id)) std::ranges::reverse(shape);
+        const DType own = draft_.tracer.numerics.stored(graph_.tensors[weight].dtype);
+        return {values_[weight], shape, step_.setup.frozenWeights,
+                draft_.program.instructions[id].autocast.value_or(own), stored.size() == 3 ? stored[0] : 1};
+    }
+
+    /// The kernels inside belong to the quantising library, so a plan cannot name them.
+    static Values opaquely(Tracer& t, const std::function<Value()>& lower) {
+        const int first = t.now();
+        Value result = lower();
+        t.makeOpaque(first);
+        return {result};
+    }
+
+    void rewriteProduct(OpId id) {
+        if (const OpId transpose = transposeFor(id)) draft_.program.instructions[transpose].absorbed = true;
+        draft_.program.instructions[id].fused = [weight = packedFor(id)](OperatorRunner&, Invocation& call) {
+            const bool biasFirst = call.op.type == "addmm";
+            Value x = call.input(biasFirst ? 1 : 0);
+            Value bias = biasFirst ? call.input(0) : call.tensor("bias");
+            return opaquely(call.t, [&] { return quantisedLinear(call.t, x, weight, bias); });
+        };
+    }
+
+    /// A product, halved into gate and up; their gated product; and a second product.
+    bool fuseExperts(OpId first) {
+        const OpId mask = match_.reader(first, {"masked_fill"});
+        const OpId halves = match_.reader(mask ? mask : first, {"chunk"});
+        if (!halves || graph_.ops[halves].outputs.size() != 2) return false;
+        const OpId activation{halves.value + 1};
+        if (activation.value >= graph_.ops.count() || !match_.is(activation, {"silu", "gelu"})) return false;
+        const OpId gating = match_.reader(activation, {"mul"});
+        const OpId cast = match_.reader(gating, {"to"});
+        const OpId second = match_.reader(cast ? cast : gating, {graph_.ops[first].type});
+        if (!second || !isPacked(weightOf(second))) return false;
+        const auto fused = [rows = match_.input(first), up = packedFor(first), down = packedFor(second)](
+                               OperatorRunner& runner, Invocation&) {
+            return opaquely(runner.t, [&] { return quantisedExperts(runner.t, runner.fetch(rows), up, down); });
+        };
+        return match_.fuse(draft_.program,
+                           {transposeFor(first), first, mask, halves, activation, gating, cast, transposeFor(second)},
+                           second, fused);
+    }
+
+    Draft& draft_;
+    Step& step_;
+    const Graph& graph_;
+    const Table<TensorId, Value>& values_;
+    const OpMatcher match_;
+    Table<StorageId, Use> uses_;
+};
 
 }  // namespace
 
-void quantiseFrozen(Step& step, Program& program, FrozenWeights format) {
-    const Graph& graph = *step.graph;
-    const Table<TensorId, Value>& values = program.values;
-    const Table<OpId, char> heads = languageModelHeads(step);
-    enum class Use : std::uint8_t { None, AsWeight, Other, Packed };
-    Table<StorageId, Use> uses(step.storages.size(), Use::None);
-    for (const OpId id : graph.ops.ids()) {
-        const Op& op = graph.ops[id];
-        for (int i = 0; i < std::ssize(op.inputs); ++i) {
-            if (graph.tensors[op.inputs[i]].role != TensorRole::Parameter || op.outputs.empty()) continue;
-            Use& use = uses[values[op.inputs[i]]->storage];
-            const bool packable = i == weightPosition(op) && heads[id] == 0;
-            use = packable && use != Use::Other ? Use::AsWeight : Use::Other;
-        }
-    }
-    for (Value weight : values) {
-        if (weight == nullptr || uses[weight->storage] != Use::AsWeight || weight->rank() != 2) continue;
-        if (!isFloating(weight->dtype) || (weight->requiresGrad && step.setup.mode == Mode::Train)) continue;
-        changeLayout(step, weight, contiguousLayout({packedBytes(*weight, format)}, DType::UInt8));
-        weight->requiresGrad = false;
-        uses[weight->storage] = Use::Packed;
-    }
-    if (std::ranges::count(uses, Use::Packed) == 0)
-        refuse("there is nothing to hold in {}: no linear layer is frozen; freeze some first", choiceOf(format).label);
-    for (const OpId id : graph.ops.ids()) {
-        const int position = weightPosition(graph.ops[id]);
-        Value weight = position < 0 ? nullptr : values[graph.ops[id].inputs[position]];
-        if (weight != nullptr && uses[weight->storage] == Use::Packed) program.instructions[id].rule = lowerPacked;
-    }
+void quantiseFrozen(Draft& draft) {
+    Quantiser(draft).run();
 }
 
 }  // namespace tidemark

@@ -8,7 +8,7 @@
 
 namespace tidemark {
 
-RecordedUpdates::RecordedUpdates(Step& step, OperatorRunner& runner, GradientPolicy& gradients, UpdateRule rule)
+RecordedUpdates::RecordedUpdates(Step& step, OperatorRunner& runner, GradientPolicy& gradients, const UpdateRule& rule)
     : step_(step), runner_(runner), t_(runner.t), gradients_(gradients), rule_(rule) {
     const Graph& graph = *step.graph;
     std::set<Value> cleared;

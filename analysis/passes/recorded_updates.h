@@ -11,7 +11,7 @@ namespace tidemark {
 /// does not clear is still there when it begins.
 class RecordedUpdates final : public UpdatePolicy {
 public:
-    RecordedUpdates(Step& step, OperatorRunner& runner, GradientPolicy& gradients, UpdateRule rule);
+    RecordedUpdates(Step& step, OperatorRunner& runner, GradientPolicy& gradients, const UpdateRule& rule);
 
     void onGradient(Value /*parameter*/, GradientPolicy& /*gradients*/) override {}
     void finish() override;

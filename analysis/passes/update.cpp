@@ -21,12 +21,22 @@ public:
         }
     }
 
+    /// As `clip_grad_norm_`, which scales even where the norm is small enough.
+    void clip() {
+        const auto count = static_cast<std::int64_t>(grads_.size());
+        Value norms = t_.launch({"_foreach_norm"}, grads_, contiguousLayout({count}, DType::Float32));
+        inPlace("_foreach_mul_", grads_,
+                {t_.launch({"linalg_vector_norm"}, {norms}, contiguousLayout({}, DType::Float32))});
+    }
+
     void run() {
         const Values stored = weights_;
-        const bool master = rule_.masterWeights;
+        const bool master = rule_.masters == Masters::Copies;
         if (master) {
+            const Values narrow = rule_.flattens ? temporaries("cat", grads_) : grads_;
             weights_ = state([](const Var& weight) { return contiguousLayout(weight.shape, DType::Float32); });
-            grads_ = temporaries("_foreach_copy", grads_);
+            const Values first = std::exchange(grads_, temporaries("_foreach_copy", narrow));
+            t_.hold(first);
         }
         if (parameters_.front()->grad->rowIndices != nullptr) {
             updateSparse();
@@ -115,7 +125,9 @@ private:
 
     Value shardOf(Value whole) {
         const Shape shape = shardShape(whole->shape, rule_.shards);
-        return t_.untracked(whole, shape, contiguousLayout(shape, whole->dtype).strides);
+        Value shard = t_.untracked(whole, shape, contiguousLayout(shape, whole->dtype).strides);
+        if (rule_.masters == Masters::Shards) shard->dtype = DType::Float32;
+        return shard;
     }
 
     Values state(const std::function<Layout(const Var&)>& layoutFor) {
@@ -189,10 +201,15 @@ private:
     void adam8Bit() {
         constexpr std::int64_t smallest = 4096;
         constexpr std::int64_t block = 256;
-        const auto quantised = [](const Var& weight) {
+        std::set<const Var*> wide;
+        for (std::size_t i = 0; i < weights_.size(); ++i) {
+            if (rule_.wideState.contains(parameters_[i]->storage)) wide.insert(weights_[i]);
+        }
+        const auto quantised = [&](const Var& weight) {
             const std::int64_t count = weight.elements();
-            return contiguousLayout({count < smallest ? 4 * count : count + 4 * ((count + block - 1) / block)},
-                                    DType::UInt8);
+            return contiguousLayout(
+                {count < smallest || wide.contains(&weight) ? 4 * count : count + 4 * ((count + block - 1) / block)},
+                DType::UInt8);
         };
         inPlace("optimizer_update_8bit_blockwise", joined({weights_, state(quantised), state(quantised)}), grads_);
     }
@@ -228,6 +245,20 @@ private:
     Values weights_, grads_;
 };
 
+std::vector<Values> groupsOf(const Values& parameters, const UpdateRule& rule) {
+    std::vector<Values> groups;
+    std::int64_t filled = 0;
+    for (Value parameter : parameters) {
+        if (groups.empty() || (rule.groupElements > 0 && filled >= rule.groupElements)) {
+            groups.emplace_back();
+            filled = 0;
+        }
+        groups.back().push_back(parameter);
+        filled += parameter->elements() / rule.shards;
+    }
+    return groups;
+}
+
 }  // namespace
 
 void Updater::update(const Values& parameters) {
@@ -237,8 +268,9 @@ void Updater::update(const Values& parameters) {
     Values dense, sparse;
     std::ranges::partition_copy(parameters, std::back_inserter(dense), std::back_inserter(sparse),
                                 [](Value parameter) { return parameter->grad->rowIndices == nullptr; });
-    for (const Values* group : {&dense, &sparse}) {
-        if (!group->empty()) GroupUpdate(step_, t_, rule_, state_, *group).run();
+    if (rule_.clips && !dense.empty()) GroupUpdate(step_, t_, rule_, state_, dense).clip();
+    for (const Values* kind : {&dense, &sparse}) {
+        for (const Values& group : groupsOf(*kind, rule_)) GroupUpdate(step_, t_, rule_, state_, group).run();
     }
     t_.phase = phase;
     t_.op = op;

@@ -1,16 +1,24 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "analysis/ops/tracer.h"
+#include "analysis/step/framework.h"
 
 namespace tidemark {
 
 /// How parameters are updated from their gradients.
 struct UpdateRule {
     Optimizer optimizer = Optimizer::None;
-    bool masterWeights = false;  ///< It works on float32 copies.
-    int shards = 1;              ///< This device updates one of so many parts of each parameter.
+    Masters masters = Masters::None;
+    int shards = 1;  ///< This device updates one of so many parts of each parameter.
+    bool clips = false;
+    std::set<StorageId> wideState;  ///< The parameters for which an 8-bit optimizer keeps float32 state.
+    /// DeepSpeed's way: it joins the gradients of a group into one tensor before it widens them.
+    bool flattens = false;
+    bool freesGradients = false;     ///< Once they are widened.
+    std::int64_t groupElements = 0;  ///< If not 0, groups of so many of this device's elements are updated in turn.
 };
 
 /// Runs an optimizer's kernels, and adds its state for a parameter when it first meets it.
@@ -19,10 +27,11 @@ public:
     /// By parameter, and by the order in which the optimizer asks for it.
     using State = std::map<std::pair<StorageId, int>, Value>;
 
-    Updater(Step& step, Tracer& tracer, UpdateRule rule) : step_(step), t_(tracer), rule_(rule) {}
+    Updater(Step& step, Tracer& tracer, UpdateRule rule) : step_(step), t_(tracer), rule_(std::move(rule)) {}
 
     /// Their `grad` must be complete.
     void update(const Values& parameters);
+    const UpdateRule& rule() const { return rule_; }
 
 private:
     Step& step_;

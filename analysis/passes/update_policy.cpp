@@ -8,7 +8,8 @@ namespace {
 /// `optimizer.step()` over all parameters, whose gradients last until the step ends.
 class UpdateAfterBackward final : public UpdatePolicy {
 public:
-    UpdateAfterBackward(Step& step, Tracer& tracer, UpdateRule rule) : step_(step), updater_(step, tracer, rule) {}
+    UpdateAfterBackward(Step& step, Tracer& tracer, const UpdateRule& rule)
+        : step_(step), updater_(step, tracer, rule) {}
 
     void onGradient(Value parameter, GradientPolicy& /*gradients*/) override { parameters_.push_back(parameter); }
 
@@ -19,7 +20,7 @@ public:
         updater_.update(parameters_);
         for (Storage& storage : step_.storages) {
             if (storage.role != StorageRole::Gradient) continue;
-            storage.lastUse = static_cast<int>(step_.kernels.size()) - 1;
+            if (!updater_.rule().freesGradients) storage.lastUse = static_cast<int>(step_.kernels.size()) - 1;
             step_.modelStateBytes += storage.bytes;
         }
     }
@@ -33,7 +34,7 @@ private:
 /// An optimizer for each parameter, which a `register_post_accumulate_grad_hook` steps and then clears.
 class UpdateInBackward final : public UpdatePolicy {
 public:
-    UpdateInBackward(Step& step, Tracer& tracer, UpdateRule rule)
+    UpdateInBackward(Step& step, Tracer& tracer, const UpdateRule& rule)
         : step_(step), t_(tracer), updater_(step, tracer, rule) {}
 
     void onGradient(Value parameter, GradientPolicy& gradients) override {
@@ -59,7 +60,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<UpdatePolicy> updatePolicyFor(UpdateTime time, Step& step, Tracer& tracer, UpdateRule rule) {
+std::unique_ptr<UpdatePolicy> updatePolicyFor(UpdateTime time, Step& step, Tracer& tracer, const UpdateRule& rule) {
     if (time == UpdateTime::InBackward) return std::make_unique<UpdateInBackward>(step, tracer, rule);
     return std::make_unique<UpdateAfterBackward>(step, tracer, rule);
 }

@@ -18,6 +18,6 @@ public:
     virtual void finish() = 0;
 };
 
-std::unique_ptr<UpdatePolicy> updatePolicyFor(UpdateTime time, Step& step, Tracer& tracer, UpdateRule rule);
+std::unique_ptr<UpdatePolicy> updatePolicyFor(UpdateTime time, Step& step, Tracer& tracer, const UpdateRule& rule);
 
 }  // namespace tidemark

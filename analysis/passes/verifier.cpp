@@ -98,7 +98,7 @@ std::string faultInInstructions(const Draft& draft) {
             if (tensor.producer && instructions[tensor.producer].absorbed)
                 return fmt::format("{} reads {}, which is never made", op.name, tensor.name);
             Value value = draft.program.values[input];
-            if (value != nullptr && isFloating(tensor.dtype) && !isFloating(value->dtype) && !own.rule)
+            if (value != nullptr && isFloating(tensor.dtype) && !isFloating(value->dtype))
                 return fmt::format("{} has no rule for its packed weight {}", op.name, tensor.name);
         }
     }

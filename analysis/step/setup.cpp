@@ -44,6 +44,7 @@ std::span<const Choice<FrozenWeights>> choicesOf() {
         {FrozenWeights::AsTrained, "as-trained", "As trained"},
         {FrozenWeights::Int8, "8bit", "8-bit"},
         {FrozenWeights::Int4, "4bit", "4-bit"},
+        {FrozenWeights::Int4Nested, "4bit-double", "4-bit, double-quantised"},
     };
     return all;
 }
@@ -78,9 +79,51 @@ std::span<const Choice<Sharding>> choicesOf() {
     return all;
 }
 
+template <>
+std::span<const Choice<OtherWeights>> choicesOf() {
+    static constexpr Choice<OtherWeights> all[]{{OtherWeights::Float32, "float32", "Float32"},
+                                                {OtherWeights::AsTrained, "as-trained", "As trained"}};
+    return all;
+}
+
+template <>
+std::span<const Choice<Sharder>> choicesOf() {
+    static constexpr Choice<Sharder> all[]{{Sharder::Fsdp2, "fsdp2", "FSDP2"},
+                                           {Sharder::Fsdp1, "fsdp1", "FSDP1"},
+                                           {Sharder::DeepSpeed, "deepspeed", "DeepSpeed"}};
+    return all;
+}
+
+template <>
+std::span<const Choice<Clipping>> choicesOf() {
+    static constexpr Choice<Clipping> all[]{{Clipping::Off, "off", "Off"},
+                                            {Clipping::TotalNorm, "norm", "By total norm"}};
+    return all;
+}
+
+template <>
+std::span<const Choice<FusedKernel>> choicesOf() {
+    static constexpr Choice<FusedKernel> all[]{
+        {FusedKernel::RmsNorm, "rms-norm", "RMSNorm"},
+        {FusedKernel::Rope, "rope", "RoPE"},
+        {FusedKernel::SwiGlu, "swiglu", "SwiGLU"},
+        {FusedKernel::CrossEntropy, "cross-entropy", "Cross-entropy"},
+        {FusedKernel::LinearCrossEntropy, "linear-cross-entropy", "Linear cross-entropy"}};
+    return all;
+}
+
+template <>
+std::span<const Choice<Recipe>> choicesOf() {
+    static constexpr Choice<Recipe> all[]{{Recipe::Plain, "plain", "Plain PyTorch"},
+                                          {Recipe::Trainer, "trainer", "HF Trainer"},
+                                          {Recipe::Accelerate, "accelerate", "Accelerate"},
+                                          {Recipe::DeepSpeed, "deepspeed", "DeepSpeed"},
+                                          {Recipe::Torchtitan, "torchtitan", "torchtitan"}};
+    return all;
+}
+
 std::string whatIsLeftOut(const Setup& setup) {
     std::vector<std::string_view> parts{"data loading", "torch.compile's fusion"};
-    if (setup.mode == Mode::Train) parts.emplace_back("gradient clipping");
     if (setup.precision == Precision::AutocastFp16) parts.emplace_back("loss scaling");
     if (setup.sharding != Sharding::None) {
         parts.insert(parts.end(), {"the communication library's buffers", "slower links between machines"});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,13 +14,22 @@ namespace tidemark {
 enum class Mode : std::uint8_t { Train, Inference };
 enum class Optimizer : std::uint8_t { None, Sgd, SgdMomentum, AdamW, AdamWForLoop, AdamWFused, Adam8Bit, Adafactor };
 enum class Precision : std::uint8_t { AsExported, AutocastBf16, AutocastFp16, Bf16, Bf16Master };
-enum class FrozenWeights : std::uint8_t { AsTrained, Int8, Int4 };
+enum class FrozenWeights : std::uint8_t { AsTrained, Int8, Int4, Int4Nested };
+/// The type of the weights that are not quantised, in a model where some are.
+enum class OtherWeights : std::uint8_t { Float32, AsTrained };
 /// What the training loop does with the tensors that a model returns beside its loss.
 enum class Outputs : std::uint8_t { Held, Dropped };
 enum class UpdateTime : std::uint8_t { AfterBackward, InBackward };
 /// How PyTorch's CUDA caching allocator takes memory from the device.
 enum class Segments : std::uint8_t { Fixed, Expandable };
 enum class Sharding : std::uint8_t { None, Ddp, Zero1, Zero2, Zero3 };
+/// The library that carries out the sharding.
+enum class Sharder : std::uint8_t { Fsdp2, Fsdp1, DeepSpeed };
+enum class Clipping : std::uint8_t { Off, TotalNorm };
+/// Hand-written kernels that take the place of several operators.
+enum class FusedKernel : std::uint8_t { RmsNorm, Rope, SwiGlu, CrossEntropy, LinearCrossEntropy };
+/// The framework that runs the loop.
+enum class Recipe : std::uint8_t { Plain, Trainer, Accelerate, DeepSpeed, Torchtitan };
 
 inline constexpr int mostLossChunks = 1024;
 
@@ -42,6 +52,12 @@ struct Setup {
     Outputs outputs = Outputs::Held;
     UpdateTime updateTime = UpdateTime::AfterBackward;
     Segments segments = Segments::Fixed;
+    /// Choosing one also sets other fields: see `adoptRecipe`. By itself it stands for the habits that have no option.
+    Recipe recipe = Recipe::Plain;
+    Sharder sharder = Sharder::Fsdp2;
+    Clipping clipping = Clipping::Off;
+    OtherWeights otherWeights = OtherWeights::Float32;
+    std::set<FusedKernel> fusedKernels;
 
     bool operator==(const Setup&) const = default;
 };
@@ -63,7 +79,7 @@ const Choice<Enum>& choiceOf(Enum value) {
     return choicesOf<Enum>()[static_cast<std::size_t>(value)];
 }
 
-/// One sentence for the headline: "Leaves out data loading, kernel fusion and gradient clipping."
+/// One sentence for the headline: "Leaves out data loading and other programs on the device."
 std::string whatIsLeftOut(const Setup& setup);
 
 }  // namespace tidemark

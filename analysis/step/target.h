@@ -14,6 +14,8 @@ struct Target {
     static constexpr Target eager() { return {}; }
     static constexpr Target compiled() { return {false, false, false, "under torch.compile"}; }
     static constexpr Target fsdp() { return {false, true, true, "when weights are sharded"}; }
+    /// Only PyTorch's own checkpoint can run a Triton kernel again.
+    static constexpr Target fusedKernels() { return {false, false, false, "with fused kernels in the layers"}; }
     /// What `--regions-only` and "Whole modules only" choose.
     static constexpr Target wholeModulesIf(bool only) { return only ? compiled() : eager(); }
 

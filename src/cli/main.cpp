@@ -26,6 +26,7 @@ std::string typeOfChoices(std::string_view commaSeparated) {
 
 std::string helpOfSetupOption(const SetupOption& info) {
     if (info.choices.empty()) return info.help;
+    if (info.repeatable) return fmt::format("{}: {}", info.help, namesOfChoices(info));
     return fmt::format("{}{} (default {})", info.help.empty() ? "" : info.help + ": ", namesOfChoices(info),
                        info.write(Setup()).front());
 }
@@ -154,7 +155,7 @@ void addAnalyzeOptions(CLI::App& command, Options& options) {
     addBudgetOption(command, options, "Exit with 3 if the peak is above this");
     command.add_flag("--must-fit", options.mustFit, "Exit with 3 unless the step runs on the device");
     command.add_flag("--tensors", options.tensors, "List every tensor's type and shape");
-    command.add_flag("--kernels", options.kernels, "List the forward kernels that a plan can name");
+    command.add_flag("--list-kernels", options.kernels, "List the forward kernels that a plan can name");
     command.add_flag("--timeline", options.timeline, "List the bytes alive after each kernel");
     command.get_option("FILE")->description(
         "A model graph, a config.json or its folder, a project, or a CUDA memory snapshot");

@@ -1,5 +1,7 @@
 #include "src/io/setup_options.h"
 
+#include "analysis/options/framework_options.h"
+#include "analysis/step/framework.h"
 #include "analysis/step/sizes.h"
 #include "analysis/support/error.h"
 #include "src/io/devices.h"
@@ -44,14 +46,16 @@ Setup parseSetup(const SetupOptions& options, Setup setup) {
     for (const SetupOption& option : setupOptionList()) {
         if (option.repeatable && gives(options, option.name)) option.reset(setup);
     }
-    for (const auto& given : options) {
+    SetupOptions recipeFirst = options;
+    std::ranges::stable_partition(recipeFirst, [](const auto& given) { return given.first == "recipe"; });
+    for (const auto& given : recipeFirst) {
         const SetupOption& option = optionNamed(given.first);
         namingFile("--" + option.name, [&] { option.read(setup, given.second); });
     }
     // Either of these two, given alone, takes the other along.
     if (gives(options, "ranks") && !gives(options, "shard")) {
         if (setup.ranks == 1) setup.sharding = Sharding::None;
-        if (setup.ranks > 1 && setup.sharding == Sharding::None) setup.sharding = Sharding::Ddp;
+        if (setup.ranks > 1 && setup.sharding == Sharding::None) setup.sharding = usualShardingOf(setup.recipe);
     }
     if (gives(options, "shard") && !gives(options, "ranks") && setup.sharding == Sharding::None) setup.ranks = 1;
     return setup;
@@ -80,7 +84,7 @@ Setup overridden(const Graph& graph, const Setup& saved, const SetupOptions& opt
 SetupOptions optionsOf(const Setup& setup) {
     SetupOptions options;
     for (const SetupOption& option : setupOptionList()) {
-        if (!option.alwaysStored && option.isDefault(setup)) continue;
+        if (!option.alwaysStored && option.isDefault(setup) && settingOf(setup.recipe, option.name).empty()) continue;
         for (std::string& value : option.write(setup)) options.emplace_back(option.name, std::move(value));
     }
     return options;

@@ -17,7 +17,7 @@ const std::vector<SetupOption>& setupOptionList();
 
 bool gives(const SetupOptions& options, std::string_view name);
 
-/// The default setup with the options applied in order. Throws InputError.
+/// The default setup with the options applied in order, but a recipe first. Throws InputError.
 Setup parseSetup(const SetupOptions& options);
 /// The same from another setup. Values of a repeatable option replace all that it had.
 Setup parseSetup(const SetupOptions& options, Setup setup);

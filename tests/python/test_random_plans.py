@@ -52,7 +52,7 @@ class Subject:
         self.graph = tidemark.capture(*build(), folder / "model.pt2")
         self.expected = outcome(*build())
         self.calls = list(call_tree(*build()).walk())
-        self.kernels = command("analyze", self.graph, "--kernels")["kernels"]
+        self.kernels = command("analyze", self.graph, "--list-kernels")["kernels"]
 
     def analyze(self, candidate, *options):
         self.file.write_text(json.dumps(candidate))
@@ -117,7 +117,7 @@ def test_every_kernel_that_the_command_names_is_found(name, precision, tmp_path,
         f"--precision={precision}",
     )
     kernels = [
-        name_of(kernel) for kernel in command("analyze", graph, setup, "--kernels")["kernels"] if kernel["can_drop"]
+        name_of(kernel) for kernel in command("analyze", graph, setup, "--list-kernels")["kernels"] if kernel["can_drop"]
     ]
     file.write_text(json.dumps(plan(drop=kernels)))
     tidemark.apply(model, file)

@@ -22,7 +22,7 @@ SetupBar::SetupBar(Document& document, QAction* bestPlan, QMenu* planMenu)
     : Strip(&Theme::chrome), document_(document), sizesPlace_(rowOf({})), devices_(builtInDevices()) {
     QPushButton* more = buttonOf("More…", "moreSetup");
     more->setCheckable(true);
-    more->setToolTip("Mode, accumulation, several devices and frozen parameters");
+    more->setToolTip("Mode, accumulation, frozen parameters, fused kernels and several devices");
     QPushButton* best = buttonOf("Best plan", "bestPlan");
     best->setToolTip(bestPlan->toolTip());
     QPushButton* strategies = buttonOf("", "strategies");
@@ -56,10 +56,17 @@ std::vector<QWidget*> SetupBar::controlsFor(SetupOption::Control place) {
     std::vector<QWidget*> controls;
     for (const SetupOption& option : setupOptions()) {
         if (option.control != place) continue;
-        QWidget* control = option.choices.empty() ? static_cast<QWidget*>(fieldFor(option)) : choiceFor(option);
+        QWidget* control = nullptr;
+        if (option.choices.empty()) {
+            control = fieldFor(option);
+        } else if (option.repeatable) {
+            control = checklistFor(option);
+        } else {
+            control = choiceFor(option);
+        }
+        const bool takesList = option.repeatable && option.choices.empty();
         if (!option.help.empty())
-            control->setToolTip(
-                toolTipOf({literal(option.help), option.repeatable ? "Separate several by semicolons" : ""}));
+            control->setToolTip(toolTipOf({literal(option.help), takesList ? "Separate several by semicolons" : ""}));
         controls.push_back(control);
     }
     return controls;
@@ -112,7 +119,7 @@ void SetupBar::addSizeFields() {
 }
 
 QWidget* SetupBar::moreRow() {
-    constexpr std::size_t mostInRow = 8;  // What a laptop's screen has room for.
+    constexpr std::size_t mostInRow = 7;  // What a laptop's screen has room for.
     auto* need = new Caption({}, &Theme::muted, textFont(11));
     followers_[need] = [this, need] { need->setText(needText(document_.result())); };
     connect(&document_, &Document::resultChanged, need, followers_[need]);

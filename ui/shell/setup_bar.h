@@ -6,6 +6,7 @@
 class QComboBox;
 class QLineEdit;
 class QMenu;
+class QPushButton;
 
 namespace tidemark {
 
@@ -22,6 +23,7 @@ private:
                           std::function<void(Setup&, const QString&)> apply);
     QLineEdit* fieldFor(const SetupOption& option);
     QComboBox* choiceFor(const SetupOption& option);
+    QPushButton* checklistFor(const SetupOption& option);
     std::vector<QWidget*> controlsFor(SetupOption::Control place);
     QComboBox* deviceChoice();
     QLineEdit* budgetField();

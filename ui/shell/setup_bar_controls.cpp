@@ -1,7 +1,10 @@
 #include <QComboBox>
 #include <QLineEdit>
+#include <QMenu>
+#include <QPushButton>
 #include <algorithm>
 
+#include "analysis/step/framework.h"
 #include "src/io/devices.h"
 #include "ui/shell/setup_bar.h"
 #include "ui/theme/words.h"
@@ -32,7 +35,7 @@ void SetupBar::change(const std::function<void(Setup&)>& edit) {
         if (setup.sharding != document_.setup().sharding && (setup.ranks == 1 || setup.sharding == Sharding::None))
             setup.ranks = setup.sharding == Sharding::None ? 1 : usualRanks;
         else if (setup.ranks != document_.setup().ranks && (setup.ranks == 1 || setup.sharding == Sharding::None))
-            setup.sharding = setup.ranks == 1 ? Sharding::None : Sharding::Ddp;
+            setup.sharding = setup.ranks == 1 ? Sharding::None : usualShardingOf(setup.recipe);
         if (setup != document_.setup())
             document_.changeSetup(setup);
         else
@@ -82,6 +85,43 @@ QComboBox* SetupBar::choiceFor(const SetupOption& option) {
         combo->setCurrentIndex(option.choiceFor(option.write(document_.setup()).front()));
     };
     return combo;
+}
+
+QPushButton* SetupBar::checklistFor(const SetupOption& option) {
+    QPushButton* button = buttonOf("", option.label.c_str());
+    button->setAccessibleName(literal(option.label));
+    button->setFixedWidth(110);
+    auto* menu = new QMenu(button);
+    button->setMenu(menu);
+    QList<QAction*> ticks;
+    for (const SetupOption::Named& choice : option.choices) ticks << menu->addAction(literal(choice.label));
+    for (QAction* tick : ticks) {
+        tick->setCheckable(true);
+        connect(tick, &QAction::triggered, this, [this, &option, ticks] {
+            change([&](Setup& setup) {
+                option.reset(setup);
+                for (int index = 0; index < ticks.size(); ++index) {
+                    if (ticks[index]->isChecked()) option.read(setup, option.choices[index].name);
+                }
+            });
+        });
+    }
+    menu->addSeparator();
+    for (const SetupOption::Named& preset : option.presets) {
+        menu->addAction(literal(preset.label), this, [this, &option, &preset] {
+            change([&](Setup& setup) {
+                option.reset(setup);
+                option.read(setup, preset.name);
+            });
+        });
+    }
+    followers_[button] = [this, button, ticks, &option] {
+        const SetupOption::Values chosen = option.write(document_.setup());
+        for (int index = 0; index < ticks.size(); ++index)
+            ticks[index]->setChecked(std::ranges::count(chosen, option.choices[index].name) > 0);
+        button->setText(chosen.empty() ? "None" : QString("%1 of %2").arg(chosen.size()).arg(ticks.size()));
+    };
+    return button;
 }
 
 QComboBox* SetupBar::deviceChoice() {

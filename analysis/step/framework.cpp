@@ -1,0 +1,33 @@
+#include "analysis/step/framework.h"
+
+namespace tidemark {
+
+Masters mastersOf(const Setup& setup) {
+    if (setup.sharder == Sharder::DeepSpeed) return Masters::Copies;
+    const bool asked = setup.precision == Precision::Bf16Master;
+    if (setup.sharding != Sharding::Zero3) return asked ? Masters::Copies : Masters::None;
+    return asked || (runsOnAccelerate(setup) && autocastTypeOf(setup)) ? Masters::Shards : Masters::None;
+}
+
+std::optional<DType> autocastTypeOf(const Setup& setup) {
+    if (setup.precision == Precision::AutocastBf16) return DType::BFloat16;
+    if (setup.precision == Precision::AutocastFp16) return DType::Float16;
+    return std::nullopt;
+}
+
+bool runsOnAccelerate(const Setup& setup) {
+    return setup.recipe == Recipe::Trainer || setup.recipe == Recipe::Accelerate;
+}
+
+Sharding usualShardingOf(Recipe recipe) {
+    if (recipe == Recipe::Torchtitan) return Sharding::Zero3;
+    return recipe == Recipe::DeepSpeed ? Sharding::Zero2 : Sharding::Ddp;
+}
+
+bool fusesInLayers(const Setup& setup) {
+    using enum FusedKernel;
+    const std::set<FusedKernel>& kernels = setup.fusedKernels;
+    return kernels.contains(RmsNorm) || kernels.contains(Rope) || kernels.contains(SwiGlu);
+}
+
+}  // namespace tidemark
