@@ -14,7 +14,7 @@ struct ShardStyle {
     std::int64_t keptElements = 0;
     /// If not 0, each gradient goes at once into one bucket of this size, and from there into one buffer of all shards.
     std::int64_t bucketElements = 0;
-    /// Its hook on a layer with frozen weights holds the input of a reentrant checkpoint, and that input's gradient.
+    /// Its hook on a frozen layer holds the input of a reentrant checkpoint around it, and that input's gradient.
     bool holdsFrozenInputs = false;
 };
 
@@ -26,7 +26,7 @@ inline ShardStyle shardStyleOf(const Setup& setup) {
     const bool first = setup.sharder == Sharder::Fsdp1 && setup.sharding == Sharding::Zero3;
     return {.gathersInPlace = first,
             .wideShards = mixed,
-            .reducesWide = mixed && !runsOnAccelerate(setup),
+            .reducesWide = mixed && setup.recipe == Recipe::Torchtitan,
             .keepsLastLayer = setup.recipe == Recipe::Torchtitan,
             .holdsFrozenInputs = first};
 }

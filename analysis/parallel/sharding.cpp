@@ -122,8 +122,8 @@ private:
         }
         if (holds) {
             step_.assumptions.emplace_back(
-                "FSDP1 holds each frozen layer's input and its gradient to the end of backward, as it does under "
-                "reentrant checkpoints. FSDP2, the default of transformers 5, does not.");
+                "FSDP1 is taken to hold each frozen layer's input and its gradient until backward ends, as it does "
+                "under the checkpoints of transformers 4.48. If you use transformers 5, shard by FSDP2.");
         }
     }
 

@@ -3,6 +3,7 @@
 namespace tidemark {
 
 Masters mastersOf(const Setup& setup) {
+    if (setup.mode != Mode::Train) return Masters::None;
     if (setup.sharder == Sharder::DeepSpeed) return Masters::Copies;
     const bool asked = setup.precision == Precision::Bf16Master;
     if (setup.sharding != Sharding::Zero3) return asked ? Masters::Copies : Masters::None;

@@ -1,9 +1,11 @@
 #include "src/io/snippet.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+
+#include "analysis/step/framework.h"
 
 namespace tidemark {
 namespace {
@@ -96,12 +98,21 @@ std::string openingComments(const Simulation& planned) {
     }
     if (needsExpandableSegments(planned.step().setup))
         text += "# Before you start Python:\n#   export PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True\n";
+    if (const auto& kernels = planned.step().setup.fusedKernels; !kernels.empty()) {
+        std::vector<std::string_view> names;
+        for (const FusedKernel kernel : kernels) names.push_back(choiceOf(kernel).name);
+        text += fmt::format("# The model must run Liger Kernel's {}.\n", fmt::join(names, ", "));
+    }
     return text;
 }
 
 }  // namespace
 
 std::string applySnippet(const Simulation& planned, const std::filesystem::path& planFile) {
+    // `apply` cannot repeat a Triton kernel, and would raise.
+    if (fusesInLayers(planned.step().setup)) {
+        if (std::optional<std::string> plain = plainSnippet(planned)) return *plain;
+    }
     return fmt::format("{}import tidemark\n\ntidemark.apply(model, {})\n", openingComments(planned),
                        pythonString(planFile.string()));
 }

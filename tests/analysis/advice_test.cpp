@@ -145,7 +145,7 @@ private Q_SLOTS:
         advice.title = "bf16 autocast";
         advice.peakChange = -(Bytes{23} << 29);
         advice.timeChange = -0.38;
-        QCOMPARE(advice.text(), "bf16 autocast: -11.5 GiB, -38% time");
+        QCOMPARE(advice.text(), "bf16 autocast: -11.5 GiB, -38% time per sample");
     }
 };
 

@@ -117,7 +117,9 @@ def test_every_kernel_that_the_command_names_is_found(name, precision, tmp_path,
         f"--precision={precision}",
     )
     kernels = [
-        name_of(kernel) for kernel in command("analyze", graph, setup, "--list-kernels")["kernels"] if kernel["can_drop"]
+        name_of(kernel)
+        for kernel in command("analyze", graph, setup, "--list-kernels")["kernels"]
+        if kernel["can_drop"]
     ]
     file.write_text(json.dumps(plan(drop=kernels)))
     tidemark.apply(model, file)

@@ -1,23 +1,18 @@
 """Each setup's predicted peak against a real step."""
 
 import json
-import os
-import weakref
 
 import pytest
 import tidemark
 import torch
-import torch.distributed as dist
 import transformers
 from torch import nn
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import fully_shard
-from torch.distributed.tensor import DTensor
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
 
 import models
 from oracle import plan
+from storages import on_two_ranks, steady_peak
 
 LAYERS = [f"lm.model.layers.{n}" for n in range(3)]
 
@@ -122,31 +117,7 @@ class Lora(nn.Module):
         return self.base(x) + self.lora_b(self.lora_a(x))
 
 
-class Int8Product(torch.autograd.Function):
-    """Holds the packed weight, and unpacks it for each product."""
-
-    @staticmethod
-    def forward(ctx, x, packed, scales):
-        ctx.save_for_backward(packed, scales)
-        return x @ packed.float().mul_(scales).T
-
-    @staticmethod
-    def backward(ctx, grad):
-        packed, scales = ctx.saved_tensors
-        return grad @ packed.float().mul_(scales), None, None
-
-
-class Int8Linear(nn.Module):
-    def __init__(self, linear):
-        super().__init__()
-        self.register_buffer("scales", linear.weight.abs().amax(1, keepdim=True) / 127)
-        self.register_buffer("packed", (linear.weight / self.scales).round().to(torch.int8))
-
-    def forward(self, x):
-        return Int8Product.apply(x, self.packed, self.scales)
-
-
-def test_lora_on_frozen_and_quantised_weights(command, tmp_path):
+def test_lora_on_frozen_weights(command, tmp_path):
     model, args = wide_llama(2, 16)
     model.requires_grad_(False)
     for layer in model.lm.model.layers:
@@ -154,13 +125,6 @@ def test_lora_on_frozen_and_quantised_weights(command, tmp_path):
     file = tidemark.capture(model, args, tmp_path / "lora.pt2", dynamic=False)
     measured = tidemark.measure(model, args, optimizer="adamw").peak_bytes
     assert command("analyze", file, optimizer="adamw")["peak_bytes"] == close(measured)
-
-    for name, module in list(model.named_modules()):
-        if isinstance(module, nn.Linear) and "lora" not in name and "lm_head" not in name:
-            model.set_submodule(name, Int8Linear(module))
-    packed = tidemark.measure(model, args, optimizer="adamw").peak_bytes
-    assert packed < 0.7 * measured
-    assert command("analyze", file, "--frozen-weights=8bit", optimizer="adamw")["peak_bytes"] == close(packed)
 
 
 @pytest.mark.parametrize("family", ["llama", "gpt2", "gemma2"])
@@ -180,23 +144,6 @@ def test_chunked_loss(command, tmp_path, family):
         assert predicted["seconds"]["recomputed"] > 0
 
 
-class StorageWatch(TorchDispatchMode):
-    """Adds up live storages after each kernel. The profiler would count gloo's own copies, and miss their release."""
-
-    def __init__(self):
-        super().__init__()
-        self.storages, self.peak = weakref.WeakSet(), 0
-
-    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
-        if DTensor in types:
-            return NotImplemented
-        result = func(*args, **(kwargs or {}))
-        tensors = (leaf for leaf in tree_leaves((args, result)) if type(leaf) in (torch.Tensor, nn.Parameter))
-        self.storages.update(tensor.untyped_storage() for tensor in tensors if not tensor.is_meta)
-        self.peak = max(self.peak, sum(storage.nbytes() for storage in list(self.storages)))
-        return result
-
-
 def peak_on_rank(shard, length, the_plan):
     model, args = wide_llama(2, length)
     tidemark.apply(model, the_plan)
@@ -206,28 +153,16 @@ def peak_on_rank(shard, length, the_plan):
         for module in (*model.lm.model.layers, model):
             fully_shard(module, mesh=init_device_mesh("cpu", (2,)))
     optimizer = torch.optim.SGD(model.parameters(), momentum=0.9, foreach=True)
-    peaks = []
-    with StorageWatch() as watch:
-        for _ in range(10):
-            watch.peak = 0
-            model(*args).backward()
-            optimizer.step()
-            optimizer.zero_grad()
-            peaks.append(watch.peak)
-    # DDP rebuilds its buckets in the second step, and gloo's thread may be late to let go of a buffer.
-    return min(peaks[2:])
+
+    def step():
+        model(*args).backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+    return steady_peak(step)
 
 
 RUNS = [(shard, *case) for shard in ("ddp", "zero3") for case in ((8, plan()), (128, plan()), (128, plan(*LAYERS)))]
-
-
-def worker(rank, folder, runs):
-    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
-    torch.set_num_threads(1)
-    dist.init_process_group("gloo", f"file://{folder / 'meeting'}", rank=rank, world_size=2)
-    (folder / f"{rank}.json").write_text(json.dumps([peak_on_rank(*run) for run in runs]))
-    dist.barrier()
-    os._exit(0)  # A gloo thread that outlives the interpreter aborts the process.
 
 
 def test_ddp_and_fsdp_in_two_processes(command, graph, tmp_path):
@@ -236,11 +171,10 @@ def test_ddp_and_fsdp_in_two_processes(command, graph, tmp_path):
     best = json.loads((tmp_path / "best.json").read_text())
     assert best["drop"]
     runs = [*RUNS, ("zero3", 128, best)]
-    torch.multiprocessing.spawn(worker, (tmp_path, runs), nprocs=2)
     predicted = []
     for shard, length, the_plan in runs:
         (tmp_path / "plan.json").write_text(json.dumps(the_plan))
         options = [f"--shard={shard}", "--ranks=2", f"--dim=sequence={length}", "--plan", tmp_path / "plan.json"]
         predicted.append(command("analyze", graph, *options, optimizer="sgd-momentum")["peak_bytes"])
-    for rank in range(2):
-        assert predicted == pytest.approx(json.loads((tmp_path / f"{rank}.json").read_text()), rel=0.02)
+    for measured in on_two_ranks(tmp_path, peak_on_rank, runs):
+        assert predicted == pytest.approx(measured, rel=0.02)

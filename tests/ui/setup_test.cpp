@@ -1,5 +1,7 @@
 #include <QComboBox>
 #include <QLineEdit>
+#include <QMenu>
+#include <QPushButton>
 #include <QTreeView>
 
 #include "src/io/files.h"
@@ -62,6 +64,26 @@ private slots:
         QVERIFY(desk.document.setup() == parseSetup({{"dim", "sequence=1024"}, {"loss-chunks", "4"}}));
         desk.type("Loss chunks", "off");
         QCOMPARE(desk.document.setup().lossChunks, 0);
+    }
+
+    void aRecipeMovesTheOtherControlsAndKernelsAreTicked() {
+        Desk desk;
+        desk.choose("Recipe", "torchtitan");
+        QCOMPARE(desk.find<QComboBox>("Optimizer").currentText(), "AdamW, fused");
+        desk.click(desk.find("moreSetup"));
+        desk.type("Devices", "8");
+        QVERIFY(desk.document.setup() == parseSetup({{"recipe", "torchtitan"}, {"ranks", "8"}}));
+
+        const Bytes before = desk.peak();
+        auto& kernels = desk.find<QPushButton>("Kernels");
+        QMenu& menu = *kernels.menu();
+        menu.popup({});
+        QTest::mouseClick(&menu, Qt::LeftButton, {}, menu.actionGeometry(menu.actions().front()).center());
+        desk.settle();
+        QVERIFY(desk.peak() < before);
+        QCOMPARE(kernels.text(), "1 of 5");
+        desk.undo();
+        QVERIFY(!menu.actions().front()->isChecked());
     }
 
     void editingThePlanKeepsTheBaseline() {
