@@ -19,10 +19,11 @@ Budget parseBudget(std::string_view text) {
             refuse("the budget '{}' is not a positive share such as 60%", text);
         return {.unit = Budget::Unit::Share, .share = *percent / 100};
     }
-    if (typed.ends_with("slots") || typed.ends_with("slot")) {
-        const auto slots = parseNumber<int>(typed.substr(0, typed.rfind("slot")));
+    for (const std::string_view unit : {"checkpoints", "checkpoint", "slots", "slot"}) {
+        if (!typed.ends_with(unit)) continue;
+        const auto slots = parseNumber<int>(typed.substr(0, typed.size() - unit.size()));
         if (!slots || *slots < 1)
-            refuse("the budget '{}' is not a positive whole number of slots such as 8slots", text);
+            refuse("the budget '{}' is not a positive whole number of checkpoints such as 8checkpoints", text);
         return {.unit = Budget::Unit::Slots, .slotCount = *slots};
     }
     try {

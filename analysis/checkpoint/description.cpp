@@ -1,196 +1,162 @@
-// A plan in one line.
+#include "analysis/checkpoint/description.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 #include <set>
+#include <utility>
 
-#include "analysis/checkpoint/stages.h"
+#include "analysis/memory/evaluation.h"
+#include "analysis/support/wording.h"
 
 namespace tidemark {
 namespace {
 
-std::string listed(const std::vector<std::string>& items, std::size_t most) {
-    if (items.size() > most)
-        return fmt::format("{} and {} more", fmt::join(items.begin(), items.begin() + most - 1, ", "),
-                           items.size() - most + 1);
-    if (items.size() == 1) return items.front();
-    return fmt::format("{} and {}", fmt::join(items.begin(), items.end() - 1, ", "), items.back());
-}
-
-void addOnce(std::vector<std::string>& items, std::string item) {
-    if (std::ranges::count(items, item) == 0) items.push_back(std::move(item));
-}
-
-/// What people call the tensor that a kernel makes.
-std::string kindOfOutput(const Step& step, int index) {
+/// What people call the work of a kernel.
+std::string_view kindOfWork(const Step& step, int index) {
     static const std::set<std::string_view> activations{
         "relu", "gelu", "silu", "tanh", "sigmoid", "mish", "hardswish", "hardsigmoid", "hardtanh", "leaky_relu", "elu"};
     const Kernel& kernel = step.kernels[index];
-    const std::string& op = step.graph->ops[kernel.op].type;
+    const std::string_view op = kernel.op ? std::string_view(step.graph->ops[kernel.op].type) : "loss";
     const std::string_view module = step.graph->calls[step.callOf(index)].className();
     const auto moduleIs = [&](std::string_view word) { return module.find(word) != std::string_view::npos; };
-    if (op.ends_with("attention")) return kernel.family == "where" ? "mask" : "attention";
-    if (kernel.family == "matmul" || kernel.family == "conv") return std::string(kernel.family);
-    if (op.ends_with("_norm") || moduleIs("Norm")) return "norm";
-    if (activations.contains(kernel.family) || moduleIs("Activation") || moduleIs("GELU")) return "activation";
+    if (op.ends_with("attention")) return kernel.family == "where" ? "masks" : "attention";
+    if (kernel.family == "matmul") return "matrix products";
+    if (kernel.family == "conv") return "convolutions";
+    if (op.ends_with("_norm") || moduleIs("Norm")) return "norms";
+    if (activations.contains(kernel.family) || moduleIs("Activation") || moduleIs("GELU"))
+        return "activation functions";
     if (op.starts_with("dropout")) return "dropout";
-    if (kernel.family == "_to_copy") return "cast";
-    if (kernel.family == "clone" || kernel.family == "cat") return "copy";
-    if (op.find("pool") != std::string::npos) return "pool";
-    return op.ends_with("loss") ? "loss" : "element-wise";
+    if (kernel.family == "_to_copy") return "casts";
+    if (kernel.family == "clone" || kernel.family == "cat") return "copies";
+    if (op.find("pool") != std::string_view::npos) return "pooling";
+    if (op.ends_with("loss")) return "the loss";
+    return kernel.elementwise ? "element-wise operators" : "other operators";
 }
 
-using Kinds = std::set<std::string>;
-
-Kinds kindsOf(const Step& step, std::span<const int> kernels) {
-    Kinds kinds;
-    for (const int kernel : kernels) kinds.insert(kindOfOutput(step, kernel));
-    return kinds;
-}
-
-std::string outputsPhrase(const Kinds& kinds) {
-    return listed({kinds.begin(), kinds.end()}, 7) + " outputs";
-}
-
-/// "layers.0-11" for a run of stages.
-std::string runLabel(const Stages& stages, int first, int last) {
-    const std::string& from = stages[first].label;
-    const std::string& to = stages[last].label;
-    if (first == last) return from;
-    const std::size_t digits = to.find_last_not_of("0123456789") + 1;
-    const bool sameStem = digits < to.size() && from.find_last_not_of("0123456789") + 1 == digits &&
-                          from.starts_with(to.substr(0, digits));
-    return sameStem ? from + "-" + to.substr(digits) : from + " to " + to;
-}
-
-/// Stages that are treated alike, as far as a line can tell.
-struct Clause {
-    std::string whole;  ///< How the stage as a whole is recomputed, if it is.
-    std::string parts;  ///< Or the modules in it that are.
-    Kinds dropped;
-    std::set<int> stages;
-    Bytes weight = 0;   ///< The bytes of the tensors concerned.
-    bool adds = false;  ///< Drops these beyond what the clause before it does.
-};
-
-using RegionList = std::vector<const BoundPlan::Region*>;
-
-/// For each stage, the regions that overlap it, in the plan's order.
-std::vector<RegionList> regionsByStage(const Step& step, const BoundPlan& plan, const Stages& stages) {
-    std::vector<RegionList> lists(stages.size());
-    for (const BoundPlan::Region& region : plan.regions) {
-        const Range kernels = kernelsOf(step, region);
-        auto stage =
-            std::ranges::upper_bound(stages, kernels.begin, {}, [](const Stage& each) { return each.kernels.end; });
-        for (; stage != stages.end() && stage->kernels.overlaps(kernels); ++stage)
-            lists[stage - stages.begin()].push_back(&region);
-    }
-    return lists;
-}
-
-Clause clauseFor(const Step& step, const BoundPlan& plan, const Stage& stage, const RegionList& regions) {
-    Clause clause;
-    std::vector<std::string> parts;
-    std::vector<int> kept;
-    int covering = 0;
-    bool spanned = false;
-    const auto weigh = [&](int kernel) {
-        for (const StorageId output : step.kernels[kernel].outputs) clause.weight += step.storages[output].bytes;
+/// "layers.0–31 and norm". Where that list would be long, a count.
+std::string placesOf(const Stages& stages, const std::vector<int>& members) {
+    constexpr std::size_t mostNamed = 3;
+    std::vector<std::string> runs, names;
+    const auto addOnce = [](std::vector<std::string>& items, const std::string& item) {
+        if (std::ranges::count(items, item) == 0) items.push_back(item);
     };
-    for (const BoundPlan::Region* region : regions) {
-        const Range kernels = kernelsOf(step, *region);
-        for (int kernel = std::max(kernels.begin, stage.kernels.begin);
-             kernel < std::min(kernels.end, stage.kernels.end); ++kernel)
-            weigh(kernel);
-        if (covering > 0 || kernels.contains(stage.kernels)) {
-            ++covering;
-            spanned |= kernels != stage.kernels;
+    for (std::size_t first = 0, last = 0; first < members.size(); first = ++last) {
+        while (last + 1 < members.size() && members[last + 1] == members[last] + 1 &&
+               stages[members[last + 1]].isBlock == stages[members[first]].isBlock)
+            ++last;
+        const std::string &from = stages[members[first]].label, &to = stages[members[last]].label;
+        if (const auto numbered = numberedSpan(from, to)) {
+            addOnce(runs, *numbered);
+        } else if (last - first > 1 && from != to) {
+            addOnce(runs, fmt::format("{} to {}", from, to));
         } else {
-            for (const CallId member : region->members) addOnce(parts, shortPath(step.graph->calls[member].path));
+            for (std::size_t i = first; i <= last; ++i) addOnce(runs, stages[members[i]].label);
         }
-        kept.insert(kept.end(), region->kept.begin(), region->kept.end());
     }
-    const std::string keeping = kept.empty() ? "" : ", keeping " + outputsPhrase(kindsOf(step, kept));
-    if (covering > 1) {
-        clause.whole = "in nested regions" + keeping;
-    } else if (covering == 1) {
-        clause.whole = (spanned ? "in spans" : "whole") + keeping;
-    } else if (!parts.empty()) {
-        clause.parts = listed(parts, 4) + keeping;
+    if (runs.size() <= mostNamed) return listed(runs);
+    const int blocks = static_cast<int>(std::ranges::count_if(members, [&](int each) { return stages[each].isBlock; }));
+    const int others = static_cast<int>(members.size()) - blocks;
+    if (blocks > 0) {
+        const auto all = std::ranges::count(stages, true, &Stage::isBlock);
+        names.push_back(blocks == all ? fmt::format("all {} layers", all)
+                                      : fmt::format("{} of the {} layers", blocks, all));
     }
-    const std::span<const int> dropped(std::ranges::lower_bound(plan.dropped, stage.kernels.begin),
-                                       std::ranges::lower_bound(plan.dropped, stage.kernels.end));
-    std::ranges::for_each(dropped, weigh);
-    clause.dropped = kindsOf(step, dropped);
-    return clause;
+    if (others > 0)
+        names.push_back(fmt::format("{} {}part{}", others, blocks > 0 ? "other " : "", others == 1 ? "" : "s") +
+                        (blocks > 0 ? "" : " of the model"));
+    return listed(names);
 }
 
-std::vector<Clause> clausesFor(const Step& step, const BoundPlan& plan, const Stages& stages) {
-    std::vector<Clause> clauses;
-    const std::vector<RegionList> regions = regionsByStage(step, plan, stages);
-    for (int index = 0; index < std::ssize(stages); ++index) {
-        Clause own = clauseFor(step, plan, stages[index], regions[index]);
-        if (own.whole.empty() && own.parts.empty() && own.dropped.empty()) continue;
-        auto alike = std::ranges::find_if(clauses, [&](const Clause& other) {
-            return std::tie(own.whole, own.parts, own.dropped) == std::tie(other.whole, other.parts, other.dropped);
-        });
-        if (alike == clauses.end()) {
-            alike = clauses.insert(alike, std::move(own));
-        } else {
-            alike->weight += own.weight;
+/// "mostly norms and activation functions"
+std::string mainKinds(const std::map<std::string_view, Bytes>& bytesByKind, Bytes total) {
+    constexpr std::size_t mostNamed = 3;
+    std::vector<std::pair<std::string_view, Bytes>> ranked(bytesByKind.begin(), bytesByKind.end());
+    std::ranges::stable_sort(ranked, std::greater(), [](const auto& kind) { return kind.second; });
+    std::vector<std::string> names;
+    Bytes named = 0;
+    for (const auto& [kind, bytes] : ranked) {
+        if (names.size() == mostNamed || (named > total / 4 * 3 && bytes < total / 5)) break;
+        names.emplace_back(kind);
+        named += bytes;
+    }
+    return (named < total ? "mostly " : "") + listed(names);
+}
+
+/// The stages that run again whole, those that do in part, and how much of what the latter save is made again.
+class Recomputation {
+public:
+    Recomputation(const Step& step, const Stages& stages, const BoundPlan& plan, const Schedule& schedule)
+        : repeats_(step.forward.end), savedBy_(step.forward.end), inRegion_(step.forward.end) {
+        for (const Run& run : schedule.runs)
+            if (run.repeat) nested |= ++repeats_[run.kernel] > 1;
+        Table<StorageId, char> counted(step.storages.size(), 0);
+        for (const Save& save : step.saves) {
+            const Storage& storage = step.storages[save.storage];
+            if (step.isForward(storage.creator) && std::exchange(counted[save.storage], 1) == 0)
+                savedBy_[storage.creator] += storage.bytes;
         }
-        alike->stages.insert(index);
+        for (const BoundPlan::Region& region : plan.regions) {
+            const Range kernels = kernelsOf(step, region);
+            std::fill(inRegion_.begin() + kernels.begin, inRegion_.begin() + kernels.end, 1);
+            for (const int kernel : region.kept) inRegion_[kernel] = 0;
+        }
+        for (int stage = 0; stage < std::ssize(stages); ++stage) add(step, stage, stages[stage].kernels);
     }
-    return clauses;
-}
 
-/// Says what two clauses have in common once, if one only adds to the other.
-void factor(Clause& first, Clause& second) {
-    if (first.dropped.empty() || second.dropped.empty() || !first.parts.empty() || !second.parts.empty()) return;
-    if (std::ranges::includes(first.dropped, second.dropped)) std::swap(first, second);
-    if (!std::ranges::includes(second.dropped, first.dropped)) return;
-    std::erase_if(second.dropped, [&](const std::string& kind) { return first.dropped.contains(kind); });
-    first.stages.insert(second.stages.begin(), second.stages.end());
-    second.adds = true;
-}
+    std::vector<int> whole, partly;
+    std::vector<int> onTheWay;  ///< They run again, but remake nothing that was saved.
+    Bytes saved = 0, remade = 0;
+    std::map<std::string_view, Bytes> remadeByKind;
+    bool nested = false;
 
-std::string sentenceFor(const Clause& clause, const Stages& stages) {
-    std::vector<std::string> labels;
-    for (const int first : clause.stages) {
-        if (clause.stages.contains(first - 1)) continue;
-        int last = first;
-        while (clause.stages.contains(last + 1)) ++last;
-        labels.push_back(runLabel(stages, first, last));
+private:
+    void add(const Step& step, int stage, Range kernels) {
+        Bytes all = 0, again = 0;
+        bool runs = false, covered = true;
+        for (int kernel = kernels.begin; kernel < kernels.end; ++kernel) {
+            all += savedBy_[kernel];
+            if (repeats_[kernel] > 0) again += savedBy_[kernel];
+            runs |= repeats_[kernel] > 0;
+            covered &= inRegion_[kernel] != 0;
+        }
+        if (!runs) return;
+        if (covered) return whole.push_back(stage);
+        if (again == 0) return onTheWay.push_back(stage);
+        partly.push_back(stage);
+        saved += all;
+        remade += again;
+        for (int kernel = kernels.begin; kernel < kernels.end; ++kernel)
+            if (repeats_[kernel] > 0 && savedBy_[kernel] > 0)
+                remadeByKind[kindOfWork(step, kernel)] += savedBy_[kernel];
     }
-    const std::string where =
-        labels.size() <= 3 ? listed(labels, 3)
-                           : fmt::format("{} stages from {} to {}", clause.stages.size(),
-                                         stages[*clause.stages.begin()].label, stages[*clause.stages.rbegin()].label);
-    if (!clause.whole.empty()) return where + " " + clause.whole;
-    std::string text = "in " + where;
-    if (!clause.parts.empty()) text += " recompute " + clause.parts + (clause.dropped.empty() ? "" : ", and");
-    return clause.dropped.empty() ? text : text + (clause.adds ? " also " : " drop ") + outputsPhrase(clause.dropped);
-}
+
+    std::vector<int> repeats_;
+    std::vector<Bytes> savedBy_;
+    std::vector<char> inRegion_;
+};
 
 }  // namespace
 
-std::string describe(const Step& step, const Stages& stages, const BoundPlan& plan) {
-    if (plan.empty()) return "nothing recomputed";
-    std::vector<Clause> clauses = clausesFor(step, plan, stages);
-    // A line has room for the two clauses that matter most.
-    std::size_t others = 0;
-    while (clauses.size() > 1) {
-        const auto [least, most] = std::ranges::minmax_element(clauses, {}, &Clause::weight);
-        if (clauses.size() == 2 && (others == 0 || 20 * least->weight > most->weight)) break;
-        others += least->stages.size();
-        clauses.erase(least);
+std::string describe(const Step& step, const Stages& stages, const BoundPlan& plan, const Schedule& schedule) {
+    const Recomputation done(step, stages, plan, schedule);
+    std::vector<std::string> clauses;
+    if (!done.whole.empty()) clauses.push_back(placesOf(stages, done.whole) + " in full");
+    if (!done.partly.empty()) {
+        const Bytes percent = std::clamp<Bytes>(std::llround(100.0 * done.remade / done.saved), 1, 99);
+        clauses.push_back(fmt::format("{}the saved tensors in {} ({})",
+                                      done.remade == done.saved ? "" : fmt::format("{}% of ", percent),
+                                      placesOf(stages, done.partly), mainKinds(done.remadeByKind, done.remade)));
     }
-    if (clauses.size() == 2) factor(clauses[0], clauses[1]);
-    std::vector<std::string> sentences;
-    sentences.reserve(clauses.size() + 1);
-    for (const Clause& clause : clauses) sentences.push_back(sentenceFor(clause, stages));
-    if (others > 0) sentences.push_back(fmt::format("more in {} other stage{}", others, others == 1 ? "" : "s"));
-    return fmt::format("{}", fmt::join(sentences, "; "));
+    if (clauses.empty() && done.onTheWay.empty()) return "recomputes nothing";
+    if (clauses.empty()) clauses.push_back("part of " + placesOf(stages, done.onTheWay));
+    return fmt::format("recomputes {}{}", fmt::join(clauses, ", and "), done.nested ? ", some of it repeatedly" : "");
+}
+
+std::string describe(const Step& step, const Stages& stages, const BoundPlan& plan) {
+    return describe(step, stages, plan, plan.empty() ? Schedule() : schedulePlan(step, plan));
 }
 
 }  // namespace tidemark

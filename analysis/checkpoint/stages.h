@@ -25,7 +25,7 @@ using Stages = std::vector<Stage>;
 
 Stages findStages(const Step& step);
 
-/// One line: "layers 0-11 whole; in layers 12-31 drop norm and activation outputs".
+/// The words of description.h, for a caller that has no schedule yet.
 std::string describe(const Step& step, const Stages& stages, const BoundPlan& plan);
 /// The same, for a caller that describes only one plan.
 inline std::string describe(const Step& step, const BoundPlan& plan) {

@@ -4,10 +4,15 @@
 
 namespace tidemark {
 
+HighWater::HighWater(const Evaluation& evaluation, int run, Bytes held) : bytes(held) {
+    if (evaluation.live.empty()) return;
+    tensors = evaluation.live[run];
+    phase = evaluation.phaseAt(run).phase;
+}
+
 Baseline::Baseline(Step estimate, std::shared_ptr<const Trace> trace)
-    : estimate_(std::move(estimate)), trace_(std::move(trace)) {
-    if (std::string why = whyIndexOverruns(estimate_); !why.empty())
-        estimate_.assumptions.insert(estimate_.assumptions.begin(), std::move(why));
+    : estimate_(std::move(estimate)), whyCannotRun_(whyIndexOverruns(estimate_)), trace_(std::move(trace)) {
+    if (!whyCannotRun_.empty()) estimate_.assumptions.insert(estimate_.assumptions.begin(), whyCannotRun_);
     if (trace_) measured_ = repriced(estimate_, TraceCosts(*trace_));
 }
 
@@ -19,16 +24,36 @@ const Evaluation& Baseline::plain() const {
     return plain_.get([&] { return evaluate(step(), BoundPlan()); });
 }
 
+Step Baseline::withWholeLoss() const {
+    Setup setup = step().setup;
+    setup.lossChunks = 0;
+    return buildStep(step().graph, setup);
+}
+
 const Baseline::Unplanned& Baseline::unplanned() const {
-    return unplanned_.get([&]() -> Unplanned {
-        if (step().setup.lossChunks == 0) return {plain().peakBytes, plain().stepSeconds};
-        Setup setup = step().setup;
-        setup.lossChunks = 0;
-        const Evaluation whole = evaluate(buildStep(step().graph, setup), BoundPlan());
-        if (!hasMeasuredTimes()) return {whole.peakBytes, whole.stepSeconds};
+    const auto figuresOf = [](const Evaluation& whole, double seconds) {
+        return Unplanned{whole.peakBytes, seconds, HighWater(whole)};
+    };
+    return unplanned_.get([&] {
+        if (step().setup.lossChunks == 0) return figuresOf(plain(), plain().stepSeconds);
+        const Evaluation whole = evaluate(withWholeLoss(), BoundPlan());
+        if (!hasMeasuredTimes()) return figuresOf(whole, whole.stepSeconds);
         // No trace measured the whole loss, so the estimates give only the ratio.
         const double ratio = whole.stepSeconds / evaluate(estimate_, BoundPlan()).stepSeconds;
-        return {whole.peakBytes, ratio * plain().stepSeconds};
+        return figuresOf(whole, ratio * plain().stepSeconds);
+    });
+}
+
+const HighWater& Baseline::plainFullest() const {
+    return plainFullest_.get([&] { return HighWater(plain(), deviceUseOf(step(), plain())); });
+}
+
+const HighWater& Baseline::unplannedNeed() const {
+    if (step().setup.lossChunks == 0) return plainFullest();
+    return unplannedNeed_.get([&] {
+        const Step whole = withWholeLoss();
+        const Evaluation evaluation = evaluate(whole, BoundPlan());
+        return HighWater(evaluation, deviceUseOf(whole, evaluation));
     });
 }
 

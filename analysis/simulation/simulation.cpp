@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/checkpoint/description.h"
 #include "analysis/checkpoint/rules.h"
 #include "analysis/support/error.h"
 
@@ -59,6 +60,7 @@ const DeviceUse& Simulation::deviceUse() const {
 }
 
 Verdict Simulation::verdict() const {
+    if (!baseline->whyCannotRun().empty()) return Verdict::CannotRun;
     if (!fits()) return Verdict::OverLimit;
     return runsOnDevice() ? Verdict::Fits : Verdict::OverDevice;
 }
@@ -69,7 +71,7 @@ Bytes Simulation::spareBytes() const {
 }
 
 std::string Simulation::whyNotFit() const {
-    if (verdict() == Verdict::Fits) return {};
+    if (verdict() == Verdict::Fits || verdict() == Verdict::CannotRun) return baseline->whyCannotRun();
     if (budgetBytes() && !fits()) {
         return fmt::format("This plan does not fit: its peak is {} over the budget of {}.", formatBytes(-spareBytes()),
                            formatBytes(limit()));
@@ -100,8 +102,8 @@ const CriticalPath& Simulation::criticalPath() const {
 }
 
 std::string Simulation::description() const {
-    if (!applicable) return "a schedule that PyTorch cannot apply";
-    return plan.empty() ? describe(step(), plan) : describe(step(), baseline->stages(), plan);
+    if (!applicable) return "runs kernels in an order that PyTorch cannot apply";
+    return plan.empty() ? describe(step(), plan) : describe(step(), baseline->stages(), plan, evaluation.schedule);
 }
 
 bool Simulation::unverified() const {

@@ -15,6 +15,7 @@ enum class Verdict : std::uint8_t {
     Fits,
     OverLimit,   ///< The demand is above the limit.
     OverDevice,  ///< The peak is within a budget, but the step needs more than the device has.
+    CannotRun,   ///< The model would fail at these sizes, as past the end of its table of positions.
 };
 
 /// A scenario with its main figures, small enough to keep many. Simulating it gives them again.
@@ -50,7 +51,7 @@ public:
     bool fits() const { return demand() <= limit(); }
     /// Asks the budget and the device both.
     Verdict verdict() const;
-    /// By how much the verdict holds; negative unless it is Fits.
+    /// By how much the verdict holds; negative if memory is short.
     Bytes spareBytes() const;
     /// A sentence for whoever exports the plan; empty if the verdict is Fits.
     std::string whyNotFit() const;
@@ -65,6 +66,8 @@ public:
     /// Under this plan. It costs several passes of the simulator, once.
     const CriticalPath& criticalPath() const;
 
+    /// Whether anything sets it apart from the baseline's unplanned step.
+    bool isPlanned() const { return !applicable || !plan.empty() || step().setup.lossChunks > 0; }
     /// The plan in one line.
     std::string description() const;
     bool unverified() const;

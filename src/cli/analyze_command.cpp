@@ -120,6 +120,8 @@ int runAnalyze(const Options& options) {
         printSnapshot(json.at("snapshot"), options);
     }
 
+    if (input.verdict() == Verdict::CannotRun && (options.mustFit || !options.budget.empty()))
+        return overLimit(options.file, input.whyNotFit());
     if (const Bytes peak = input.evaluation.peakBytes; !options.budget.empty() && !input.fits()) {
         return overLimit(options.file,
                          fmt::format("the peak of {} ({} bytes) is {} over the limit of {}", formatBytes(peak), peak,

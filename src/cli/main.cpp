@@ -244,9 +244,10 @@ void addRenderOptions(CLI::App& command, Options& options) {
     command.add_option("--view", options.view, "Default: window")
         ->transform(CLI::IsMember(
             {"window", "graph", "timeline", "frontier", "critical-path", "time", "schedule", "buffers", "compare",
-             "advice", "largest-size", "modules", "alive", "inspector", "keep-or-drop", "notes"},
+             "advice", "largest-size", "modules", "alive", "inspector", "keep-or-drop", "notes", "slide"},
             CLI::ignore_case));
-    command.add_option("--page", options.page, "Of time, schedule or buffers, such as roofline")->option_text("NAME");
+    command.add_option("--page", options.page, "Of critical-path, time, schedule or buffers, such as roofline")
+        ->option_text("NAME");
     command.add_option("--colour,--color", options.colour, "Of the graph's nodes")
         ->transform(CLI::IsMember({"recomputation", "memory", "time"}, CLI::ignore_case));
     command.add_option("--by", options.by, "The timeline's bands")
@@ -299,7 +300,8 @@ int runCommandLine(int argc, char** argv) {
                    options);
 
     CLI::App* plan = addCommand("plan", "Find the fastest plan within a budget", runPlan);
-    addBudgetOption(*plan, options, "Bytes (24GiB), a share of the plain peak (60%) or 8slots; default: the device");
+    addBudgetOption(*plan, options,
+                    "Bytes (24GiB), a share of the plain peak (60%) or 8checkpoints; default: the device");
     plan->add_option("-o,--output", options.output, "Write the plan here")->option_text("PLAN");
     plan->add_option("--interval", options.interval, "Stages between checkpoints, for --strategy uniform")
         ->option_text("N");

@@ -43,7 +43,7 @@ void printTime(const OrderedJson& time, std::size_t top) {
                    top);
     }
     printTable("Suggestions", time["suggestions"],
-               {{"seconds", "Saves"},
+               {{"seconds", "Gains"},
                 {"share", "Share"},
                 {"traffic_bytes", "Traffic"},
                 {"held_bytes", "Held"},

@@ -98,7 +98,8 @@ int runStrategyPlan(const Options& options, const std::optional<Budget>& given) 
     planned.leftOut = input.leftOut;
     if (!proposal.fits) {
         if (!input.budget || input.budget->unit != Budget::Unit::Slots) return nothingFits(options, planned);
-        return nothingFits(options, fmt::format("{}slots, as it needs {}", input.budget->slotCount, proposal.markers),
+        return nothingFits(options,
+                           fmt::format("{} checkpoints, as it needs {}", input.budget->slotCount, proposal.markers),
                            planned.evaluation.peakBytes, whatHoldsThePeak(planned));
     }
     writeSnippet(options, planned);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analysis/options/option_table.h"
+#include "analysis/simulation/story.h"
 #include "src/io/json.h"
 
 namespace tidemark {
@@ -26,6 +27,7 @@ const Kernel& peakKernel(const Simulation& simulation) {
 }
 
 std::string verdictText(const Simulation& simulation) {
+    if (simulation.verdict() == Verdict::CannotRun) return "but the model cannot run at these sizes";
     const std::string& device = simulation.step().setup.device.label;
     const Bytes spare = simulation.limit() - simulation.demand();
     const std::string within = simulation.budgetBytes() ? "the budget of " + formatBytes(simulation.limit()) : device;
@@ -58,6 +60,7 @@ OrderedJson summaryJson(const Simulation& simulation, const Asides& asides) {
     const Step& step = simulation.step();
     const Evaluation& evaluation = simulation.evaluation;
     const DeviceUse& use = simulation.deviceUse();
+    const bool runs = simulation.verdict() != Verdict::CannotRun;
     OrderedJson json{
         {"peak_bytes", evaluation.peakBytes},
         {"peak_phase", phaseAt(evaluation, evaluation.peakRun)},
@@ -66,8 +69,9 @@ OrderedJson summaryJson(const Simulation& simulation, const Asides& asides) {
         {"max_reserved_bytes", use.reservedBytes},
         {"needed_bytes", use.neededBytes},
         {"budget_bytes", simulation.limit()},
-        {"fits", simulation.fits()},
-        {"fits_device", simulation.runsOnDevice()},
+        {"fits", runs && simulation.fits()},
+        {"fits_device", runs && simulation.runsOnDevice()},
+        {"story", storyOf(simulation).sentences()},
         {"parameter_bytes", step.parameterBytes},
         {"model_state_bytes", step.modelStateBytes},
         {"communication",
@@ -116,6 +120,8 @@ std::string summaryText(const Simulation& simulation, const Asides& asides) {
     const Step& step = simulation.step();
     const Evaluation& evaluation = simulation.evaluation;
     std::string text = fmt::format("{}: {}\n\n", printable(step.graph->name), printable(describe(step.setup)));
+    for (const std::string& sentence : storyOf(simulation).sentences()) text += printable(sentence) + '\n';
+    text += '\n';
     const auto row = [&](std::string_view label, const std::string& value) {
         text += fmt::format("{:<12}{}\n", label, printable(value));
     };
@@ -138,8 +144,6 @@ std::string summaryText(const Simulation& simulation, const Asides& asides) {
             fmt::format("{} (+{:.1f}%){}, taking the peak from {}", formatSeconds(evaluation.recomputedSeconds),
                         100 * evaluation.extraTime(), more, formatBytes(plain)));
     }
-    if (simulation.applicable && (simulation.budgetBytes() || !simulation.plan.empty()))
-        row("Plan", simulation.description());
     if (!simulation.applicable)
         row("Plan", "none: PyTorch cannot apply this order of kernels; -o writes it as a schedule");
     if (asides.leastStepSeconds > 0) {
@@ -166,7 +170,8 @@ std::string summaryText(const Simulation& simulation, const Asides& asides) {
         row("Unverified",
             "the graph was not written by tidemark.capture, so its module calls and variables are inferred");
     }
-    for (const std::string& assumption : assumptionsOf(simulation)) row("Assumed", assumption);
+    for (const std::string& assumption : assumptionsOf(simulation))
+        if (assumption != simulation.baseline->whyCannotRun()) row("Assumed", assumption);
     row("Estimate", whatIsLeftOut(step.setup));
 
     text += fmt::format("\nAt the peak ({}, {})\n", phaseAt(evaluation, evaluation.peakRun),

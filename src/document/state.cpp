@@ -13,7 +13,7 @@ Model::Model(std::filesystem::path file, std::optional<ModelConfig> config, Base
       step(baseline->step()),
       stages(baseline->stages()),
       plain(baseline->plain()),
-      plainNeededBytes(deviceUseOf(step, plain).neededBytes),
+      plainNeededBytes(baseline->plainNeed()),
       costs(costsOf(step, plain)),
       outline(outlineOf(step, costs)),
       names(*step.graph) {
@@ -111,6 +111,7 @@ Result::Result(const State& state)
       cuts(cutBytesOf(model->step, model->stages, evaluation)) {
     // Here, in a job, and not when a view first asks.
     deviceUse();
+    baseline->unplannedNeed();
     measured();
     estimatedSeconds();
     for (const Run& run : evaluation.schedule.runs)

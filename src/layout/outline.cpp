@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include "analysis/support/wording.h"
 #include "src/layout/op_roles.h"
 
 namespace tidemark {
@@ -192,12 +193,7 @@ Outline outlineOf(const Step& step, const Costs& costs) {
 }
 
 std::string spanLabel(const std::string& first, const std::string& last) {
-    if (first == last) return first;
-    const auto stem = [](const std::string& label) { return label.find_last_not_of("0123456789") + 1; };
-    if (stem(first) < first.size() && stem(last) < last.size() &&
-        first.substr(0, stem(first)) == last.substr(0, stem(last)))
-        return first + "–" + last.substr(stem(last));
-    return first + " … " + last;
+    return first == last ? first : numberedSpan(first, last).value_or(first + " … " + last);
 }
 
 NodeId Outline::find(const Part& part) const {

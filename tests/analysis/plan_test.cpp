@@ -62,7 +62,8 @@ private slots:
                                  {{{path + ".mlp.act_fn"}, "silu"}, {{path + ".input_layernorm"}, "mul", 1}});
         }
         QCOMPARE(describe(llama_, bindPlan(llama_, plan)),
-                 "layers.0-2 whole; in layers.3-7 drop activation and norm outputs");
+                 "recomputes layers.0–2 in full, and 17% of the saved tensors in layers.3–7 (activation functions and "
+                 "norms)");
     }
 
     void readsBudgetsAsPeopleTypeThem() {

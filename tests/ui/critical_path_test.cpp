@@ -5,6 +5,8 @@
 #include "tests/ui/graph_desk.h"
 #include "ui/theme/words.h"
 #include "ui/track/marker_track.h"
+#include "ui/profile/block_chart.h"
+#include "ui/profile/page_view.h"
 
 using namespace tidemark;
 
@@ -24,7 +26,86 @@ class CriticalPathViewsTest : public QObject {
         return sum;
     }
 
+    template <class Widget>
+    static Widget& inPath(test::Desk& desk) {
+        for (QWidget* child : desk.find("criticalPath").findChildren<QWidget*>())
+            if (auto* widget = dynamic_cast<Widget*>(child)) return *widget;
+        qFatal("no such widget");
+    }
+
+    static const Blocks& lanesIn(test::Desk& desk) { return std::get<Blocks>(inPath<PageView>(desk).page()->body); }
+
+    /// The index of the n-th block with this label.
+    static int blockNamed(const Blocks& chart, const QString& label, int n = 0) {
+        for (int index = 0; index < std::ssize(chart.blocks); ++index)
+            if (chart.label(chart.blocks[index].item) == label && n-- == 0) return index;
+        qFatal("no block %s", qPrintable(label));
+    }
+
 private slots:
+    void theTimelineHasEveryRunOnceAndNestsItsModules_data() { commandsTabPicturesAndReportShowOnePath_data(); }
+
+    void theTimelineHasEveryRunOnceAndNestsItsModules() {
+        QFETCH(bool, sharded);
+        test::Desk desk(test::sampleModel("llama_small"),
+                        sharded ? SetupOptions{{"shard", "zero3"}, {"ranks", "4"}} : SetupOptions());
+        desk.key(Qt::Key_3, Qt::ControlModifier);
+        recomputeTwoLayers(desk);
+        const Blocks& chart = lanesIn(desk);
+        const Result& result = desk.document.result();
+        QStringList groups;
+        for (const auto& [row, name] : chart.groupNames) groups << name;
+        QCOMPARE(groups.mid(0, 2), QStringList({"Modules", "Compute"}));
+        QCOMPARE(groups.contains("Link"), sharded);
+
+        double critical = 0, recomputed = 0;
+        std::map<double, double> endOfRow;
+        for (const Blocks::Block& block : chart.blocks) {
+            QVERIFY(block.left >= std::exchange(endOfRow[block.low], block.right) && block.right <= chart.width);
+            const QString row = chart.laneNames[static_cast<int>(block.low)];
+            if (row == "critical") critical += block.right - block.left;
+            if (!row.isEmpty() && block.ink.color() == theme().recomputed) recomputed += block.right - block.left;
+            const auto holdsIt = [&](const Blocks::Block& above) {
+                return above.high == block.low && above.left <= block.left && block.right <= above.right;
+            };
+            if (row.isEmpty() && block.low > 0) QVERIFY(std::ranges::any_of(chart.blocks, holdsIt));
+        }
+        QVERIFY(std::abs(critical / result.criticalPath().seconds - 1) < 1e-9);
+        QVERIFY(std::abs(recomputed / result.evaluation.recomputingSeconds - 1) < 1e-9);
+        QCOMPARE(chart.blocks[blockNamed(chart, "layers.1", 1)].ink.color(), theme().recomputed);
+    }
+
+    void theTimelineZoomsPansAndSharesTheSelection() {
+        test::GraphDesk desk;
+        desk.key(Qt::Key_3, Qt::ControlModifier);
+        auto& view = inPath<BlockChart>(desk);
+        QVERIFY(view.hasFocus());
+        const int layer = blockNamed(lanesIn(desk), "layers.2");
+        const QPointF whole = view.centreOf(layer);
+        desk.click(view, whole.toPoint());
+        QVERIFY(desk.selected().endsWith("layers.2") && desk.showsSelection());
+
+        for (int i = 0; i < 4; ++i) desk.key(Qt::Key_W);
+        const Zoom zoomed = view.zoom();
+        desk.key(Qt::Key_D);
+        QVERIFY(zoomed.span < 0.25 && view.zoom().from > zoomed.from);
+        desk.key(Qt::Key_A);
+        const QPoint grip(400, 40);
+        desk.press(view, grip);
+        desk.dragTo(view, grip - QPoint(60, 0));
+        desk.release(view, grip - QPoint(60, 0));
+        QVERIFY(view.zoom().from > zoomed.from + 0.05 * zoomed.span && desk.selected().endsWith("layers.2"));
+        desk.key(Qt::Key_F);
+        QCOMPARE(view.centreOf(layer), whole);
+
+        desk.doubleClick(view, whole.toPoint());
+        QVERIFY(view.zoom().span < 0.1);
+        auto& track = desk.find<MarkerTrack>("track");
+        desk.click(track, track.stagePoint(desk.layer(6)));
+        const int under = view.itemAt({view.centreOf(blockNamed(lanesIn(desk), "layers.6", 1)).x(), whole.y()});
+        QCOMPARE(lanesIn(desk).label(lanesIn(desk).blocks.at(under).item), "layers.6");
+    }
+
     void commandsTabPicturesAndReportShowOnePath_data() {
         QTest::addColumn<bool>("sharded");
         QTest::newRow("one device") << false;
@@ -45,7 +126,7 @@ private slots:
         const QString seconds = secondsText(path.seconds);
         QVERIFY(path.seconds > plain && seconds != secondsText(plain));
         QTRY_VERIFY(tab.accessibleDescription().startsWith(seconds));
-        tab.setFocus();
+        desk.command("slowest on the path");
         desk.key(Qt::Key_C, Qt::ControlModifier);
         const auto rows = test::rowsOfCsv(QGuiApplication::clipboard()->text().toUtf8(), '\t');
         QCOMPARE(columnSum(rows, "Time (seconds)"), path.seconds);

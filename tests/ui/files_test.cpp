@@ -77,7 +77,7 @@ private slots:
             parseJson(test::contentOf(plan).toStdString()).at("predicted").at("plain_peak_bytes").get<Bytes>();
         desk.type("Budget", "50%");
         QCOMPARE(desk.document.result().limit(), whole / 2);
-        QVERIFY(desk.headline().contains("of " + bytesText(whole) + " without any plan"));
+        QVERIFY(desk.headline().contains("Without any plan the step does not fit"));
         desk.undo();
         desk.undo();
         QVERIFY(desk.document.state().sameAs(before));

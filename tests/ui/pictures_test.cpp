@@ -54,9 +54,9 @@ private slots:
                 savePicture(picture, (stem + suffix).toStdString(), 0.5);
             const bool names = !QList{View::Schedule, View::Buffers, View::Advice, View::Inspector}.contains(info.view);
             for (const QString& text : {textOfSvg(stem + ".svg"), test::pagesOfPdf(stem + ".pdf").join("")})
-                QVERIFY2(
-                    text.contains("awkward_names: ") && text.contains("H100") && (!names || text.contains(awkwardName)),
-                    qPrintable(stem + '\n' + text));
+                QVERIFY2(text.contains(info.view == View::Slide ? "awkward_names does not fit" : "awkward_names: ") &&
+                             text.contains("H100") && (!names || text.contains(awkwardName)),
+                         qPrintable(stem + '\n' + text));
             QCOMPARE(QImage(stem + ".PNG", "PNG").width(), (picture.size().width() + 1) / 2);
             QVERIFY(!test::contentOf(stem + ".pdf").contains("/Subtype /Image"));
         }

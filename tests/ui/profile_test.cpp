@@ -49,11 +49,17 @@ private slots:
         desk.trigger("Flame graph");
         auto& flame = within<BlockChart>(desk, "time");
         const Blocks& chart = std::get<Blocks>(pageIn(desk, "time")->body);
-        const auto layer = std::ranges::find(chart.blocks, QString("layers.2"),
+        const auto layer = std::ranges::find(chart.blocks, QString("layers.0–7"),
                                              [&](const auto& block) { return chart.label(block.item); });
         const int item = static_cast<int>(layer - chart.blocks.begin());
         desk.click(flame, flame.centreOf(item).toPoint());
-        QCOMPARE(desk.find<QTreeView>("modules").currentIndex().data().toString(), "layers.2");
+        QCOMPARE(desk.find<QTreeView>("modules").currentIndex().data().toString(), "layers.0–7");
+
+        const auto named = [&](const char* name) {
+            return std::ranges::count(chart.blocks, QString(name),
+                                      [&](const auto& block) { return chart.label(block.item); });
+        };
+        QVERIFY(named("mlp") == 1 && named("gate_proj") == 1 && named("layers.2") == 0);
 
         const QPointF before = flame.centreOf(item);
         desk.key(Qt::Key_W);
@@ -75,18 +81,19 @@ private slots:
         auto& table = within<SheetView>(desk, "time");
         const auto nameAt = [&](int row) { return table.model()->index(row, 0).data().toString(); };
         const auto selected = [&] {
-            return literal(desk.document.model().step.graph->calls[desk.document.selection().call].path);
+            const Model& model = desk.document.model();
+            return literal(model.names.shorten(model.step.graph->calls[desk.document.selection().call].path));
         };
         QCOMPARE(nameAt(0), "model");
         QWidget& header = *table.horizontalHeader()->viewport();
         desk.click(header, {30, 10});
         QCOMPARE(nameAt(0), "(loss)");
         desk.click(header, {30, 10});
-        QCOMPARE(nameAt(0), "model.model.rotary_emb");
+        QCOMPARE(nameAt(0), "rotary_emb");
         desk.click(*table.viewport(), {30, 10});
         QCOMPARE(selected(), nameAt(0));
         desk.key(Qt::Key_Down);
-        QCOMPARE(selected(), "model.model.norm");
+        QCOMPARE(selected(), "norm");
     }
 
     void workersChangeTheScheduleAndItsTrace() {
@@ -116,7 +123,7 @@ private slots:
             Desk desk(TIDEMARK_SOURCE_DIR "/tests/fixtures/cpu/awkward_names.pt2", {{"mode", mode}});
             for (const Question& question : allQuestions()) {
                 for (const Analysis& analysis : question.analyses) {
-                    if (analysis.page.empty()) continue;
+                    if (analysis.page.empty() || analysis.view == View::CriticalPath) continue;
                     desk.command(analysis.title);
                     const View view = analysis.view;
                     exportView(desk.window, desk.document, view, desk.folder.filePath("page.svg").toStdString());

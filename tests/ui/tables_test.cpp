@@ -26,7 +26,7 @@ private slots:
     void everyListIsCopiedWithItsHeadings() {
         Desk desk;
         test::keepPlanAs(desk, "first");
-        for (const char* name : {"modules", "alive", "tensors", "criticalPath", "advice", "plans"}) {
+        for (const char* name : {"modules", "alive", "tensors", "advice", "plans"}) {
             test::showTabOf(desk, name);
             QVERIFY2(isRectangular(copied(desk, desk.find(name))), name);
         }

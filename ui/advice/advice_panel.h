@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/advice/advice.h"
+#include "ui/advice/advice_chart.h"
 #include "ui/advice/what_if_panel.h"
 
 namespace tidemark {
@@ -12,13 +12,14 @@ class AdvicePanel : public WhatIfPanel {
 public:
     explicit AdvicePanel(Document& document);
 
-    const std::vector<Advice>& advice() const { return advice_; }
+    const std::vector<Advice>& advice() const { return chart_.advice(); }
+    const AdviceChart& chart() const { return chart_; }
 
 protected:
     void simulate() override;
 
 private:
-    std::vector<Advice> advice_;
+    AdviceChart chart_;
     RowList* list_;
 };
 

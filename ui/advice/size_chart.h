@@ -14,7 +14,7 @@ public:
 
     SizeChart(Quantity quantity, std::function<void(const SizedDigest&)> onChosen);
 
-    void setPoints(FreeSize size, std::vector<SizePoint> points);
+    void setPoints(Largest largest, std::vector<SizePoint> points);
 
 protected:
     void refresh() override;
@@ -26,11 +26,14 @@ private:
     QPointF valueOf(const SizedDigest& answer) const;
     /// Throughput is shown only for what fits.
     std::vector<const SizedDigest*> shownAnswers(bool checkpointed) const;
+    void shadeWhatFits(QPainter& painter) const;
+    void callOut(QPainter& painter, const SizedDigest& answer, const QString& text, Qt::Alignment side) const;
     const SizedDigest* answerAt(QPointF pixel) const;
 
     Quantity quantity_;
     std::function<void(const SizedDigest&)> onChosen_;
-    FreeSize size_;
+    Largest largest_;
+    double period_ = 1;  ///< In seconds: that in which throughput comes to whole numbers.
     std::vector<SizePoint> points_;
     QLineSeries *limit_, *checkpointed_, *plain_;
 };

@@ -57,7 +57,7 @@ QWidget* SizePanel::picture() const {
     column->addLayout(row);
     for (auto quantity : {SizeChart::Peak, SizeChart::Throughput}) {
         auto* chart = new SizeChart(quantity, [](const SizedDigest&) {});
-        chart->setPoints(largest_.size, points_);
+        chart->setPoints(largest_, points_);
         chart->setFixedHeight(420);
         row->addWidget(chart);
     }
@@ -101,7 +101,7 @@ void SizePanel::simulate() {
                           points_ = points;
                           markCurrent();
                           showLargest();
-                          for (SizeChart* chart : charts_) chart->setPoints(largest.size, points);
+                          for (SizeChart* chart : charts_) chart->setPoints(largest, points);
                       });
                   });
 }

@@ -43,7 +43,8 @@ QString describeRun(const Result& result, int run) {
     return phase + (path.isEmpty() ? "" : (repeat ? " " : " of ") + path) + ": " + literal(kernel.name);
 }
 
-TimelineChart::TimelineChart(Document& document, Use use) : BudgetPlot(document, {}, Scale::Time, Scale::Memory) {
+TimelineChart::TimelineChart(Document& document, Use use)
+    : BudgetPlot(document, {}, Scale::Time, Scale::Memory), use_(use) {
     setObjectName("timeline");
     setAccessibleName("Memory timeline");
     setMinimumHeight(130);
@@ -194,6 +195,9 @@ void TimelineChart::refresh() {
     if (nearsDevice) legend.push_back(OverheadBand::entryAt(result, instantRun_));
     measured_->setPen(QPen(theme().text, 1.2));
     if (result.measured()) legend.push_back({"Measured", theme().text, LegendEntry::Line});
+    // Beside a report's own account of the memory, another instant's figures would only confuse.
+    if (use_ == Use::Report)
+        for (LegendEntry& entry : legend) entry.value.clear();
     // In the window the figures give way to the plot, since the read-out has them too.
     if (stackingButton_ && stacking_ != Stacking::Tensor) {
         const double room = width() - stackingButton_->width() - 24;

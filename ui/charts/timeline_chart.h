@@ -97,6 +97,7 @@ private:
     void goTo(int run);
     Note blankNoteAt(int run) const;
 
+    Use use_;
     std::array<QAreaSeries*, categoryCount> series_{};
     QLineSeries* measured_;
     Stacking stacking_ = Stacking::Category;

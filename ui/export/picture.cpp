@@ -16,8 +16,8 @@
 #include "ui/charts/timeline_chart.h"
 #include "ui/charts/timeline_picture.h"
 #include "ui/compare/compare_panel.h"
+#include "ui/export/slide.h"
 #include "ui/export/waiting.h"
-#include "ui/graph/critical_path_view.h"
 #include "ui/graph/graph_picture.h"
 #include "ui/headline/headline.h"
 #include "ui/panels/inspector.h"
@@ -113,6 +113,12 @@ auto readPanel(View view, Document& document, QWidget* window, Read read) {
     return read(*panel);
 }
 
+Sheet sheetOf(View view, Document& document, QWidget* window) {
+    if (view == View::Modules) return readPanel<ModuleTree>(view, document, window, tableIn);
+    if (view == View::KeepOrDrop) return readPanel<TensorPanel>(view, document, window, tableIn);
+    return groupedAliveSheet(document.result(), document.result().runOf(document.instant()));
+}
+
 QWidget* graphBody(Document& document, QWidget* window) {
     std::unique_ptr<GraphScene> own;
     GraphScene* scene = window ? window->findChild<GraphScene*>() : nullptr;
@@ -132,13 +138,14 @@ QWidget* widgetFor(View view, Document& document, QWidget* window, const PageCho
         case View::Timeline: {
             auto* both = new QWidget;
             columnIn(both)->addWidget(new TimelinePicture(document, 380));
-            both->layout()->addWidget(new MarkerTrack(document));
+            both->layout()->addWidget(new MarkerTrack(document, MarkerTrack::Use::Picture));
             return both;
         }
         case View::Frontier:
             return ofHeight(new FrontierChart(document), 464);
+        case View::Advice:
+            return pictureOfAdvice(document, window);
         case View::CriticalPath:
-            return ofHeight(new CriticalPathView(document), 560);
         case View::Time:
         case View::Schedule:
         case View::Buffers:
@@ -163,9 +170,9 @@ QString planLine(const Document& document) {
     const State& state = document.state();
     const Result& result = document.result();
     const int named = activePlan(state);
-    return (named < 0 ? "Plan" : literal(state.plans[named].name)) + ": " + literal(result.planInWords) +
-           (state.deviceDecides() ? " · needs " : " · peak ") + bytesText(result.demand()) + " of " +
-           bytesText(state.limit());
+    return (named < 0 ? "The plan" : "The plan “" + literal(state.plans[named].name) + "”") + ' ' +
+           literal(result.planInWords) + (state.deviceDecides() ? " · needs " : " · peak ") +
+           bytesText(result.demand()) + " of " + bytesText(state.limit());
 }
 
 QStringList detailsOfPicture(View view, const Document& document) {
@@ -179,6 +186,8 @@ QStringList detailsOfPicture(View view, const Document& document) {
                     ? setup
                     : "Setups differ. The frontier is that of " + setup};
     }
+    // These two have the story above them.
+    if ((view == View::Timeline || view == View::Frontier) && activePlan(document.state()) < 0) return {setup};
     QStringList details{setup, planLine(document)};
     if (const int run = result.runOf(document.instant()); view == View::Alive && !result.evaluation.live.empty())
         details << bytesText(result.evaluation.totalAt(run)) + " alive during " + describeRun(result, run);
@@ -212,19 +221,17 @@ QSize Picture::size() const {
     return whole;
 }
 
-Sheet sheetOf(View view, Document& document, QWidget* window) {
-    if (view == View::Advice) return readPanel<AdvicePanel>(view, document, window, tableIn);
-    if (view == View::Modules) return readPanel<ModuleTree>(view, document, window, tableIn);
-    if (view == View::KeepOrDrop) return readPanel<TensorPanel>(view, document, window, tableIn);
-    if (view == View::CriticalPath) return readPanel<CriticalPathView>(view, document, window, tableIn);
-    return groupedAliveSheet(document.result(), document.result().runOf(document.instant()));
+QWidget* pictureOfAdvice(Document& document, QWidget* window) {
+    return readPanel<AdvicePanel>(View::Advice, document, window,
+                                  [](QWidget& panel) { return static_cast<AdvicePanel&>(panel).chart().picture(); });
 }
 
 Picture pictureOf(View view, Document& document, QWidget* window, const PageChoice& page) {
     finishWork(document, window);
-    const bool paged = view >= View::Time && view <= View::Buffers;
+    if (view == View::Slide) return slideOf(document);
     Picture picture{modelTitle(document) + ": " +
-                    (paged ? titleOfPage(view, page) : allViews[static_cast<int>(view)].subject)};
+                    (hasPages(view) ? titleOfPage(view, page) : allViews[static_cast<int>(view)].subject)};
+    if (view != View::Inspector) picture.unselected = &document;
     if (view == View::Window) {
         clearMessages(*window);
         for (PathFollower* follower : window->findChildren<PathFollower*>()) follower->catchUp();

@@ -9,7 +9,6 @@
 namespace tidemark {
 
 class Document;
-struct Sheet;
 
 /// Widgets of one width, to be drawn one above the other.
 struct Picture {
@@ -19,13 +18,14 @@ struct Picture {
 
     QString title;
     std::vector<std::shared_ptr<QWidget>> parts;
+    Document* unselected = nullptr;  ///< It is painted as if nothing were selected in this.
 };
 
 /// A view, whole and under a heading that explains it. It follows `window`, which may be null for any other view, and
 /// waits for the work that it needs. Throws InputError, or Stopped if the user will not wait.
 Picture pictureOf(View view, Document& document, QWidget* window, const PageChoice& page = {});
 
-/// The table of Advice, Modules, Keep or drop, Critical path or Alive. It waits as a picture does.
-Sheet sheetOf(View view, Document& document, QWidget* window);
+/// The chart of Advice. It waits as a picture does.
+QWidget* pictureOfAdvice(Document& document, QWidget* window);
 
 }  // namespace tidemark

@@ -8,8 +8,11 @@
 #include <QSvgGenerator>
 #include <cmath>
 
+#include "src/document/document.h"
 #include "src/io/files.h"
+#include "ui/charts/plot.h"
 #include "ui/theme/theme.h"
+#include <QMainWindow>
 
 namespace tidemark {
 namespace {
@@ -19,6 +22,30 @@ void switchTheme(bool dark) {
     applyTheme(dark);
     QCoreApplication::sendPostedEvents(nullptr, QEvent::ApplicationPaletteChange);
 }
+
+/// Takes the selection away while a picture is painted. Unless it is of the window, no view is told, so that
+/// none scrolls or forgets anything.
+class SelectionAside {
+public:
+    explicit SelectionAside(const Picture& picture) : document_(picture.unselected), silence_(qobject_cast<QMainWindow*>(picture.parts.back().get()) ? nullptr : document_) {
+        if (!document_) return;
+        // A chart may choose its content by the selection.
+        for (const auto& part : picture.parts)
+            for (QChartView* chart : part->findChildren<QChartView*>())
+                if (auto* plot = dynamic_cast<Plot*>(chart)) plot->refreshIfStale();
+        part_ = document_->selection();
+        document_->select({});
+    }
+    ~SelectionAside() {
+        if (document_) document_->select(part_);
+    }
+    Q_DISABLE_COPY_MOVE(SelectionAside)
+
+private:
+    Document* document_;
+    QSignalBlocker silence_;
+    Part part_;
+};
 
 QByteArray pngFileOf(const Picture& picture, std::optional<double> scale) {
     QImage image = imageOf(picture, scale);
@@ -92,6 +119,7 @@ double largestScale(QSize size) {
 }
 
 void paintPicture(QPainter& painter, const Picture& picture) {
+    const SelectionAside aside(picture);
     painter.fillRect(QRect({}, picture.size()), theme().surface);
     int top = 0;
     for (const auto& part : picture.parts) {
@@ -124,6 +152,7 @@ QImage imageOf(const Picture& picture, std::optional<double> scale) {
 }
 
 QString svgElementOf(const Picture& picture, const QString& prefix) {
+    const SelectionAside aside(picture);
     const QSize size = picture.size();
     QString svg = QString(R"(<svg role="img" width="%1" height="%2" viewBox="0 0 %1 %2"><title>%4</title>)"
                           R"(<rect width="%1" height="%2" fill="%3"/>)")

@@ -6,34 +6,102 @@
 #include <QPainter>
 #include <QToolTip>
 
+#include <map>
+#include "analysis/simulation/story.h"
 #include "ui/theme/drawing_tools.h"
 #include "ui/theme/words.h"
 #include "ui/widgets/parts.h"
+#include <QRegularExpression>
 
 namespace tidemark {
 namespace {
 
 // Fixed columns, so that nothing shifts while the figures follow a drag.
-constexpr std::array<double, 4> figureColumns{12, 262, 546, 750};
-constexpr std::size_t noteLines = 3;
+constexpr std::array<double, 3> figureColumns{12, 256, 400};
+constexpr int headlineHeight = 76, storyLineHeight = 17, widestStory = 920, moreLinkWidth = 50;
+
+/// Words of one colour and weight on one line.
+struct FlowedPiece {
+    int line = 0;
+    double x = 0;
+    Remark words;
+    bool strong = false;
+
+    QFont font() const { return textFont(12, strong ? QFont::DemiBold : QFont::Normal); }
+};
+
+/// Sentences that run on as one paragraph. Amounts stand out, and stay with their units.
+std::vector<FlowedPiece> flowOf(const std::vector<Remark>& sentences, double width) {
+    static const QRegularExpression token(R"((\+?[\d.]+(?: [KMGTP]iB|%)\S*)|\S+)");
+    const double space = textWidth(" ", textFont());
+    std::vector<FlowedPiece> pieces;
+    int line = 0;
+    double x = 0;
+    for (const Remark& sentence : sentences) {
+        for (const QRegularExpressionMatch& match : token.globalMatch(sentence.text)) {
+            FlowedPiece word{line, x, {match.captured(), sentence.color}, match.lastCapturedIndex() == 1 && sentence.color != &Theme::muted};
+            const double length = textWidth(word.words.text, word.font());
+            if (x > 0 && x + length > width) {
+                word.line = ++line;
+                word.x = x = 0;
+            }
+            if (x > 0 && pieces.back().strong == word.strong && pieces.back().words.color == sentence.color)
+                pieces.back().words.text += ' ' + word.words.text;
+            else
+                pieces.push_back(word);
+            x += length + space;
+        }
+    }
+    return pieces;
+}
+
+int linesIn(const std::vector<FlowedPiece>& pieces) {
+    return pieces.empty() ? 0 : pieces.back().line + 1;
+}
+
+bool isAlarming(const Remark& remark) {
+    return remark.color == &Theme::bad || remark.color == &Theme::warning;
+}
 
 }  // namespace
 
 Headline::Headline(Document& document, QWidget* button) : document_(document), button_(button) {
     setObjectName("headline");
     setAccessibleName("Result");
-    setFixedHeight(76);
+    setMinimumHeight(headlineHeight);
+    if (button) setMaximumHeight(headlineHeight);
     setAttribute(Qt::WA_OpaquePaintEvent);
     if (button) setLayout(rowOf({nullptr, button}, {12, 0, 12, 0}));
     connect(&document, &Document::resultChanged, this, &Headline::refresh);
     connect(&document, &Document::modelChanged, this, qOverload<>(&QWidget::update));
+    connect(&document, &Document::stateChanged, this, [this, notes = document.state().notes]() mutable {
+        if (std::exchange(notes, document_.state().notes) != document_.state().notes) refresh();
+    });
     connect(&document.search(), &Search::frontierChanged, this, &Headline::refresh);
     refresh();
 }
 
 void Headline::refresh() {
     figures_ = figuresOf(document_);
-    notes_ = remarksOf(document_);
+    sentences_.clear();
+    std::multimap<int, int> ranked;
+    const auto add = [&](const Remark& sentence, int rank) {
+        if (sentence.text.isEmpty()) return;
+        ranked.emplace(rank, sentences_.size());
+        sentences_.push_back(sentence);
+    };
+    const Story story = storyOf(document_.result());
+    add({literal(story.problem), &Theme::text}, 0);
+    add({literal(story.cause), &Theme::text}, 2);
+    add({literal(story.plan), &Theme::text}, 0);
+    add({literal(story.cost), &Theme::text}, 0);
+    if (const QStringList lines = recommendationOf(document_.state()); !lines.empty())
+        add({"Recommendation: " + lines.join(' '), &Theme::accent}, 3);
+    for (const Remark& remark : remarksOf(document_))
+        add(remark, isAlarming(remark) ? 1 : remark.color == &Theme::muted ? 4 : 2);
+    byUrgency_.clear();
+    for (const auto& [rank, index] : ranked) byUrgency_.push_back(index);
+
     QStringList spoken;
     for (const Figure& figure : figures_)
         spoken << figure.caption + ' ' + figure.value + ' ' + figure.badge + figure.detail;
@@ -41,13 +109,18 @@ void Headline::refresh() {
     update();
 }
 
-QRectF Headline::notesBox() const {
-    return {QPointF(figureColumns.back(), 11), QPointF((button_ ? button_->x() : width()) - 14, height() - 11)};
+QRectF Headline::wordsBox(int width) const {
+    const double right = button_ ? button_->x() - moreLinkWidth - 14 : width - 12;
+    return {figureColumns.back(), 3, std::min<double>(right - figureColumns.back(), widestStory), height() - 7.0};
+}
+
+int Headline::heightForWidth(int width) const {
+    return std::max(headlineHeight, 8 + storyLineHeight * linesIn(flowOf(sentences_, wordsBox(width).width())));
 }
 
 QStringList Headline::details() const {
     QStringList lines;
-    for (const Remark& note : notes_) lines << note.text;
+    for (const Remark& note : sentences_) lines << note.text;
     const Result& result = document_.result();
     lines << needText(result);
     if (result.step().setup.device.backend == Backend::Cuda)
@@ -64,7 +137,7 @@ void Headline::paintEvent(QPaintEvent* /*event*/) {
     if (document_.isCapturingAgain() || document_.setup() != document_.result().model->step.setup)
         painter.setOpacity(0.45);
 
-    for (std::size_t i = 0; i < figures_.size(); ++i) {
+    for (std::size_t i = 0; i + 1 < figureColumns.size(); ++i) {
         const Figure& figure = figures_[i];
         const double x = figureColumns[i], room = figureColumns[i + 1] - x - 10;
         drawLabel(painter, {x, 7, room, 16}, figure.caption, textFont(11, QFont::Medium), t.muted);
@@ -77,31 +150,39 @@ void Headline::paintEvent(QPaintEvent* /*event*/) {
         drawLabel(painter, badge, figure.badge, font, t.*figure.badgeColor, Qt::AlignHCenter);
     }
 
-    // The last note goes on over any lines that the others leave.
-    std::vector<Remark> lines = notes_;
-    while (!lines.empty() && lines.size() < noteLines &&
-           textWidth(lines.back().text, textFont(11)) > notesBox().width()) {
-        const Remark whole = lines.back();
-        const auto fitting =
-            QFontMetricsF(textFont(11)).elidedText(whole.text, Qt::ElideRight, notesBox().width()).lastIndexOf(' ');
-        if (fitting <= 0) break;
-        lines.back().text.truncate(fitting);
-        lines.push_back({whole.text.mid(fitting + 1), whole.color});
+    paintWords(painter);
+}
+
+void Headline::paintWords(QPainter& painter) const {
+    const QRectF box = wordsBox(width());
+    std::vector<Remark> shown(sentences_.size());
+    int omitted = 0;
+    bool alarming = false;
+    for (const int index : byUrgency_) {
+        shown[index] = sentences_[index];
+        // The small print does not get to crowd the story.
+        const double room = box.height() - (button_ && sentences_[index].color == &Theme::muted ? storyLineHeight : 0);
+        if (linesIn(flowOf(shown, box.width())) * storyLineHeight <= room) continue;
+        shown[index] = {};
+        ++omitted;
+        alarming |= isAlarming(sentences_[index]);
     }
-    const std::size_t shown = std::min(lines.size(), noteLines);
-    QRectF line(notesBox().left(), notesBox().center().y() - 9.0 * shown, notesBox().width(), 18);
-    for (std::size_t i = 0; i < shown; ++i, line.translate(0, 18)) {
-        if (i + 1 == shown && notes_.size() > shown) {
-            const QString more = QString("%1 more").arg(notes_.size() - shown);
-            line.adjust(0, 0,
-                        -8 - drawLabel(painter, line, more, textFont(11, QFont::Medium), t.accent, Qt::AlignRight), 0);
-        }
-        drawLabel(painter, line, lines[i].text, textFont(11), t.*lines[i].color);
-    }
+    const std::vector<FlowedPiece> pieces = flowOf(shown, box.width());
+    const double top = std::round(box.center().y() - linesIn(pieces) * storyLineHeight / 2.0);
+    const auto restOf = [&](int line, double x) {
+        return QRectF(box.left() + x, top + line * storyLineHeight, box.width() + moreLinkWidth + 10 - x,
+                      storyLineHeight);
+    };
+    double end = 0;
+    for (const FlowedPiece& piece : pieces)
+        end = piece.x + 8 + drawLabel(painter, restOf(piece.line, piece.x), piece.words.text, piece.font(), theme().*piece.words.color);
+    if (omitted > 0)
+        drawLabel(painter, restOf(std::max(0, linesIn(pieces) - 1), end), QString("%1 more").arg(omitted),
+                  textFont(12, QFont::Medium), alarming ? theme().warning : theme().accent);
 }
 
 void Headline::mouseReleaseEvent(QMouseEvent* event) {
-    if (event->button() == Qt::LeftButton && notesBox().contains(event->position())) showDetails();
+    if (event->button() == Qt::LeftButton && event->position().x() >= figureColumns.back()) showDetails();
 }
 
 void Headline::showDetails() {

@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <numeric>
 
+#include "analysis/simulation/account.h"
+#include "src/document/notes.h"
 #include "ui/charts/frontier_chart.h"
+#include "ui/charts/note_pins.h"
+#include "ui/tables/comparison.h"
 #include "ui/theme/words.h"
 
 namespace tidemark {
@@ -18,7 +22,7 @@ QString largestParts(const CategoryBytes& bytes) {
     for (int category : order)
         if (bytes[category] * 20 > bytes[order[0]])
             parts << literal(labelOf(static_cast<Category>(category))).toLower() + ' ' + bytesText(bytes[category]);
-    return parts.join(", ");
+    return parts.join(", ") + '.';
 }
 
 }  // namespace
@@ -27,12 +31,11 @@ std::vector<Figure> figuresOf(const Document& document) {
     const Result& result = document.result();
     const Evaluation& evaluation = result.evaluation;
     const Bytes limit = result.limit(), spare = limit - result.demand();
-    const Bytes plain = result.baseline->unplanned().peakBytes, saved = plain - evaluation.peakBytes;
     const bool perDevice = result.model->step.setup.ranks > 1;
 
     Figure peak{perDevice ? "Peak memory per device" : "Peak memory", bytesText(evaluation.peakBytes),
                 bytesText(std::abs(spare)) + (spare >= 0 ? " under" : " over") + " the budget of " + bytesText(limit),
-                spare >= 0 ? "Fits" : "Does not fit", spare >= 0 ? &Theme::good : &Theme::bad};
+                labelOf(result.verdict()), result.verdict() == Verdict::Fits ? &Theme::good : &Theme::bad};
     if (!result.budgetBytes()) {
         peak.caption = perDevice ? "Memory needed per device" : "Memory needed";
         peak.value = bytesText(result.demand());
@@ -40,22 +43,29 @@ std::vector<Figure> figuresOf(const Document& document) {
     }
     if (result.verdict() == Verdict::OverDevice) {
         peak.detail = "Needs " + bytesText(-result.spareBytes()) + " more than the device has";
-        peak.badge = "Over the device";
         peak.badgeColor = &Theme::warning;
     }
-    Figure time{"Extra time", (evaluation.recomputedSeconds > 0 ? "+" : "") + percentText(evaluation.extraTime()),
-                (result.model->baseline->hasMeasuredTimes() ? "Measured step " : "Estimated step ") +
-                    secondsText(evaluation.stepSeconds)};
-    if (document.search().current() && result.applicable && !result.plan.empty())
-        if (const QString gap =
-                optimalityText(document.search().frontier(), evaluation.peakBytes, evaluation.stepSeconds);
-            !gap.isEmpty())
-            time.detail += ", " + gap;
-    // The timeline's line without checkpoints still has the loss in chunks.
-    const char* base = result.step().setup.lossChunks > 0 ? " without any plan" : " without checkpoints";
-    const Figure saving{saved >= 0 ? "Saved" : "Added", bytesText(std::abs(saved)),
-                        (saved >= 0 ? "of " : "to ") + bytesText(plain) + base};
-    return {peak, time, saving};
+    const Figure time{"Extra time", (evaluation.recomputedSeconds > 0 ? "+" : "") + percentText(evaluation.extraTime()),
+                      (result.model->baseline->hasMeasuredTimes() ? "Measured step " : "Estimated step ") +
+                          secondsText(evaluation.stepSeconds)};
+    if (!result.isPlanned()) return {peak, time};
+    const Account account(result);
+    const bool frees = account.after.bytes <= account.before.bytes;
+    return {peak,
+            time,
+            {frees ? "Freed" : "Added", literal(account.gap(account.before.bytes, account.after.bytes)),
+             (frees ? "of " : "to ") + literal(account.text(account.before.total)) + ' ' +
+                 literal(withoutPlanWords(result.step()))}};
+}
+
+int recommendationAmong(const std::vector<Note>& notes) {
+    const auto general = std::ranges::find_if(notes, [](const Note& note) { return placeOf(note).empty(); });
+    return general == notes.end() ? -1 : static_cast<int>(general - notes.begin());
+}
+
+QStringList recommendationOf(const State& state) {
+    const int note = recommendationAmong(state.notes);
+    return note < 0 ? QStringList() : linesOfNote(state.notes[note]);
 }
 
 std::vector<Remark> remarksOf(const Document& document) {
@@ -79,9 +89,9 @@ std::vector<Remark> remarksOf(const Document& document) {
                              (document.state().deviceDecides()
                                   ? "The leanest needs " + bytesText(search.onDevice().best.neededBytes)
                                   : "The lowest peak is " + bytesText(search.frontier().points.front().peakBytes)) +
-                             ':',
+                             '.',
                          &Theme::bad});
-        notes.push_back({largestParts(search.floor()), &Theme::text});
+        notes.push_back({"That holds " + largestParts(search.floor()), &Theme::text});
     }
     if (offersExpandable(document)) notes.push_back({literal(search.onDevice().whyExpandable), &Theme::text});
     if (!result.applicable)
@@ -92,13 +102,19 @@ std::vector<Remark> remarksOf(const Document& document) {
     if (!step.unmodelledOps.empty()) {
         QStringList names;
         for (const std::string& name : step.unmodelledOps) names << literal(name);
-        notes.push_back({"Not modelled, estimated conservatively: " + names.join(", "), &Theme::warning});
+        notes.push_back({"Not modelled, estimated conservatively: " + names.join(", ") + '.', &Theme::warning});
     }
     if (document.state().intended)
         notes.push_back({"Parts of the plan do not apply under this setup.", &Theme::warning});
     if (result.unverified())
         notes.push_back({"Unverified plan: the graph was not made by tidemark.capture.", &Theme::warning});
-    for (const std::string& assumption : step.assumptions) notes.push_back({literal(assumption)});
+    if (search.current() && result.applicable && !result.plan.empty()) {
+        const QString gap =
+            optimalityText(search.frontier(), result.evaluation.peakBytes, result.evaluation.stepSeconds);
+        if (!gap.isEmpty()) notes.push_back({"For this peak, the step's time is " + gap + '.'});
+    }
+    for (const std::string& assumption : step.assumptions)
+        if (assumption != result.baseline->whyCannotRun()) notes.push_back({literal(assumption)});
     notes.push_back({literal(whatIsLeftOut(step.setup))});
     return notes;
 }

@@ -14,7 +14,7 @@ struct Figure {
     QColor Theme::*badgeColor = &Theme::muted;
 };
 
-/// Peak, extra time and saved memory.
+/// The memory, the extra time and, if there is a plan, the memory that it frees.
 std::vector<Figure> figuresOf(const Document& document);
 
 struct Remark {
@@ -24,6 +24,11 @@ struct Remark {
 
 /// What a reader must know beside the figures, the most urgent first.
 std::vector<Remark> remarksOf(const Document& document);
+
+/// The author's recommendation is the first note that is pinned to nothing; -1 without one.
+int recommendationAmong(const std::vector<Note>& notes);
+/// Its lines.
+QStringList recommendationOf(const State& state);
 
 /// Whether expandable segments would give a better plan than the present one and the device's best.
 bool offersExpandable(const Document& document);

@@ -5,10 +5,13 @@
 #include <cmath>
 
 #include "ui/theme/drawing_tools.h"
+#include "ui/profile/slivers.h"
 
 namespace tidemark {
 
-BlockChart::BlockChart(Document& document) : Canvas(document) {}
+BlockChart::BlockChart(Document& document) : Canvas(document) {
+    connect(&document, &Document::selectionChanged, this, &BlockChart::followSelection);
+}
 
 void BlockChart::display(const Blocks& chart) {
     chart_ = &chart;
@@ -16,11 +19,10 @@ void BlockChart::display(const Blocks& chart) {
 }
 
 QRectF BlockChart::area() const {
-    const double left = chart_->up || !chart_->laneNames.empty() ? 80 : 12;
-    const double tallestLane = chart_->laneNames.empty() ? 28 : 48;
-    const double room = std::max(1, height() - 28 - 26);
-    return {left, 28, std::max(1.0, width() - left - 16),
-            chart_->up ? room : std::min(room, chart_->top * tallestLane)};
+    const double left = !chart_->groupNames.empty() ? 140 : chart_->up || !chart_->laneNames.empty() ? 80 : 12;
+    const double room = std::max(1, height() - 24 - 24);
+    return {left, 24, std::max(1.0, width() - left - 16),
+            chart_->up ? room : std::min(room, chart_->top * chart_->tallestLane)};
 }
 
 double BlockChart::pixelAcross(double value, const QRectF& area) const {
@@ -53,22 +55,30 @@ int BlockChart::itemAt(QPointF pixel) const {
     return nearest;
 }
 
+void BlockChart::drawLaneNames(QPainter& painter, const QRectF& area) const {
+    const Theme& t = theme();
+    const auto gutterAt = [&](int lane) { return QRectF(12, pixelUp(lane + 0.5, area) - 9, area.left() - 20, 16); };
+    for (int lane = 0; lane < chart_->laneNames.size() && area.height() / chart_->top >= 10; ++lane)
+        drawLabel(painter, gutterAt(lane), chart_->laneNames[lane], textFont(11), t.muted, Qt::AlignRight);
+    for (const auto& [lane, name] : chart_->groupNames) {
+        drawLabel(painter, gutterAt(lane), name, textFont(11, QFont::DemiBold), t.text);
+        if (lane > 0)
+            painter.fillRect(QRectF(12, std::round(pixelUp(lane, area)) - 1, area.right() - 12, 1), t.divider);
+    }
+}
+
 void BlockChart::drawAxes(QPainter& painter, const QRectF& area) const {
     const Theme& t = theme();
     const QFont font = textFont(11);
-    const auto drawSide = [&](double y, const QString& text) {
-        drawLabel(painter, {0, y - 8, area.left() - 8, 16}, text, font, t.muted, Qt::AlignRight);
-    };
     if (chart_->up) {
         for (const Tick& tick :
              ticksOf(*chart_->up, chart_->bottom, chart_->top, static_cast<int>(area.height() / 28))) {
             const double y = std::floor(pixelUp(tick.value, area));
             painter.fillRect(QRectF(area.left(), y, area.width(), 1), t.divider);
-            drawSide(y, tick.label);
+            drawLabel(painter, {0, y - 8, area.left() - 8, 16}, tick.label, font, t.muted, Qt::AlignRight);
         }
-    } else if (area.height() / chart_->top >= 12) {
-        for (int lane = 0; lane < chart_->laneNames.size(); ++lane)
-            drawSide(pixelUp(lane + 0.5, area), chart_->laneNames[lane]);
+    } else {
+        drawLaneNames(painter, area);
     }
     const double from = zoom_.from * chart_->width;
     for (const Tick& tick :
@@ -84,20 +94,34 @@ void BlockChart::drawAxes(QPainter& painter, const QRectF& area) const {
 
 void BlockChart::drawBlock(QPainter& painter, const Blocks::Block& block, const QRectF& box, const QColor& fill) const {
     painter.fillRect(box, fill);
-    if (!chart_->label || box.width() < 34 || box.height() < 13) return;
+    if (!chart_->label || box.width() < 13 || box.height() < 11) return;
     const QFont font = textFont(11);
-    const QString label = chart_->label(block.item);
-    if (box.width() < 110 && textWidth(label, font) > box.width() - 6) return;
-    drawLabel(painter, box.adjusted(4, 0, -2, 0), label, font, inkOn(fill), Qt::AlignLeft, Qt::ElideMiddle);
+    const bool narrow = box.width() < 34;
+    const QRectF room = narrow ? box : box.adjusted(4, 0, -1, 0);
+    const auto fits = [&](const QString& text) { return textWidth(text, font) <= room.width(); };
+    QString label = chart_->label(block.item);
+    // "layers.12" is still known by its number.
+    if (box.width() < 70 && !fits(label)) label = label.section('.', -1);
+    if (box.width() < 52 && !fits(label)) return;
+    QColor ink = inkOn(fill);
+    const double used = drawLabel(painter, room, label, font, ink, narrow ? Qt::AlignHCenter : Qt::AlignLeft) + 7;
+    const QString aside = chart_->aside && room.width() - used > 36 ? chart_->aside(block.item) : QString();
+    ink.setAlphaF(0.7F);
+    if (textWidth(aside, font) < room.width() - used)
+        drawLabel(painter, room.adjusted(used, 0, 0, 0), aside, font, ink);
 }
 
-/// Blocks smaller than a pixel add up, and the pixel is drawn once they cover enough of it.
+/// In lanes, narrow blocks are blended. Elsewhere those smaller than a pixel add up, and the pixel is drawn once they cover enough of it.
 void BlockChart::drawBlocks(QPainter& painter, const QRectF& area, bool selected) const {
     constexpr float enough = 0.3F;
     const bool anySelected =
         std::ranges::any_of(chart_->blocks, [&](const Blocks::Block& block) { return isSelected(block.part); });
+    if (selected && !anySelected) return;
     const double strength = !anySelected ? 1 : theme().dark ? 0.7 : 0.55;
-    std::vector<float> coverage(static_cast<std::size_t>(width() + 1) * (height() + 1), 0);
+    const bool blends = !chart_->up && !selected;
+    Slivers slivers(width());
+    std::vector<float> coverage(blends ? 0 : static_cast<std::size_t>(width() + 1) * (height() + 1), 0);
+    std::vector<std::tuple<const Blocks::Block*, QRectF, QColor>> boxes;
     for (const Blocks::Block& block : chart_->blocks) {
         if (isSelected(block.part) != selected) continue;
         const QRectF exact = rectOf(block, area);
@@ -105,7 +129,13 @@ void BlockChart::drawBlocks(QPainter& painter, const QRectF& area, bool selected
         const QPointF corner(std::round(exact.left()), std::round(exact.top()));
         QRectF box(corner, QSizeF(std::max(1.0, std::round(exact.right()) - corner.x()),
                                   std::max(1.0, std::round(exact.bottom()) - corner.y())));
-        if ((exact.width() < 1 || exact.height() < 1) && rect().contains(corner.toPoint())) {
+        const QColor fill = selected ? theme().accent : theme().tint(block.ink.color(), strength * block.strength);
+        const double gapBelow = exact.height() < 5 ? 0 : chart_->up ? 1 : 2;
+        if (blends && exact.width() < 4) {
+            slivers.add({exact.left(), box.top(), exact.width(), box.height() - gapBelow}, fill);
+            continue;
+        }
+        if (!blends && (exact.width() < 1 || exact.height() < 1) && rect().contains(corner.toPoint())) {
             float& covered = coverage[static_cast<std::size_t>(corner.y() * width() + corner.x())];
             covered += selected ? 1 : static_cast<float>(std::min(1.0, exact.width()) * std::min(1.0, exact.height()));
             if (covered < enough) continue;
@@ -119,28 +149,20 @@ void BlockChart::drawBlocks(QPainter& painter, const QRectF& area, bool selected
             painter.fillRect(QRectF(reach - 1, box.center().y() - 5, 1, 9), theme().accent);
         }
         // A hairline of the surface parts neighbours, where they are large enough to spare it.
-        box.adjust(0, 0, exact.width() >= 5 ? -1 : 0, exact.height() < 5 ? 0 : chart_->up ? -1 : -2);
-        drawBlock(painter, block, box, selected ? theme().accent : theme().tint(block.ink.color(), strength));
+        box.adjust(0, 0, exact.width() >= (blends ? 6.5 : 5) ? -1 : 0, -gapBelow);
+        boxes.emplace_back(&block, box, fill);
     }
+    slivers.paint(painter);
+    for (const auto& [block, box, fill] : boxes) drawBlock(painter, *block, box, fill);
 }
 
 void BlockChart::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
     const QRectF frame = area();
-    drawKey(painter, chart_->legend);
+    if (title_.isEmpty()) drawKey(painter, chart_->legend);
+    drawLabel(painter, {12, 2, frame.width(), 18}, title_, textFont(12, QFont::DemiBold), theme().text);
     drawAxes(painter, frame);
     for (const bool selected : {false, true}) drawBlocks(painter, frame, selected);
-}
-
-void BlockChart::wheelEvent(QWheelEvent* event) {
-    zoom_.wheel(*event, pivotAt(event->position()));
-    update();
-}
-
-void BlockChart::keyPressEvent(QKeyEvent* event) {
-    if (!zoom_.key(*event, underMouse() ? pivotAt(mapFromGlobal(QCursor::pos())) : 0.5))
-        return Canvas::keyPressEvent(event);
-    update();
 }
 
 }  // namespace tidemark

@@ -28,7 +28,11 @@ bool Canvas::event(QEvent* event) {
 }
 
 void Canvas::mousePressEvent(QMouseEvent* event) {
-    current_ = itemAt(event->position());
+    selectAt(event->position());
+}
+
+void Canvas::selectAt(QPointF pixel) {
+    current_ = itemAt(pixel);
     document_.select(current_ < 0 ? Part() : partOfItem(current_));
 }
 

@@ -6,10 +6,12 @@
 #include <stop_token>
 #include <variant>
 
+#include <map>
 #include "analysis/timing/bottlenecks.h"
 #include "src/document/state.h"
 #include "ui/charts/ticks.h"
 #include "ui/tables/sheet.h"
+#include "ui/charts/zoom.h"
 
 // A page of the profiler is a value, worked out on a background thread, that one of three widgets then shows.
 namespace tidemark {
@@ -24,16 +26,21 @@ struct Blocks {
         Ink ink;
         Part part;
         int item = 0;
-        double reach = 0;  ///< How far right it could move its end; drawn while it is selected.
+        double reach = 0;    ///< How far right it could move its end; drawn while it is selected.
+        float strength = 1;  ///< Of its colour.
     };
 
     Scale across = Scale::Time;
     std::optional<Scale> up;  ///< Without it, heights count lanes from the top.
     double width = 1, bottom = 0, top = 1;
     QStringList laneNames;
+    std::map<int, QString> groupNames;  ///< By the first lane of each group.
+    double tallestLane = 28;
     InkLegend legend;
+    Zoom closeUp;  ///< What a picture also shows enlarged, unless the window has zoomed in on something else.
     std::vector<Block> blocks;
     std::function<QString(int item)> label;  ///< May be empty.
+    std::function<QString(int item)> aside;  ///< Likewise. It follows the label where there is room.
     std::function<QStringList(int item)> explain;
 };
 
@@ -87,9 +94,13 @@ struct PageKind {
     QString activity;  ///< For one that may take long enough to be stopped.
 };
 
+const std::vector<PageKind>& pathPages();
 const std::vector<PageKind>& timePages();
 const std::vector<PageKind>& schedulePages();
 const std::vector<PageKind>& bufferPages();
+
+/// Where the time of the critical path goes, with the same operator of alike layers counted together.
+Sheet slowestOnPath(const Profile& profile);
 
 Part partOf(OpId op);
 Part partOf(const Graph& graph, const Bottleneck& row);

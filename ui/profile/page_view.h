@@ -4,13 +4,13 @@
 #include <array>
 #include <memory>
 
+class QLabel;
 class QLayout;
 class QStackedLayout;
 
 namespace tidemark {
 
 class BlockChart;
-class Caption;
 class Document;
 class RooflineChart;
 class SheetView;
@@ -24,14 +24,14 @@ public:
     /// `anew` is for another kind of page, or another model: it drops the zoom.
     void display(std::shared_ptr<const Page> page, bool anew);
     const std::shared_ptr<const Page>& page() const { return page_; }
+    const BlockChart& blockChart() const { return *blocks_; }
     /// While a newer page is being worked out.
     void setStale(bool stale);
 
 private:
     std::shared_ptr<const Page> page_;
     std::array<std::shared_ptr<const Page>, 3> held_;  ///< What each of the three widgets refers to.
-    QWidget* answer_;
-    Caption* note_;
+    QLabel *figure_, *summary_, *note_;
     QStackedLayout* bodies_;
     SheetView* sheet_;
     BlockChart* blocks_;

@@ -8,8 +8,10 @@
 #include <QPushButton>
 
 #include "src/io/files.h"
+#include "ui/profile/block_chart.h"
 #include "ui/profile/page.h"
 #include "ui/profile/page_view.h"
+#include "ui/tables/lists.h"
 #include "ui/theme/words.h"
 #include "ui/widgets/file_dialogs.h"
 #include "ui/widgets/parts.h"
@@ -19,6 +21,7 @@ namespace tidemark {
 namespace {
 
 const std::vector<PageKind>& pageKindsOf(View view) {
+    if (view == View::CriticalPath) return pathPages();
     return view == View::Time ? timePages() : view == View::Schedule ? schedulePages() : bufferPages();
 }
 
@@ -31,11 +34,12 @@ const PageKind& chosenKind(View view, const PageChoice& choice) {
     refuse("the {} view has no page '{}'; it has {}", nameOf(view), choice.name, fmt::join(names, ", "));
 }
 
-std::shared_ptr<const Page> buildPage(const PageKind& kind, std::shared_ptr<const Result> result, int workers,
+std::shared_ptr<const Page> buildPage(const PageKind& kind, const std::shared_ptr<const Result>& result, int workers,
                                       std::stop_token stop) {
     if (!(result->evaluation.stepSeconds > 0)) return std::make_shared<const Page>(Page{{}, "The step takes no time."});
-    return std::make_shared<const Page>(
-        kind.build({std::make_shared<const Profile>(std::move(result)), workers, std::move(stop)}));
+    Page page = kind.build({std::make_shared<const Profile>(result), workers, std::move(stop)});
+    if (auto* sheet = std::get_if<Sheet>(&page.body)) shortenPaths(*sheet, *result->model);
+    return std::make_shared<const Page>(std::move(page));
 }
 
 QString titleOfKind(const PageKind& kind) {
@@ -52,7 +56,7 @@ ProfileTab::ProfileTab(Document& document, View view)
       view_(new PageView(document, rowOf({attachment_, workers_}))),
       lane_(document.jobs()) {
     const QString name = literal(nameOf(view));
-    setObjectName(name + "Tab");
+    setObjectName(allViews[static_cast<int>(view)].widget);
     workers_->setObjectName(name + "Workers");
     workers_->setAccessibleName("Workers");
     attachment_->setObjectName(name + "Attachment");
@@ -60,6 +64,7 @@ ProfileTab::ProfileTab(Document& document, View view)
     for (const int count : {1, 2, 3, 4, 6, 8, 16, 32, 64}) workers_->addItem(countText(count, "worker"), count);
     workers_->setCurrentIndex(workers_->findData(PageChoice().workers));
     columnIn(this)->addWidget(view_);
+    setFocusProxy(view_);
     patience_.setSingleShot(true);
     patience_.setInterval(150);
 
@@ -80,7 +85,8 @@ ProfileTab::ProfileTab(Document& document, View view)
 }
 
 PageChoice ProfileTab::choice() const {
-    return {std::string(kinds_[page_].name), workers_->currentData().toInt()};
+    const Zoom& zoom = view_->blockChart().zoom();
+    return {std::string(kinds_[page_].name), workers_->currentData().toInt(), zoom.from, zoom.span};
 }
 
 void ProfileTab::showPage(std::string_view name) {
@@ -116,6 +122,7 @@ void ProfileTab::refresh() {
 void ProfileTab::present(Key key, const std::shared_ptr<const Page>& page) {
     patience_.stop();
     view_->display(page, std::exchange(shownKind_, key.first) != key.first);
+    setAccessibleDescription(page ? view_->accessibleDescription() : QString());
     attachment_->setVisible(page && page->attachment);
     attachment_->setEnabled(true);
     if (page && page->attachment) attachment_->setText(page->attachment->title + "…");
@@ -143,12 +150,24 @@ QWidget* pictureOfPage(Document& document, View view, const PageChoice& choice) 
         height = 22 * std::max<int>(sheet->lines.size() + 1, 2) + 4;
     }
     if (const auto* chart = std::get_if<Blocks>(&page->body); chart && !chart->up)
-        height = std::min(height, 56 + static_cast<int>(chart->top) * (chart->laneNames.empty() ? 28 : 48));
+        height = std::min(height, 56 + static_cast<int>(chart->top * chart->tallestLane));
     auto* picture = new PageView(document);
     picture->display(page, true);
     picture->findChild<QAbstractScrollArea*>()->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     picture->setFixedHeight(height + (page->note.isEmpty() ? 30 : 51));
-    return picture;
+
+    const auto* chart = std::get_if<Blocks>(&page->body);
+    const Zoom zoom = choice.zoomSpan < 1 ? Zoom{choice.zoomFrom, choice.zoomSpan} : chart ? chart->closeUp : Zoom();
+    if (!chart || zoom.span >= 1) return picture;
+    auto* closeUp = new BlockChart(document);
+    closeUp->display(*chart);
+    closeUp->setZoom(zoom);
+    closeUp->setTitle("A closer look");
+    closeUp->setFixedHeight(height);
+    auto* both = new QWidget;
+    columnIn(both)->addWidget(picture);
+    both->layout()->addWidget(closeUp);
+    return both;
 }
 
 std::string_view firstPageOf(View view) {

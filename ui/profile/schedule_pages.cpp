@@ -18,8 +18,10 @@ Page ganttPage(const PageRequest& request, Scheduler scheduler) {
     const auto profile = request.profile;
     const auto schedule =
         std::make_shared<const WorkerSchedule>(scheduleWorkers(profile->tasks, request.workers, scheduler));
-    Blocks chart{
-        .width = schedule->makespan, .top = 1.0 * request.workers, .legend = boundLegend(profile->bottlenecks.total)};
+    Blocks chart{.width = schedule->makespan,
+                 .top = 1.0 * request.workers,
+                 .tallestLane = 48,
+                 .legend = boundLegend(profile->bottlenecks.total)};
     for (const WorkerLane& lane : schedule->lanes)
         chart.laneNames << percentText(lane.busySeconds / schedule->makespan) + " busy";
     for (int task = 0; task < profile->tasks.size(); ++task) {

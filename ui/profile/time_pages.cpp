@@ -3,6 +3,7 @@
 
 #include "analysis/timing/fusion.h"
 #include "analysis/timing/utilisation.h"
+#include "ui/profile/flame_graph.h"
 #include "ui/profile/page.h"
 #include "ui/theme/words.h"
 
@@ -36,57 +37,6 @@ Page rankingPage(const Profile& profile, Grouping grouping, const QString& headi
     }
     return timePageWith(profile, std::move(sheet), {});
 }
-
-/// Each module above what it calls, in execution order, as wide as its forward and backward time together.
-class FlameGraph {
-public:
-    explicit FlameGraph(const Profile& profile) : graph_(profile.graph()), loads_(profile.bottlenecks) {
-        double x = addContents(Graph::root, 0, 0);
-        x = add({"(loss)", loads_.loss}, x, 0);
-        x = add({"(communication)", loads_.communication}, x, 0);
-        add({"(update)", loads_.update}, x, 0);
-        chart.width = loads_.total.seconds;
-        chart.legend = boundLegend(loads_.total);
-        chart.label = [labels = std::move(labels_)](int item) { return literal(labels[item]); };
-        chart.explain = [rows = std::move(rows_)](int item) { return explainLoad(rows[item].name, rows[item].load); };
-    }
-
-    Blocks chart;
-
-private:
-    double add(const Bottleneck& row, double x, double depth, const std::string& label = {}) {
-        if (row.load.seconds <= 0) return x;
-        chart.blocks.push_back({x, x + row.load.seconds, depth, depth + 1, row.load.bound(), partOf(graph_, row),
-                                static_cast<int>(rows_.size())});
-        chart.top = std::max(chart.top, depth + 1);
-        rows_.push_back(row);
-        labels_.push_back(label.empty() ? row.name : label);
-        return x + row.load.seconds;
-    }
-
-    double addContents(CallId id, double x, int depth) {
-        const ModuleCall& call = graph_.calls[id];
-        OpId op{call.ops.begin};
-        const auto addOpsUntil = [&](int end) {
-            for (; op.value < end; ++op.value)
-                x = add({labelOf(graph_, op), loads_.ops[op], op}, x, depth, graph_.ops[op].type);
-        };
-        for (const CallId child : call.children) {
-            const ModuleCall& inner = graph_.calls[child];
-            addOpsUntil(inner.ops.begin);
-            addContents(child, x, depth + 1);
-            x = add({inner.path, loads_.calls[child], {}, child}, x, depth, shortPath(inner.path));
-            op.value = std::max(op.value, inner.ops.end);
-        }
-        addOpsUntil(call.ops.end);
-        return x;
-    }
-
-    const Graph& graph_;
-    const Bottlenecks& loads_;
-    std::vector<Bottleneck> rows_;
-    std::vector<std::string> labels_;
-};
 
 Page rooflinePage(const Profile& profile) {
     const Device& device = profile.step().setup.device;
@@ -129,6 +79,7 @@ Page slackPage(const PageRequest& request) {
     Blocks chart{.width = slack.span,
                  .top = std::min(count, mostLanes) + 1.0,
                  .laneNames = {"Path", count > 0 ? "Beside it" : ""},
+                 .tallestLane = 48,
                  .legend = {{"Critical path", Ink::Critical}, {"Has slack", Ink::Quiet}}};
     for (int task = 0; task < profile.tasks.size(); ++task) {
         const double lane = std::min(lanes[task], mostLanes);
@@ -145,7 +96,7 @@ Page slackPage(const PageRequest& request) {
 
 Page suggestionsPage(const Profile& profile) {
     using enum Sheet::Unit;
-    Sheet sheet{{{"Change"}, {"Places", Count}, {"Saves", Seconds, true}, {"Traffic", Bytes}, {"Held", Bytes}},
+    Sheet sheet{{{"Change"}, {"Places", Count}, {"Gains", Seconds, true}, {"Traffic", Bytes}, {"Held", Bytes}},
                 {},
                 "Nothing here can be fused."};
     double seconds = 0;
@@ -156,7 +107,7 @@ Page suggestionsPage(const Profile& profile) {
         seconds += fusion.seconds;
     }
     return {secondsText(seconds),
-            "could be saved by fusing: " + percentText(seconds / profile.bottlenecks.total.seconds) + " of the time",
+            "could be gained by fusing: " + percentText(seconds / profile.bottlenecks.total.seconds) + " of the time",
             {},
             std::move(sheet)};
 }
@@ -195,7 +146,7 @@ Page utilisationPage(const Profile& profile) {
 const std::vector<PageKind>& timePages() {
     using Request = const PageRequest&;
     static const std::vector<PageKind> pages{
-        {"flame-graph", [](Request r) { return timePageWith(*r.profile, FlameGraph(*r.profile).chart, {}); }},
+        {"flame-graph", [](Request r) { return timePageWith(*r.profile, flameGraphOf(*r.profile), {}); }},
         {"operator-types", [](Request r) { return rankingPage(*r.profile, Grouping::Type, "Type"); }},
         {"modules", [](Request r) { return rankingPage(*r.profile, Grouping::Module, "Module"); }},
         {"operators", [](Request r) { return rankingPage(*r.profile, Grouping::Operator, "Operator"); }},

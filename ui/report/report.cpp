@@ -3,6 +3,7 @@
 #include <QCoreApplication>
 #include <QDate>
 
+#include "analysis/simulation/story.h"
 #include "src/document/notebook.h"
 #include "src/document/notes.h"
 #include "src/io/plan_file.h"
@@ -11,7 +12,9 @@
 #include "ui/charts/note_pins.h"
 #include "ui/charts/timeline_chart.h"
 #include "ui/compare/overlay_chart.h"
+#include "ui/headline/account_chart.h"
 #include "ui/profile/page.h"
+#include "ui/profile/profile_tab.h"
 #include "ui/tables/lists.h"
 #include "ui/theme/words.h"
 #include "ui/track/marker_track.h"
@@ -31,9 +34,11 @@ public:
 
     Report write() {
         const QString version = QCoreApplication::applicationVersion();
-        report_ = {modelTitle(document_) + ": memory plan", setupLine(document_),
+        const int named = activePlan(document_.state());
+        const QString plan = named < 0 ? "" : "Plan “" + literal(document_.state().plans[named].name) + "” · ";
+        report_ = {modelTitle(document_) + ": memory plan", plan + setupLine(document_),
                    ("Tidemark " + version).trimmed() + " · " + QDate::currentDate().toString(Qt::ISODate)};
-        addVerdict();
+        addStory();
         addPlan();
         addComparison();
         addMemory();
@@ -70,37 +75,31 @@ private:
         return picture;
     }
 
-    QString verdictSentence() const {
-        const State& state = document_.state();
-        const int named = activePlan(state);
-        const bool plain = result_.plan.empty() && result_.applicable;
-        const QString under = named >= 0 ? "Under the plan “" + literal(state.plans[named].name) + "”, the step "
-                              : plain    ? "Without checkpoints, the step "
-                                         : "Under this plan, the step ";
-        const QString device = literal(step_.setup.device.label);
-        const QString bytes = bytesText(state.limit());
-        const QString limit = result_.budgetBytes() ? "the budget of " + bytes : "the " + bytes + " of " + device;
-        QString verdict = "fits in " + limit;
-        if (result_.verdict() == Verdict::OverLimit)
-            verdict = "does not fit: it is " + bytesText(-result_.spareBytes()) + " over " + limit;
-        if (result_.verdict() == Verdict::OverDevice)
-            verdict = "is within " + limit + ", but does not fit on " + device;
-        return under + verdict +
-               (plain ? "." : ". Recomputing adds " + percentText(evaluation_.extraTime()) + " to its time.");
-    }
-
-    void addVerdict() {
-        say(verdictSentence(), Paragraph::Lead);
+    /// All that a reader of the first page alone must know.
+    void addStory() {
+        const Story story = storyOf(result_);
+        say(literal(story.problem + ' ' + story.cause).trimmed(), Paragraph::Lead);
+        if (!story.plan.empty()) say(literal(story.plan + ' ' + story.cost), Paragraph::Lead);
+        if (const QStringList lines = recommendationOf(document_.state()); !lines.empty()) {
+            add(Report::Heading{"Recommendation", true});
+            add(Paragraph{lines});
+        }
         add(figuresOf(document_));
         for (const Remark& remark : remarksOf(document_))
             if (remark.color != &Theme::muted) say(remark.text, Paragraph::Plain, remark.color);
+        Picture account;
+        account.add(new AccountChart(document_), reportChartWidth);
+        addChart(std::move(account), "What the memory holds when it is fullest.");
         if (!evaluation_.live.empty()) {
-            Picture timeline = chartOf(new TimelineChart(document_, TimelineChart::Use::Report), 330);
-            timeline.add(new MarkerTrack(document_), reportChartWidth);
+            Picture timeline = chartOf(new TimelineChart(document_, TimelineChart::Use::Report), 310);
+            timeline.add(new MarkerTrack(document_, MarkerTrack::Use::Picture), reportChartWidth);
             addChart(std::move(timeline),
-                     "Memory over one step. The track shows the stages that are kept (blue) or recomputed (orange).");
+                     "Memory over one step. The track below it shows the model's parts as kept (blue) or recomputed "
+                     "(orange).");
         }
-        addTable("Changes that lower the peak, each one simulated", material_.advice, 8);
+        if (material_.advice.parts.empty()) return;
+        section("What could change");
+        addChart(material_.advice, "Changes that lower the peak, best first.");
     }
 
     void addPlan() {
@@ -110,7 +109,7 @@ private:
         } else if (result_.plan.empty() && step_.setup.lossChunks == 0) {
             say("Nothing is recomputed, so the model runs as it is.");
         } else {
-            say(sentenceCase(literal(result_.planInWords)) + '.');
+            say(literal(storyOf(result_).plan));
             addTable("What is recomputed", recomputedSheet(result_), 12);
             const QString file = exportName(document_, "plan") + ".json";
             add(Report::Heading{"How to apply it", true});
@@ -152,26 +151,38 @@ private:
                  "The least extra time found for each peak, under this report's setup.");
     }
 
+    TextTable accountTable() const {
+        const Account account(result_);
+        TextTable table{{{{"When fullest"}}, {{sentenceCase(literal(withoutPlanWords(step_)))}, true}}};
+        if (result_.isPlanned())
+            table.columns.insert(table.columns.end(), {{{"With the plan"}, true}, {{"Change"}, true}});
+        const auto addRow = [&](const TextTable::Cell& label, Account::Units before, Account::Units after) {
+            const QString change = (after < before ? "−" : "+") + literal(account.text(std::abs(after - before)));
+            auto& row = table.rows.emplace_back(1, label);
+            for (const QString& text :
+                 {literal(account.text(before)), literal(account.text(after)), before == after ? QString() : change})
+                row.push_back({.text = text, .strong = label.strong});
+            row.resize(table.columns.size());
+        };
+        for (int part = 0; part <= Account::overhead; ++part)
+            if (account.before.parts[part] > 0 || account.after.parts[part] > 0)
+                addRow({.text = literal(Account::labelOfPart(part)), .swatch = colourOfPart(part)},
+                       account.before.parts[part], account.after.parts[part]);
+        addRow({.text = "In all", .strong = true}, account.before.total, account.after.total);
+        return table;
+    }
+
     void addMemory() {
-        using enum Sheet::Unit;
         if (evaluation_.live.empty()) return;
         section("Where the memory goes");
-        say("The peak of " + bytesText(evaluation_.peakBytes) + " comes during " +
-            describeRun(result_, evaluation_.peakRun) + '.');
-        Sheet parts{{{"At the peak"}, {"Size", Bytes, true}, {"Share", Share}}};
-        for (int band = 0; band < categoryCount; ++band) {
-            const auto category = static_cast<Category>(band);
-            if (const double bytes = evaluation_.live[evaluation_.peakRun][band]; bytes > 0)
-                parts.lines.push_back(
-                    {{std::string(labelOf(category)), bytes, bytes / evaluation_.peakBytes}, {}, category});
-        }
-        TextTable table = textTableOf(parts, categoryCount);
-        for (auto& row : table.rows) row[0].swatch = row[1].barColor;
-        add(std::move(table));
-        Sheet tensors = groupedAliveSheet(result_, evaluation_.peakRun);
+        const int fullest = result_.budgetBytes() ? evaluation_.peakRun : result_.deviceUse().fullestRun;
+        say((result_.isPlanned() ? "With the plan, memory is fullest during " : "Memory is fullest during ") +
+            describeRun(result_, fullest) + '.');
+        add(accountTable());
+        Sheet tensors = groupedAliveSheet(result_, fullest);
         // The colour of each bar gives the category, and the page has no room for more.
         for (const int column : {2, 3}) tensors.columns[column].exportOnly = true;
-        addTable("Largest tensors at the peak", tensors, 12);
+        addTable("Largest tensors at that instant", tensors, 12);
         if (material_.graph.parts.empty())
             say("The graph could not be laid out, so it is not shown.", Paragraph::Plain, &Theme::muted);
         else
@@ -187,18 +198,24 @@ private:
         say("The step takes " + secondsText(evaluation_.stepSeconds) +
             (result_.model->baseline->hasMeasuredTimes() ? ", from measured kernels: " : " by estimate: ") +
             bounds.join(", ") + '.');
+        Picture path;
+        path.add(pictureOfPage(document_, View::CriticalPath, {}), reportChartWidth);
+        addChart(std::move(path), "The critical path. Only kernels in the row marked critical lengthen it.");
         const PageKind& types = *std::ranges::find(timePages(), "operator-types", &PageKind::name);
         Sheet sheet = std::get<Sheet>(types.build({profile}).body);
         sheet.columns.back().exportOnly = true;
         addTable("Slowest operator types", sheet, 8);
-        addTable("Slowest operators on the critical path of " + secondsText(result_.criticalPath().seconds),
-                 material_.criticalPath, 8);
+        Sheet slowest = slowestOnPath(*profile);
+        shortenPaths(slowest, *result_.model);
+        addTable("Slowest operators on the critical path of " + secondsText(profile->slack.span), slowest, 8);
     }
 
     void addNotes() {
         const std::vector<Note>& notes = document_.state().notes;
-        if (!notes.empty()) section("Notes");
-        for (std::size_t i = 0; i < notes.size(); ++i) {
+        const int recommendation = recommendationAmong(notes);
+        if (std::ssize(notes) > (recommendation < 0 ? 0 : 1)) section("Notes");
+        for (int i = 0; i < std::ssize(notes); ++i) {
+            if (i == recommendation) continue;
             const QString place = literal(placeOf(notes[i]));
             add(Report::Heading{QString::number(i + 1) + ". " + (place.isEmpty() ? "General" : place), true});
             add(Paragraph{linesOfNote(notes[i])});

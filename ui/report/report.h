@@ -41,9 +41,8 @@ struct Report {
 
 /// What the report needs background work for.
 struct ReportMaterial {
-    Picture graph;  ///< Empty if the layout failed.
-    Sheet criticalPath;
-    Sheet advice;  ///< Only for a plan that does not fit.
+    Picture graph;   ///< Empty if the layout failed.
+    Picture advice;  ///< Only for a plan that does not fit.
 };
 
 inline constexpr int reportChartWidth = 800;

@@ -32,8 +32,8 @@ void saveReport(Document& document, QWidget* window, const std::filesystem::path
     checkReportName(file);
     finishWork(document, window);
     GraphScene scene(document);
-    ReportMaterial material{graphForReport(document, window, scene), sheetOf(View::CriticalPath, document, window)};
-    if (!document.result().fits()) material.advice = sheetOf(View::Advice, document, window);
+    ReportMaterial material{graphForReport(document, window, scene)};
+    if (!document.result().fits()) material.advice.add(pictureOfAdvice(document, window), reportChartWidth);
     // The charts would highlight what the author happened to click last.
     const auto reselect = qScopeGuard([&document, part = document.selection(), instant = document.instant()] {
         document.select(part);

@@ -16,7 +16,7 @@ h3 { margin: 22px 0 4px; font-size: 14px; font-weight: 600 }
 h2, h3, h2 + p, h3 + p { break-after: avoid }
 p + pre { break-inside: avoid }
 p { margin: 6px 0; white-space: pre-wrap }
-.lead { margin: 22px 0 16px; font-size: 17px }
+.lead { margin: 16px 0 12px; font-size: 17px }
 .item { display: list-item; margin-left: 18px }
 .figures { display: flex; flex-wrap: wrap; gap: 12px 24px; margin: 16px 0; padding: 14px 18px; border-radius: 8px;
   background: var(--chrome); break-inside: avoid }

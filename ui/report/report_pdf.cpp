@@ -58,7 +58,7 @@ public:
         // A section's first words stay with what they introduce.
         const bool introduces =
             paragraph.lines.size() == 1 && (paragraph.lines[0].endsWith(':') || slices.size() == sectionStart_);
-        addText(paragraph.lines, textFont(lead ? 15 : 12), theme().*paragraph.color, lead ? 18 : 4, introduces,
+        addText(paragraph.lines, textFont(lead ? 14 : 12), theme().*paragraph.color, lead ? 12 : 4, introduces,
                 paragraph.kind == Report::Paragraph::Item);
     }
 

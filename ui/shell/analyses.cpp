@@ -4,7 +4,7 @@
 #include "ui/advice/size_panel.h"
 #include "ui/charts/timeline_chart.h"
 #include "ui/compare/compare_panel.h"
-#include "ui/graph/critical_path_view.h"
+#include "ui/headline/summary_panel.h"
 #include "ui/panels/module_tree.h"
 #include "ui/profile/profile_tab.h"
 
@@ -29,9 +29,10 @@ std::span<const Question> allQuestions() {
         {"Loops", View::Schedule, "loops", kernels},
     };
     static const std::vector<Analysis> time{
-        {"Critical path", View::CriticalPath},
+        {"Critical path", View::CriticalPath, "critical-path"},
         {"Flame graph", View::Time, "flame-graph"},
         {"Roofline", View::Time, "roofline"},
+        {"Slowest on the path", View::CriticalPath, "slowest-on-the-path", rankings},
         {"Time by operator type", View::Time, "operator-types", rankings},
         {"Time by module", View::Time, "modules", rankings},
         {"Time by operator", View::Time, "operators", rankings},
@@ -45,6 +46,7 @@ std::span<const Question> allQuestions() {
         {"Pipeline", View::Schedule, "pipeline", workers},
     };
     static const std::vector<Analysis> plan{
+        {"Summary", View::Slide},
         {"Compare", View::Compare},
     };
     static const std::vector<Question> questions{{"Where is the memory?", View::Alive, memory},
@@ -64,8 +66,8 @@ QWidget* makeAnalysisView(View view, Document& document) {
             return new AdvicePanel(document);
         case View::LargestSize:
             return new SizePanel(document);
-        case View::CriticalPath:
-            return new CriticalPathView(document);
+        case View::Slide:
+            return summaryPanel(document);
         case View::Compare:
             return new ComparePanel(document);
         default:

@@ -11,6 +11,7 @@
 #include <QPushButton>
 #include <QTabWidget>
 
+#include "analysis/simulation/story.h"
 #include "src/document/document.h"
 #include "src/document/paths.h"
 #include "src/io/snippet.h"
@@ -25,14 +26,6 @@ QDialog* openDialog(QWidget* parent, const QString& title) {
     dialog->setWindowTitle(title);
     dialog->setAttribute(Qt::WA_DeleteOnClose);
     return dialog;
-}
-
-QLabel* paragraph(const QString& text) {
-    auto* label = new QLabel;
-    label->setTextFormat(Qt::PlainText);
-    label->setText(text);
-    label->setWordWrap(true);
-    return label;
 }
 
 }  // namespace
@@ -64,8 +57,7 @@ void showSnippets(QWidget* parent, const Document& document, const std::filesyst
     column->setContentsMargins(16, 14, 16, 14);
     column->setSpacing(8);
     column->addWidget(new Caption("Paste this after you build the model", &Theme::text, textFont(15, QFont::DemiBold)));
-    column->addWidget(
-        paragraph("Saved to " + literal(planFile.string()) + "\n" + literal(document.result().planInWords)));
+    column->addWidget(paragraphOf("Written to " + literal(planFile.string()) + "\n" + literal(storyOf(planned).plan)));
     if (const std::string why = planned.whyNotFit(); !why.empty()) {
         auto* warning = new Caption(literal(why), &Theme::bad, textFont(12, QFont::DemiBold));
         warning->setObjectName("doesNotFit");
@@ -90,11 +82,13 @@ void showKeys(QWidget* parent) {
     form->setHorizontalSpacing(24);
     form->setVerticalSpacing(0);
     for (const auto& [what, how] : std::initializer_list<std::pair<const char*, const char*>>{
-             {"Move a marker", "Drag it, or ← →. Esc cancels a drag"},
+             {"Move a marker", "Drag it on the track, the graph or the timeline, or ← →. Esc cancels"},
              {"Choose the next marker", "Ctrl+← →"},
              {"Add a marker", "Double-click the track, or M"},
              {"Remove a marker", "Double-click it, or Delete"},
              {"Recompute or keep a stretch", "Click the word below it, or Space"},
+             {"Recompute or keep one thing", "Right-click a module or a tensor"},
+             {"Select a stretch", "Shift+click on the track"},
              {"Pin a stretch", "P, or its context menu"},
              {"Adopt a plan", "Click the frontier, or ← → there"},
              {"Change the budget", "Drag the dashed line"},

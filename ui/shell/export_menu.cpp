@@ -23,8 +23,8 @@ public:
 
     /// If that view is hidden now, the analysis on show, or else the graph.
     View view() const {
-        for (const View view : {last_, View::Compare, View::CriticalPath, View::Advice, View::LargestSize, View::Time,
-                                View::Schedule, View::Buffers, View::Graph})
+        for (const View view : {last_, View::Slide, View::Compare, View::CriticalPath, View::Advice, View::LargestSize,
+                                View::Time, View::Schedule, View::Buffers, View::Graph})
             if (shown(view)) return view;
         return View::Window;
     }
@@ -73,7 +73,23 @@ void askReport(QWidget& window, Document& document) {
     const auto file = askFileToSave(&window, "Export a report", exportName(document, "report"),
                                     "Web page (*.html);;PDF document (*.pdf)");
     if (!file.empty() && attemptExport(document, [&] { saveReport(document, &window, file); }))
-        confirmExport(window, "Saved the report");
+        confirmExport(window, "Exported the report");
+}
+
+void askSlide(QWidget& window, Document& document) {
+    const auto file = askFileToSave(&window, "Export a slide", exportName(document, "slide"),
+                                    "PDF document (*.pdf);;PNG picture (*.png);;SVG picture (*.svg)");
+    const auto save = [&] {
+        const Picture slide = pictureOf(View::Slide, document, &window);
+        const BorrowedTheme paper(false);
+        savePicture(slide, file);
+    };
+    if (!file.empty() && attemptExport(document, save)) confirmExport(window, "Exported the slide");
+}
+
+QAction* withObjectName(QAction* action, const char* name) {
+    action->setObjectName(name);
+    return action;
 }
 
 }  // namespace
@@ -87,12 +103,15 @@ void addExportActions(QMenu& menu, QWidget& window, Document& document) {
         if (attemptExport(document, [&] { copyPicture(pictureInWindow(view, document, window), *style); }))
             confirmExport(window, "Copied a picture of the view: " + QString(nameOf(view).data()).replace('-', ' '));
     };
-    for (QAction* action : {menu.addAction("&Export picture…", Qt::CTRL | Qt::Key_E, &window,
-                                           [ask, attention] { ask(attention->view()); }),
-                            menu.addAction("Export picture of the &window…", &window, [ask] { ask(View::Window); }),
-                            menu.addAction("&Copy picture", Qt::CTRL | Qt::SHIFT | Qt::Key_C, &window, copy),
-                            menu.addAction("Export re&port…", Qt::CTRL | Qt::SHIFT | Qt::Key_E, &window,
-                                           [&] { askReport(window, document); })}) {
+    for (QAction* action :
+         {menu.addAction("&Export picture…", Qt::CTRL | Qt::Key_E, &window,
+                         [ask, attention] { ask(attention->view()); }),
+          menu.addAction("Export picture of the &window…", &window, [ask] { ask(View::Window); }),
+          menu.addAction("&Copy picture", Qt::CTRL | Qt::SHIFT | Qt::Key_C, &window, copy),
+          withObjectName(menu.addAction("Export sli&de…", &window, [&] { askSlide(window, document); }), "exportSlide"),
+          withObjectName(menu.addAction("Export re&port…", Qt::CTRL | Qt::SHIFT | Qt::Key_E, &window,
+                                        [&] { askReport(window, document); }),
+                         "exportReport")}) {
         action->setEnabled(document.isOpen());
         QObject::connect(&document, &Document::opened, action, [action] { action->setEnabled(true); });
     }

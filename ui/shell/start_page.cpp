@@ -74,11 +74,17 @@ QWidget* recentColumn(FileActions& files, const Habits& habits) {
         if (info.exists() && cards.size() < startCardsShown)
             cards.push_back(new FileCard(files, file, literal(name), literal(folder.toStdString())));
     }
-    if (!cards.empty()) return startColumn("Recent", cards);
+    QWidget* column = startColumn("Recent", cards);
+    if (cards.empty()) column->hide();
+    return column;
+}
+
+QWidget* helpColumn() {
     auto* help = new QLabel(
         "<p>Capture its graph in PyTorch. No weights are written, and the meta device works too.</p>"
         "<pre>import tidemark\ntidemark.capture(model, args,\n                 \"model.pt2\")</pre>"
-        "<p>A Hugging Face config.json, and ONNX, JSON and DOT graphs, open as they are.</p>");
+        "<p>A Hugging Face config.json, and ONNX, JSON and DOT graphs, open as they are.</p>"
+        "<p>Already out of memory? A CUDA memory snapshot of the run opens too.</p>");
     help->setWordWrap(true);
     help->setTextInteractionFlags(Qt::TextSelectableByMouse);
     help->setContentsMargins(12, 6, 24, 0);
@@ -87,7 +93,7 @@ QWidget* recentColumn(FileActions& files, const Habits& habits) {
 
 /// A config takes seconds to open, and the corner of an empty window is easily missed.
 QBoxLayout* hintOrProgress(Jobs& jobs) {
-    auto* hint = new Caption("or drop a model, a config.json or a project here");
+    auto* hint = new Caption("or drop a model, a config.json, a snapshot or a project here");
     auto* progress = new Caption("Opening", &Theme::accent, textFont(hint->font().pixelSize(), QFont::DemiBold));
     progress->setObjectName("progress");
     progress->hide();
@@ -131,9 +137,10 @@ QWidget* startPage(FileActions& files, Habits& habits, Jobs& jobs) {
     column->addLayout(hintOrProgress(jobs));
     column->addSpacing(32);
     const auto half = samples.begin() + (std::ssize(samples) + 1) / 2;
-    QBoxLayout* lists = rowOf({nullptr, recentColumn(files, habits), startColumn("Samples", {samples.begin(), half}),
-                               startColumn(" ", {half, samples.end()}), nullptr},
-                              {}, 12);
+    QBoxLayout* lists =
+        rowOf({nullptr, recentColumn(files, habits), helpColumn(), startColumn("Samples", {samples.begin(), half}),
+               startColumn(" ", {half, samples.end()}), nullptr},
+              {}, 12);
     column->addLayout(lists);
     column->addStretch(5);
     QObject::connect(&habits, &Habits::recentFilesChanged, page, [lists, &files, &habits] {

@@ -11,13 +11,11 @@ namespace tidemark {
 namespace {
 
 Bytes partAtPeak(const Contender& contender, int category) {
-    const Evaluation& evaluation = contender.evaluation();
-    return evaluation.live.empty() ? 0 : evaluation.live[evaluation.peakRun][category];
+    return HighWater(contender.evaluation()).tensors[category];
 }
 
 QString phaseOfPeak(const Contender& contender) {
-    const Evaluation& evaluation = contender.evaluation();
-    return QString::fromUtf8(labelOf(evaluation.phaseAt(evaluation.peakRun).phase));
+    return literal(labelOf(HighWater(contender.evaluation()).phase));
 }
 
 /// A measured time is no match for an estimated one, so then the estimates are compared.
@@ -89,6 +87,10 @@ private:
 
 }  // namespace
 
+QString labelOf(Verdict verdict) {
+    return std::array{"Fits", "Does not fit", "Over the device", "Cannot run"}[static_cast<int>(verdict)];
+}
+
 QString Contender::letter() const {
     return index < 0 ? "•" : index < 26 ? QString(QChar('A' + index)) : QString::number(index + 1);
 }
@@ -105,7 +107,7 @@ QString Contender::shortName() const {
 }
 
 QString Contender::verdict() const {
-    return fits() ? "Fits" : result->verdict() == Verdict::OverLimit ? "Does not fit" : "Over the device";
+    return labelOf(result->verdict());
 }
 
 std::vector<Contender> contendersOf(const Document& document) {
@@ -168,6 +170,7 @@ TextTable differencesOf(const std::vector<Contender>& contenders) {
     rows.add({"Verdict"}, [](Each each) {
         const Bytes spare = each.result->spareBytes();
         if (each.fits()) return Cell{each.verdict(), bytesText(spare) + " spare", &Theme::good, true};
+        if (each.result->verdict() == Verdict::CannotRun) return Cell{each.verdict(), {}, &Theme::bad, true};
         const bool overLimit = each.result->verdict() == Verdict::OverLimit;
         return Cell{each.verdict(), "by " + bytesText(-spare), overLimit ? &Theme::bad : &Theme::warning, true};
     });
@@ -195,7 +198,7 @@ TextTable differencesOf(const std::vector<Contender>& contenders) {
         return Cell{(extra > 0 ? "+" : "") + percentText(extra),
                     extra > 0 ? secondsText(each.evaluation().recomputedSeconds) : ""};
     });
-    rows.add({"Recomputes"}, [](Each each) { return Cell{sentenceCase(literal(each.result->planInWords))}; });
+    rows.add({"What it does"}, [](Each each) { return Cell{sentenceCase(literal(each.result->planInWords))}; });
     addOrShare({"Budget"},
                [](Each each) { return (each.result->budgetBytes() ? "" : "the device's ") + bytesText(each.limit()); });
     const auto facts = setupFacts(*contenders.front().result->model);
@@ -219,7 +222,7 @@ Sheet comparisonSheet(const std::vector<Contender>& contenders) {
                  {"Budget", Bytes},
                  {"Step time", Seconds},
                  {"Extra time", Share},
-                 {"Recomputes"},
+                 {"What it does"},
                  {"Peak falls in"}}};
     for (int band = 0; band < categoryCount; ++band)
         sheet.columns.push_back({literal(labelOf(static_cast<Category>(band))) + " at the peak", Bytes});

@@ -5,6 +5,8 @@
 
 namespace tidemark {
 
+QString labelOf(Verdict verdict);  ///< "Does not fit"
+
 /// One of the plans that are compared.
 struct Contender {
     int index = -1;  ///< Among the named plans; -1 for the present plan, while it has no name.

@@ -48,7 +48,6 @@ std::string spansOfStages(const Stages& stages, const std::vector<int>& members)
 
 /// "input_layernorm, mlp.act_fn, mlp: mul"
 std::string remadeInStage(const Result& result, const Stage& stage) {
-    if (result.recomputesWhole(stage.kernels)) return "all of it";
     const Step& step = result.model->step;
     std::vector<std::string> names;
     for (int kernel = stage.kernels.begin; kernel < stage.kernels.end; ++kernel) {
@@ -60,10 +59,21 @@ std::string remadeInStage(const Result& result, const Stage& stage) {
             name += fmt::format("{}{}", name.empty() ? "" : ": ", step.kernels[kernel].family);
         if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
     }
+    if (!names.empty() && result.recomputesWhole(stage.kernels)) return "all of it";
     return fmt::format("{}", fmt::join(names, ", "));
 }
 
 }  // namespace
+
+void shortenPaths(Sheet& sheet, const Model& model) {
+    for (std::size_t column = 0; column < sheet.columns.size(); ++column) {
+        if (sheet.columns[column].unit != Sheet::Unit::Path) continue;
+        for (Sheet::Line& line : sheet.lines) {
+            auto& path = std::get<std::string>(line.cells[column]);
+            path = model.names.shorten(std::move(path));
+        }
+    }
+}
 
 Sheet modulesSheet(const Result& result, const std::function<bool(NodeId)>& isOpen) {
     using enum Sheet::Unit;
@@ -115,6 +125,7 @@ Sheet groupedAliveSheet(const Result& result, int run) {
         std::get<double>(cells[total]) += std::get<double>(role[size]);
     }
     sortByColumn(sheet, total);
+    shortenPaths(sheet, *result.model);
     return sheet;
 }
 
@@ -126,15 +137,22 @@ Sheet recomputedSheet(const Result& result) {
         if (std::string remade = remadeInStage(result, model.stages[stage]); !remade.empty())
             alike[{model.stages[stage].kind, std::move(remade)}].push_back(stage);
 
-    Sheet sheet{{{"Stages"}, {"Runs again"}, {"Activations remade", Bytes, true}, {"Costs", Seconds}}};
+    Sheet sheet{{{"Where"}, {"Runs again"}, {"Activations remade", Bytes, true}, {"Costs", Seconds}}};
     for (const auto& [treatment, members] : alike) {
         double bytes = 0, seconds = 0;
         for (const int stage : members) {
+            double saved = 0, handedOn = 0;
             for (int kernel = model.stages[stage].kernels.begin; kernel < model.stages[stage].kernels.end; ++kernel) {
-                if (result.repeats[kernel] > 0) bytes += model.costs.savedByKernel[kernel];
-                seconds += result.repeats[kernel] * model.step.kernels[kernel].seconds * model.step.setup.accumulate;
+                if (result.repeats[kernel] == 0) continue;
+                const Kernel& repeated = model.step.kernels[kernel];
+                saved += model.costs.savedByKernel[kernel];
+                if (!repeated.outputs.empty()) handedOn = model.step.storages[repeated.outputs.front()].bytes;
+                seconds += result.repeats[kernel] * repeated.seconds * model.step.setup.accumulate;
             }
+            // One that saves nothing runs again so that its output need not be held as the next one's checkpoint.
+            bytes += saved > 0 ? saved : handedOn;
         }
+        if (bytes == 0 && seconds == 0) continue;
         sheet.lines.push_back(
             {{spansOfStages(model.stages, members), treatment.second, bytes, seconds}, {}, Category::Recomputed});
     }

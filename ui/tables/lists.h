@@ -8,6 +8,9 @@
 // The window's lists as sheets.
 namespace tidemark {
 
+/// Drops the wrappers' prefix from every path in a sheet.
+void shortenPaths(Sheet& sheet, const Model& model);
+
 /// Every line of the module tree. Those under a node that is not open are for export only.
 Sheet modulesSheet(const Result& result, const std::function<bool(NodeId)>& isOpen);
 

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "analysis/memory/evaluation.h"
+#include "analysis/tasks/task.h"
 #include "src/layout/outline.h"
 
 namespace tidemark {
@@ -16,12 +17,13 @@ public:
 
     Ink(Plain plain = None) : meaning_(plain) {}
     Ink(Bound bound) : meaning_(bound) {}
+    Ink(TaskKind kind) : meaning_(kind) {}
     Ink(Category category) : meaning_(category) {}
 
     QColor color() const;  ///< Invalid for None.
 
 private:
-    std::variant<Plain, Bound, Category> meaning_;
+    std::variant<Plain, Bound, Category, TaskKind> meaning_;
 };
 
 /// A table of raw values, which is shown, drawn, copied and exported.

@@ -4,6 +4,7 @@
 #include <QPainter>
 #include <QPushButton>
 
+#include <QLabel>
 #include "ui/theme/drawing_tools.h"
 
 namespace tidemark {
@@ -34,6 +35,21 @@ void Strip::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
     painter.fillRect(rect(), theme().*color_);
     painter.fillRect(0, height() - 1, width(), 1, theme().divider);
+}
+
+QLabel* paragraphOf(const QString& text, const QFont& font) {
+    auto* label = new QLabel;
+    label->setTextFormat(Qt::PlainText);
+    label->setText(text);
+    label->setFont(font);
+    label->setWordWrap(true);
+    return label;
+}
+
+QLabel* asideOf(const QString& text, const QFont& font) {
+    QLabel* label = paragraphOf(text, font);
+    label->setForegroundRole(QPalette::PlaceholderText);
+    return label;
 }
 
 QBoxLayout* rowOf(std::initializer_list<QWidget*> items, QMargins margins, int spacing) {

@@ -7,6 +7,7 @@
 #include "ui/theme/theme.h"
 
 class QBoxLayout;
+class QLabel;
 class QPushButton;
 
 // Small pieces that panels are made of.
@@ -40,6 +41,10 @@ protected:
 private:
     QColor Theme::*color_;
 };
+
+/// Literal text that wraps, so that none of it is lost. An aside is grey.
+QLabel* paragraphOf(const QString& text, const QFont& font = textFont());
+QLabel* asideOf(const QString& text, const QFont& font = textFont());
 
 /// A null item is a stretch.
 QBoxLayout* rowOf(std::initializer_list<QWidget*> items, QMargins margins = {}, int spacing = 6);

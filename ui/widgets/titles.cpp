@@ -25,7 +25,7 @@ QString exportName(const Document& document, QString subject) {
 QString pathOfNode(const Model& model, NodeId id) {
     const Outline::Node& node = model.outline.nodes[id];
     const bool named = node.part.call && node.part.call != Graph::root;
-    return literal(named ? model.step.graph->calls[node.part.call].path : node.label);
+    return literal(named ? model.names.shorten(model.step.graph->calls[node.part.call].path) : node.label);
 }
 
 QStringList describeNode(const Model& model, NodeId id) {
@@ -38,7 +38,7 @@ QStringList describeNode(const Model& model, NodeId id) {
     lines << "Forward " + secondsText(node.cost.forwardSeconds) + ", backward " +
                  secondsText(node.cost.backwardSeconds);
     if (node.cost.matrixFlops > 0) lines.back() += ", " + literal(formatFlops(node.cost.matrixFlops));
-    lines << "Saves " + bytesText(node.cost.savedBytes) + " without checkpoints";
+    lines << bytesText(node.cost.savedBytes) + " saved for backward, without checkpoints";
     if (node.cost.parameterBytes > 0) lines << "Parameters " + bytesText(node.cost.parameterBytes);
     if (node.stubs > 0) lines << "Also reads " + countText(node.stubs, "widely shared input");
     return lines;

@@ -24,7 +24,8 @@ enum class View : std::uint8_t {
     Alive,
     Inspector,
     KeepOrDrop,
-    Notes
+    Notes,
+    Slide
 };
 
 struct ViewInfo {
@@ -34,12 +35,12 @@ struct ViewInfo {
     const char* subject;  ///< For its picture's title.
 };
 
-inline constexpr std::array<ViewInfo, 16> allViews{{
+inline constexpr std::array<ViewInfo, 17> allViews{{
     {View::Window, "window", "", "memory plan"},
     {View::Graph, "graph", "graph", "modules, and what each costs"},
     {View::Timeline, "timeline", "timeline", "memory over one step"},
     {View::Frontier, "frontier", "frontier", "the fastest plan for each peak"},
-    {View::CriticalPath, "critical-path", "criticalPath", "critical path"},
+    {View::CriticalPath, "critical-path", "criticalPath", ""},
     {View::Time, "time", "timeTab", ""},
     {View::Schedule, "schedule", "scheduleTab", ""},
     {View::Buffers, "buffers", "buffersTab", ""},
@@ -51,19 +52,25 @@ inline constexpr std::array<ViewInfo, 16> allViews{{
     {View::Inspector, "inspector", "inspector", "a closer look"},
     {View::KeepOrDrop, "keep-or-drop", "tensors", "tensors that backward needs"},
     {View::Notes, "notes", "notes", "notes"},
+    {View::Slide, "slide", "summary", ""},
 }};
 
 inline std::string_view nameOf(View view) {
     return allViews[static_cast<int>(view)].name;
 }
 
+inline bool hasPages(View view) {
+    return view >= View::CriticalPath && view <= View::Buffers;
+}
+
 /// Null if the window has no such view, and for the window itself.
 QWidget* widgetOf(const QWidget* window, View view);
 
-/// Which page of the time, schedule or buffers view, and how `render` shows the graph and the timeline.
+/// Which page of a view that has several, and how `render` shows the graph and the timeline.
 struct PageChoice {
     std::string name;  ///< Empty for the first.
     int workers = 4;
+    double zoomFrom = 0, zoomSpan = 1;  ///< As shares of the whole chart.
     std::string colour, by;  ///< Empty for what the project was saved with.
 };
 

@@ -151,7 +151,8 @@ std::vector<Candidate> revolveCandidates(const Step& step, const Stages& stages,
     if (sets.empty()) sets.push_back(revolver.stretches(slotCount));
     constexpr std::int64_t mostRuns = 3'000'000;
     if (const auto runs = repeatedKernels(stages, sets[0]); runs > mostRuns) {
-        refuse("revolve would repeat {} kernels with so few slots, and the limit is {}; give it more", runs, mostRuns);
+        refuse("revolve would repeat {} kernels with so few checkpoints, and the limit is {}; give it more", runs,
+               mostRuns);
     }
     return scorePlans(step, stages, sets, request);
 }

@@ -35,7 +35,8 @@ void checkRequest(const StrategyRequest& request) {
         refuse("the time limit must be more than zero seconds");
     }
     if (countsSlots(request) && request.strategy != Strategy::Revolve && !hasOnePlan(request)) {
-        refuse("{} needs a budget in bytes or a share, such as 24GiB or 60%; slots are for revolve", name);
+        refuse("{} needs a budget in bytes or a share, such as 24GiB or 60%; a number of checkpoints is for revolve",
+               name);
     }
 }
 
@@ -86,7 +87,7 @@ std::span<const Choice<Strategy>> choicesOf() {
         {Strategy::Revolve, "revolve", "Revolve"},
         {Strategy::Chain, "chain", "Optimal chain"},
         {Strategy::Dtr, "dtr", "Online eviction (DTR)"},
-        {Strategy::Free, "free", "Free order"},
+        {Strategy::Free, "free", "Any kernel order (compilers only)"},
     }};
     return choices;
 }

@@ -18,7 +18,7 @@ tensors to recompute so that the step fits.
 .I FILE
 is a torch.export archive (.pt2), an ONNX, JSON or DOT graph, or a Tidemark project.
 .PP
-A budget is bytes (24GiB), a share of the peak without checkpoints (60%), or a number of checkpoints (8slots).
+A budget is bytes (24GiB), a share of the peak without checkpoints (60%), or a number of checkpoints (8checkpoints, or 8slots).
 Without one, it is what the device leaves for tensors.
 .SH COMMANDS
 )";
