@@ -4,8 +4,8 @@
 #include <QPainter>
 #include <cmath>
 
-#include "ui/theme/drawing_tools.h"
 #include "ui/profile/slivers.h"
+#include "ui/theme/drawing_tools.h"
 
 namespace tidemark {
 
@@ -111,25 +111,30 @@ void BlockChart::drawBlock(QPainter& painter, const Blocks::Block& block, const 
         drawLabel(painter, room.adjusted(used, 0, 0, 0), aside, font, ink);
 }
 
-/// In lanes, narrow blocks are blended. Elsewhere those smaller than a pixel add up, and the pixel is drawn once they cover enough of it.
+/// In lanes, narrow blocks are blended. Elsewhere those smaller than a pixel add up, and the pixel is drawn once they
+/// cover enough of it.
 void BlockChart::drawBlocks(QPainter& painter, const QRectF& area, bool selected) const {
     constexpr float enough = 0.3F;
     const bool anySelected =
         std::ranges::any_of(chart_->blocks, [&](const Blocks::Block& block) { return isSelected(block.part); });
     if (selected && !anySelected) return;
-    const double strength = !anySelected ? 1 : theme().dark ? 0.7 : 0.55;
+    const double faded = !anySelected ? 1 : 0.45;
     const bool blends = !chart_->up && !selected;
     Slivers slivers(width());
     std::vector<float> coverage(blends ? 0 : static_cast<std::size_t>(width() + 1) * (height() + 1), 0);
     std::vector<std::tuple<const Blocks::Block*, QRectF, QColor>> boxes;
     for (const Blocks::Block& block : chart_->blocks) {
-        if (isSelected(block.part) != selected) continue;
+        // In lanes, what lies within the selection keeps its colour, which says what kind of work it is.
+        const bool within = isSelected(block.part);
+        if ((chart_->up ? within : isSelection(block.part)) != selected) continue;
         const QRectF exact = rectOf(block, area);
         if (exact.width() < 0) continue;
         const QPointF corner(std::round(exact.left()), std::round(exact.top()));
         QRectF box(corner, QSizeF(std::max(1.0, std::round(exact.right()) - corner.x()),
                                   std::max(1.0, std::round(exact.bottom()) - corner.y())));
-        const QColor fill = selected ? theme().accent : theme().tint(block.ink.color(), strength * block.strength);
+        const QColor fill = selected && (chart_->up || exact.width() < 6)
+                                ? theme().accent
+                                : theme().tint(block.ink.color(), (within ? 1 : faded) * block.strength);
         const double gapBelow = exact.height() < 5 ? 0 : chart_->up ? 1 : 2;
         if (blends && exact.width() < 4) {
             slivers.add({exact.left(), box.top(), exact.width(), box.height() - gapBelow}, fill);
@@ -153,7 +158,10 @@ void BlockChart::drawBlocks(QPainter& painter, const QRectF& area, bool selected
         boxes.emplace_back(&block, box, fill);
     }
     slivers.paint(painter);
-    for (const auto& [block, box, fill] : boxes) drawBlock(painter, *block, box, fill);
+    for (const auto& [block, box, fill] : boxes) {
+        drawBlock(painter, *block, box, fill);
+        if (selected && fill != theme().accent) drawRounded(painter, box, 1, Qt::transparent, theme().accent, 2);
+    }
 }
 
 void BlockChart::paintEvent(QPaintEvent* /*event*/) {

@@ -22,6 +22,7 @@ protected:
     virtual QStringList explain(int item) const = 0;
 
     bool isSelected(const Part& part) const { return part && document_.selection().ops.contains(part.ops); }
+    bool isSelection(const Part& part) const { return part && document_.selection().ops == part.ops; }
     void selectAt(QPointF pixel);
     void drawKey(QPainter& painter, const InkLegend& legend) const;
 

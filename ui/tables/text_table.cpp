@@ -92,8 +92,9 @@ TextTable textTableOf(const Sheet& sheet, int mostLines) {
 QStringList wrappedLines(const QString& text, const QFont& font, double width) {
     // A module's path may break after a dot.
     static const QRegularExpression afterDot(R"((?<=[\w*]\.)(?=[a-z_*]))");
-    constexpr QChar mayBreak(0x200b);
-    const QString breakable = QString(text).replace(afterDot, mayBreak);
+    static const QRegularExpression beforeUnit(R"((?<=\d) (?=[KMGTP]iB))");
+    constexpr QChar mayBreak(0x200b), noBreak(0xa0);
+    const QString breakable = QString(text).replace(afterDot, mayBreak).replace(beforeUnit, noBreak);
     QTextLayout layout(breakable, font);
     QTextOption option;
     option.setWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
@@ -103,7 +104,7 @@ QStringList wrappedLines(const QString& text, const QFont& font, double width) {
     layout.beginLayout();
     for (QTextLine line = layout.createLine(); line.isValid(); line = layout.createLine()) {
         line.setLineWidth(std::max(1.0, width));
-        lines << breakable.mid(line.textStart(), line.textLength()).remove(mayBreak);
+        lines << breakable.mid(line.textStart(), line.textLength()).remove(mayBreak).replace(noBreak, ' ');
         while (lines.back().endsWith(' ')) lines.back().chop(1);
     }
     layout.endLayout();
