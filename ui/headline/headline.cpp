@@ -6,50 +6,62 @@
 #include <QPainter>
 #include <QToolTip>
 
+#include <QRegularExpression>
 #include <map>
 #include "analysis/simulation/story.h"
 #include "ui/theme/drawing_tools.h"
 #include "ui/theme/words.h"
 #include "ui/widgets/parts.h"
-#include <QRegularExpression>
 
 namespace tidemark {
 namespace {
 
 // Fixed columns, so that nothing shifts while the figures follow a drag.
 constexpr std::array<double, 3> figureColumns{12, 256, 400};
-constexpr int headlineHeight = 76, storyLineHeight = 17, widestStory = 920, moreLinkWidth = 50;
+constexpr int headlineHeight = 76, storyLineHeight = 17, widestStory = 1200, moreLinkWidth = 50;
 
 /// Words of one colour and weight on one line.
 struct FlowedPiece {
-    int line = 0;
-    double x = 0;
     Remark words;
     bool strong = false;
+    double length = 0;
+    int line = 0;
+    double x = 0;
 
     QFont font() const { return textFont(12, strong ? QFont::DemiBold : QFont::Normal); }
 };
 
-/// Sentences that run on as one paragraph. Amounts stand out, and stay with their units.
-std::vector<FlowedPiece> flowOf(const std::vector<Remark>& sentences, double width) {
+using SentenceWords = std::vector<FlowedPiece>;
+
+/// Amounts stand out, and stay with their units.
+SentenceWords wordsOfSentence(const Remark& sentence) {
     static const QRegularExpression token(R"((\+?[\d.]+(?: [KMGTP]iB|%)\S*)|\S+)");
+    SentenceWords words;
+    for (const QRegularExpressionMatch& match : token.globalMatch(sentence.text)) {
+        words.push_back(
+            {{match.captured(), sentence.color}, match.lastCapturedIndex() == 1 && sentence.color != &Theme::muted});
+        words.back().length = textWidth(words.back().words.text, words.back().font());
+    }
+    return words;
+}
+
+/// Sentences that run on as one paragraph.
+std::vector<FlowedPiece> flowOf(const std::vector<SentenceWords>& sentences, double width) {
     const double space = textWidth(" ", textFont());
     std::vector<FlowedPiece> pieces;
     int line = 0;
     double x = 0;
-    for (const Remark& sentence : sentences) {
-        for (const QRegularExpressionMatch& match : token.globalMatch(sentence.text)) {
-            FlowedPiece word{line, x, {match.captured(), sentence.color}, match.lastCapturedIndex() == 1 && sentence.color != &Theme::muted};
-            const double length = textWidth(word.words.text, word.font());
-            if (x > 0 && x + length > width) {
-                word.line = ++line;
-                word.x = x = 0;
+    for (const SentenceWords& sentence : sentences) {
+        for (const FlowedPiece& word : sentence) {
+            if (x > 0 && x + word.length > width) {
+                ++line;
+                x = 0;
             }
-            if (x > 0 && pieces.back().strong == word.strong && pieces.back().words.color == sentence.color)
+            if (x > 0 && pieces.back().strong == word.strong && pieces.back().words.color == word.words.color)
                 pieces.back().words.text += ' ' + word.words.text;
             else
-                pieces.push_back(word);
-            x += length + space;
+                pieces.push_back({word.words, word.strong, 0, line, x});
+            x += word.length + space;
         }
     }
     return pieces;
@@ -115,7 +127,9 @@ QRectF Headline::wordsBox(int width) const {
 }
 
 int Headline::heightForWidth(int width) const {
-    return std::max(headlineHeight, 8 + storyLineHeight * linesIn(flowOf(sentences_, wordsBox(width).width())));
+    std::vector<SentenceWords> all;
+    std::ranges::transform(sentences_, std::back_inserter(all), wordsOfSentence);
+    return std::max(headlineHeight, 8 + storyLineHeight * linesIn(flowOf(all, wordsBox(width).width())));
 }
 
 QStringList Headline::details() const {
@@ -155,11 +169,11 @@ void Headline::paintEvent(QPaintEvent* /*event*/) {
 
 void Headline::paintWords(QPainter& painter) const {
     const QRectF box = wordsBox(width());
-    std::vector<Remark> shown(sentences_.size());
+    std::vector<SentenceWords> shown(sentences_.size());
     int omitted = 0;
     bool alarming = false;
     for (const int index : byUrgency_) {
-        shown[index] = sentences_[index];
+        shown[index] = wordsOfSentence(sentences_[index]);
         // The small print does not get to crowd the story.
         const double room = box.height() - (button_ && sentences_[index].color == &Theme::muted ? storyLineHeight : 0);
         if (linesIn(flowOf(shown, box.width())) * storyLineHeight <= room) continue;
@@ -175,7 +189,9 @@ void Headline::paintWords(QPainter& painter) const {
     };
     double end = 0;
     for (const FlowedPiece& piece : pieces)
-        end = piece.x + 8 + drawLabel(painter, restOf(piece.line, piece.x), piece.words.text, piece.font(), theme().*piece.words.color);
+        end =
+            piece.x + 8 +
+            drawLabel(painter, restOf(piece.line, piece.x), piece.words.text, piece.font(), theme().*piece.words.color);
     if (omitted > 0)
         drawLabel(painter, restOf(std::max(0, linesIn(pieces) - 1), end), QString("%1 more").arg(omitted),
                   textFont(12, QFont::Medium), alarming ? theme().warning : theme().accent);

@@ -41,6 +41,11 @@ std::vector<Figure> figuresOf(const Document& document) {
         peak.value = bytesText(result.demand());
         peak.detail = "of " + bytesText(limit) + "; tensors peak at " + bytesText(evaluation.peakBytes);
     }
+    // In the story's unit, which may then be finer than the figure's own.
+    const Account account(result);
+    if (spare < 0) peak.value = literal(account.text(account.after.total));
+    if (spare < 0 && result.budgetBytes())
+        peak.detail = literal(account.gap(result.demand(), limit) + " over the budget of " + account.limitText());
     if (result.verdict() == Verdict::OverDevice) {
         peak.detail = "Needs " + bytesText(-result.spareBytes()) + " more than the device has";
         peak.badgeColor = &Theme::warning;
@@ -49,7 +54,6 @@ std::vector<Figure> figuresOf(const Document& document) {
                       (result.model->baseline->hasMeasuredTimes() ? "Measured step " : "Estimated step ") +
                           secondsText(evaluation.stepSeconds)};
     if (!result.isPlanned()) return {peak, time};
-    const Account account(result);
     const bool frees = account.after.bytes <= account.before.bytes;
     return {peak,
             time,
@@ -91,7 +95,7 @@ std::vector<Remark> remarksOf(const Document& document) {
                                   : "The lowest peak is " + bytesText(search.frontier().points.front().peakBytes)) +
                              '.',
                          &Theme::bad});
-        notes.push_back({"That holds " + largestParts(search.floor()), &Theme::text});
+        notes.push_back({"Its peak holds " + largestParts(search.floor()), &Theme::text});
     }
     if (offersExpandable(document)) notes.push_back({literal(search.onDevice().whyExpandable), &Theme::text});
     if (!result.applicable)

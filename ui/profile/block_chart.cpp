@@ -118,7 +118,7 @@ void BlockChart::drawBlocks(QPainter& painter, const QRectF& area, bool selected
     const bool anySelected =
         std::ranges::any_of(chart_->blocks, [&](const Blocks::Block& block) { return isSelected(block.part); });
     if (selected && !anySelected) return;
-    const double faded = !anySelected ? 1 : 0.45;
+    const double faded = !anySelected ? 1 : theme().dark ? 0.6 : 0.45;
     const bool blends = !chart_->up && !selected;
     Slivers slivers(width());
     std::vector<float> coverage(blends ? 0 : static_cast<std::size_t>(width() + 1) * (height() + 1), 0);

@@ -22,7 +22,7 @@ public:
     explicit LaneChart(const Profile& profile)
         : profile_(profile), result_(*profile.result), model_(*result_.model), evaluation_(result_.evaluation) {
         chart.width = evaluation_.microBatchSeconds;
-        chart.tallestLane = 26;
+        chart.tallestLane = 40;
         findLayers();
         addModules();
         addLanes();

@@ -150,7 +150,8 @@ QWidget* pictureOfPage(Document& document, View view, const PageChoice& choice) 
         height = 22 * std::max<int>(sheet->lines.size() + 1, 2) + 4;
     }
     if (const auto* chart = std::get_if<Blocks>(&page->body); chart && !chart->up)
-        height = std::min(height, 56 + static_cast<int>(chart->top * chart->tallestLane));
+        height =
+            std::min(height, 56 + static_cast<int>(chart->top * (chart->groupNames.empty() ? chart->tallestLane : 26)));
     auto* picture = new PageView(document);
     picture->display(page, true);
     picture->findChild<QAbstractScrollArea*>()->setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);

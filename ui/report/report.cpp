@@ -107,7 +107,8 @@ private:
         if (!result_.applicable) {
             say("This is an order of kernels that a compiler could run. PyTorch cannot apply it.");
         } else if (result_.plan.empty() && step_.setup.lossChunks == 0) {
-            say("Nothing is recomputed, so the model runs as it is.");
+            say(result_.fits() ? "Nothing is recomputed, so the model runs as it is."
+                               : "No plan has been chosen, so nothing is recomputed.");
         } else {
             say(literal(storyOf(result_).plan));
             addTable("What is recomputed", recomputedSheet(result_), 12);
@@ -206,6 +207,7 @@ private:
         sheet.columns.back().exportOnly = true;
         addTable("Slowest operator types", sheet, 8);
         Sheet slowest = slowestOnPath(*profile);
+        for (const int column : {3, 5}) slowest.columns[column].exportOnly = true;  // Forward and backward.
         shortenPaths(slowest, *result_.model);
         addTable("Slowest operators on the critical path of " + secondsText(profile->slack.span), slowest, 8);
     }
