@@ -28,6 +28,8 @@ ShortNames::ShortNames(const Graph& graph) {
 
 std::string ShortNames::shorten(std::string text) const {
     for (const std::string& prefix : prefixes_) {
+        // An operator that a wrapper runs itself: "model: cross_entropy_loss".
+        if (text.starts_with(prefix.substr(0, prefix.size() - 1) + ": ")) return text.substr(prefix.size() + 1);
         const std::size_t at = text.find(prefix), rest = at + prefix.size();
         if (at == std::string::npos || (at > 0 && text[at - 1] != ' ')) continue;
         // A bare number needs the name of its list.

@@ -1,5 +1,7 @@
 #include "analysis/passes/fused_kernels.h"
 
+#include <fmt/format.h>
+
 #include "analysis/forward/operator_runner.h"
 #include "analysis/ops/liger.h"
 #include "analysis/passes/loss_chain.h"

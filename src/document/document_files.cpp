@@ -187,6 +187,8 @@ bool Document::hasUnsavedWork() const {
     if (!saved_.model || !projectFile_.empty() || !state_.plans.empty() || !state_.notes.empty()) return true;
     // On a bare model, a setup or a planner's plan is had again with a click.
     if (state_.origin != Origin::Hand && state_.pinned.empty()) return false;
+    // Naming a plan is too slow for every frame of a drag.
+    if (!state_.intended && exportedPlan_ == Plan{}) return !state_.marked.plan.empty();
     const Plan plan = state_.intended ? *state_.intended : namePlan(model().step, state_.marked.plan);
     return plan != exportedPlan_ && plan != Plan{};
 }

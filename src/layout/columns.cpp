@@ -43,7 +43,7 @@ std::vector<Seam> seamsOf(const Drawing& drawing) {
 
 std::vector<double> breaksInto(int count, const std::vector<Seam>& seams, double height) {
     // A column may be this much longer or shorter, to cut one frame or edge fewer.
-    constexpr double cutPrice = 0.15;
+    constexpr double cutPrice = 0.25;
     std::vector<double> breaks{0};
     for (int left = count; left > 1; --left) {
         const double length = (height - breaks.back()) / left, ideal = breaks.back() + length;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include "analysis/graph/short_names.h"
 #include "analysis/support/wording.h"
 #include "src/layout/op_roles.h"
 
@@ -89,7 +90,9 @@ private:
         if (members.empty()) return {};
         const ModuleCall& call = graph_.calls[id];
         const std::string prefix = graph_.calls[call.parent].path + '.';
-        Outline::Node node{.label = call.path.starts_with(prefix) ? call.path.substr(prefix.size()) : call.path,
+        const std::string own = call.path.starts_with(prefix) ? call.path.substr(prefix.size()) : call.path;
+        Outline::Node node{.label = std::min(own, names_.shorten(call.path),
+                                             [](const auto& a, const auto& b) { return a.size() < b.size(); }),
                            .detail = std::string(call.className()),
                            .part = {call.ops, id},
                            .cost = costs_.calls[id]};
@@ -183,6 +186,7 @@ private:
     const Costs& costs_;
     Table<OpId, NodeId> leaves_;
     Table<OpId, OpRole> roles_;
+    ShortNames names_{graph_};
     Outline outline_;
 };
 

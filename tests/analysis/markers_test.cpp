@@ -152,6 +152,7 @@ private slots:
         QCOMPARE(llama.shorten("gradient of model.model.layers.0.mlp.up_proj.weight"),
                  "gradient of layers.0.mlp.up_proj.weight");
         QCOMPARE(llama.shorten("model.lm_head: linear"), "lm_head: linear");
+        QCOMPARE(llama.shorten("model: cross_entropy_loss"), "cross_entropy_loss");
         QCOMPARE(resnet.shorten("layer1.0.conv1"), "layer1.0.conv1");
     }
 

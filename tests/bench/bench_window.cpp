@@ -36,23 +36,35 @@ struct PaintCounter : QObject {
     int count = 0;
 };
 
+double threadMilliseconds() {
+    timespec now{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return 1e3 * static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) / 1e6;
+}
+
 void timeFrames(const std::string& name, int count, QWidget& painted, const std::function<void(int)>& frame) {
     PaintCounter paints;
     painted.installEventFilter(&paints);
-    std::vector<double> wall, processor;
+    std::vector<double> wall, processor, own;
     for (int i = 0; i < count; ++i) {
         QElapsedTimer timer;
         timer.start();
         const std::clock_t start = std::clock();
+        const double ownStart = threadMilliseconds();
         frame(i);
+        own.push_back(threadMilliseconds() - ownStart);
         wall.push_back(static_cast<double>(timer.nsecsElapsed()) / 1e6);
         processor.push_back(1e3 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
     }
     if (paints.count < count) qFatal("%s: only %d frames were painted", name.c_str(), paints.count);
     std::ranges::sort(wall);
     std::ranges::sort(processor);
-    fmt::print("{:<28} median {:6.2f} ms, 99th percentile {:6.2f} ms   (processor time {:6.2f}, {:6.2f})\n", name,
-               wall[count / 2], wall[count * 99 / 100], processor[count / 2], processor[count * 99 / 100]);
+    std::ranges::sort(own);
+    fmt::print(
+        "{:<28} median {:6.2f} ms, 99th percentile {:6.2f} ms   (processor time {:6.2f}, {:6.2f}; "
+        "the GUI thread's {:6.2f}, {:6.2f})\n",
+        name, wall[count / 2], wall[count * 99 / 100], processor[count / 2], processor[count * 99 / 100],
+        own[count / 2], own[count * 99 / 100]);
 }
 
 void timeRendering(const QString& model, int runs) {

@@ -42,9 +42,10 @@ struct MarkerDesk : test::GraphDesk {
     /// What the card then says.
     QString hover(QPoint point) {
         QMouseEvent move(QEvent::MouseMove, point, surface().mapToGlobal(point), Qt::NoButton, Qt::NoButton, {});
+        QEvent leave(QEvent::Leave);
+        QApplication::sendEvent(&surface(), &leave);
         QApplication::sendEvent(&surface(), &move);
-        settle();
-        return card();
+        return QTest::qWaitFor([this] { return !card().isEmpty(); }) ? card() : QString();
     }
     QString card() {
         for (const QWidget* card : window.findChildren<QWidget*>("effect"))

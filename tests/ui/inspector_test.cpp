@@ -65,7 +65,8 @@ private slots:
         desk.clickRow("alive", static_cast<int>(saved - alive.begin()));
         desk.click(desk.find("whyAlive"));
         const QString text = desk.find<QTextBrowser>("inspector").toPlainText();
-        QVERIFY(text.startsWith(literal(desk.document.model().step.label(saved->storage))));
+        QVERIFY(text.startsWith(
+            literal(desk.document.model().names.shorten(desk.document.model().step.label(saved->storage)))));
         QVERIFY2(text.contains("Saved for the backward pass of"), qPrintable(text));
     }
 

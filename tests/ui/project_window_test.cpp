@@ -178,6 +178,13 @@ private slots:
         QVERIFY(namePlan(state.model->step, state.plans.at(0).state->marked.plan) == onlyB);
         QVERIFY(partOf(*state.model, state.notes.at(0)).ops == Range({2, 3}));
         QVERIFY(desk.window.isWindowModified() && !desk.find("reload").isVisible());
+
+        desk.document.select(state.model->partOf({4, 5}));
+        desk.undo();
+        QVERIFY(namePlan(state.model->step, state.marked.plan) == (Plan{{{{{"b"}}}, {{{"c"}}}}}));
+        QVERIFY(desk.document.result().model == state.model && !desk.document.selection());
+        desk.key(Qt::Key_Z, Qt::ControlModifier | Qt::ShiftModifier);
+        QCOMPARE(state.model->step.graph->ops.count(), 5);
     }
 };
 

@@ -39,8 +39,7 @@ QRectF BudgetPlot::drawBudget(QPainter& painter) {
     const bool active = draggingBudget() || (pointer_ && onBudget(*pointer_));
     const QColor color = active ? theme().accent : (exceeded ? theme().bad : theme().text);
     const QLineF line = budgetLine();
-    drawStroke(painter, {line.p1(), line.p2()}, (above || below) && !active ? theme().faint : color, active ? 1.6 : 1,
-               Qt::DashLine);
+    drawDashes(painter, line, (above || below) && !active ? theme().faint : color, active ? 2 : 1);
 
     const QString label = (below ? "← " : "") + sentenceCase(limitText(document_.state())) +
                           (!above     ? ""

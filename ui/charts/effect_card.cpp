@@ -73,8 +73,11 @@ void EffectCard::present(QWidget& view, QPointF point, const QStringList& headin
     const int tall = static_cast<int>(lines_.size()) * cardRow + (effect_ ? 3 * cardRow + 3 : 0) + 12;
     const QPoint at = view.mapTo(window, point.toPoint());
     const bool onRight = at.x() + clearance + cardWidth < window->width();
-    setGeometry(std::max(0, onRight ? at.x() + clearance : at.x() - clearance - cardWidth),
-                at.y() > tall + clearance ? at.y() - clearance - tall : at.y() + clearance, cardWidth, tall);
+    // Below a low view, or else above, so that the view stays in sight.
+    const int foot = view.mapTo(window, QPoint(0, view.height())).y();
+    const bool below = foot - at.y() < tall && foot + tall < window->height();
+    const int top = below ? foot : (at.y() > tall + clearance ? at.y() - clearance - tall : at.y() + clearance);
+    setGeometry(std::max(0, onRight ? at.x() + clearance : at.x() - clearance - cardWidth), top, cardWidth, tall);
     if (isHidden()) raise();
     show();
     update();

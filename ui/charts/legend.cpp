@@ -1,6 +1,7 @@
 #include "ui/charts/legend.h"
 
 #include <QPainter>
+#include <algorithm>
 
 #include "ui/theme/drawing_tools.h"
 
@@ -24,9 +25,7 @@ void drawMark(QPainter& painter, QPointF centre, LegendEntry::Mark mark, const Q
                               mark == LegendEntry::Line ? 2 : 1.3,
                               mark == LegendEntry::Line ? Qt::SolidLine : Qt::DotLine);
         case LegendEntry::Dashed:
-            for (const double left : {-5.5, 1.0})
-                painter.fillRect(QRectF(centre + QPointF(left, -0.75), QSizeF(4.5, 1.5)), color);
-            return;
+            return drawDashes(painter, {centre - QPointF(5, 0), centre + QPointF(6, 0)}, color, 1.5);
         case LegendEntry::Square:
             return shape(QRectF(-2.5, -2.5, 5, 5));
         case LegendEntry::Diamond:
@@ -36,6 +35,19 @@ void drawMark(QPainter& painter, QPointF centre, LegendEntry::Mark mark, const Q
         case LegendEntry::Cross:
             return shape({QPointF(0, -4), QPointF(1.2, -1.2), QPointF(4, 0), QPointF(1.2, 1.2), QPointF(0, 4),
                           QPointF(-1.2, 1.2), QPointF(-4, 0), QPointF(-1.2, -1.2)});
+    }
+}
+
+void drawDashes(QPainter& painter, const QLineF& line, const QColor& color, double width) {
+    constexpr double dash = 4, period = 7;
+    const QRectF whole = QRectF(line.p1(), line.p2()).normalized();
+    const bool level = whole.width() > whole.height();
+    const double length = std::max(whole.width(), whole.height());
+    for (int i = 0; i * period < length; ++i) {
+        const double from = i * period, size = std::min(dash, length - from);
+        painter.fillRect(level ? QRectF(whole.left() + from, whole.top() - width / 2, size, width)
+                               : QRectF(whole.left() - width / 2, whole.top() + from, width, size),
+                         color);
     }
 }
 

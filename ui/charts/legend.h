@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QColor>
+#include <QLineF>
 #include <QRectF>
 #include <QString>
 #include <vector>
@@ -19,6 +20,9 @@ struct LegendEntry {
 };
 
 void drawMark(QPainter& painter, QPointF centre, LegendEntry::Mark mark, const QColor& color, bool filled = true);
+
+/// A level or upright dashed line, at a fraction of the cost of a dashed pen.
+void drawDashes(QPainter& painter, const QLineF& line, const QColor& color, double width);
 
 inline constexpr int legendRowHeight = 18;
 

@@ -2,6 +2,7 @@
 
 #include <QLineF>
 #include <QPointer>
+#include <QTimer>
 
 #include "src/document/document.h"
 #include "ui/charts/effect_card.h"
@@ -78,6 +79,7 @@ private:
     std::optional<QPointF> pointer_;
     std::optional<PlanEdit> offered_;
     QPointer<EffectCard> card_;
+    QTimer dwell_;
     Lane lane_;
 };
 

@@ -5,6 +5,8 @@
 #include <QLineSeries>
 #include <QToolTip>
 #include <QValueAxis>
+#include <algorithm>
+#include <cmath>
 
 #include "ui/theme/drawing_tools.h"
 #include "ui/theme/words.h"
@@ -22,6 +24,8 @@ Plot::Plot(QString title, Scale across, Scale up)
     setViewportUpdateMode(QGraphicsView::NoViewportUpdate);
     setInteractive(false);
     viewport()->setMouseTracking(true);
+    viewport()->setAutoFillBackground(false);
+    viewport()->setAttribute(Qt::WA_OpaquePaintEvent);
     scene()->setItemIndexMethod(QGraphicsScene::NoIndex);
     chart()->legend()->hide();
     chart()->setBackgroundVisible(false);
@@ -49,6 +53,27 @@ QLineSeries* Plot::addLine() {
 
 void Plot::setPoints(QLineSeries& line, const QList<QPointF>& points) {
     if (line.points() != points) line.replace(points);
+}
+
+QList<QPointF> Plot::simplified(const QList<QPointF>& curve) const {
+    if (curve.size() < 3) return curve;
+    const double tolerance = values_.height() / area_.height() / 3;
+    const qsizetype highest = std::ranges::max_element(curve, {}, &QPointF::y) - curve.begin();
+    QList<QPointF> kept{curve.front()};
+    // The slopes from the last point kept that pass near enough to every point since.
+    double least = -INFINITY, most = INFINITY;
+    for (qsizetype i = 1; i + 1 < curve.size(); ++i) {
+        const QPointF own = curve[i] - kept.back(), next = curve[i + 1] - kept.back();
+        if (own.x() > 0) {
+            least = std::max(least, (own.y() - tolerance) / own.x());
+            most = std::min(most, (own.y() + tolerance) / own.x());
+        }
+        if (i != highest && own.x() > 0 && least * next.x() <= next.y() && next.y() <= most * next.x()) continue;
+        kept << curve[i];
+        least = -INFINITY;
+        most = INFINITY;
+    }
+    return kept << curve.back();
 }
 
 void Plot::setFrame(const QRectF& values, std::vector<LegendEntry> legend) {

@@ -42,6 +42,9 @@ protected:
     QLineSeries* addLine();
     /// Skips the work of an unchanged series.
     static void setPoints(QLineSeries& line, const QList<QPointF>& points);
+    /// Without the points that lie within a third of a pixel of the line through those that stay. The highest stays.
+    /// QtCharts and the stroker pay for every corner. The points are values, by rising x.
+    QList<QPointF> simplified(const QList<QPointF>& curve) const;
     /// `values` has the least x and y at its top left.
     void setFrame(const QRectF& values, std::vector<LegendEntry> legend);
     const QRectF& area() const { return area_; }

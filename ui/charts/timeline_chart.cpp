@@ -15,8 +15,7 @@ namespace {
 
 constexpr double ribbonRow = 15;
 
-/// Extends a curve by one column. A level that lasts longer gets a step; others get one point each, since QtCharts
-/// pays for every corner.
+/// Extends a curve by one column. A level that lasts longer gets a step; others get one point each.
 void appendLevel(QList<QPointF>& curve, double from, double to, double level) {
     const qsizetype count = curve.size();
     if (count > 1 && curve[count - 1].y() == level && curve[count - 2].y() == level)
@@ -263,11 +262,11 @@ void TimelineChart::fillSeries() {
     }
     for (int band = 0; band < categoryCount; ++band) {
         curves[band] << QPointF(values().right(), curves[band].back().y());
-        setPoints(*series_[band]->upperSeries(), curves[band]);
+        setPoints(*series_[band]->upperSeries(), simplified(curves[band]));
     }
     plain_.clear();
-    for (const QPointF& value : plain) plain_ << toPixel(value);
-    setPoints(*measured_, measured);
+    for (const QPointF& value : simplified(plain)) plain_ << toPixel(value);
+    setPoints(*measured_, simplified(measured));
 }
 
 QRectF TimelineChart::bandOf(Range runs) const {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "ui/charts/timeline_chart.h"
 #include "ui/theme/drawing_tools.h"
@@ -133,7 +134,17 @@ void TimelineChart::drawLabels(QPainter& painter) {
                 const double distance = QLineF(point, nearest).length();
                 const auto covered = [&](const QRectF& other) { return other.intersects(box); };
                 const bool blocked = distance < 4 || std::ranges::any_of(obstacles, covered);
-                const bool onCurve = std::ranges::any_of(plain_, [&](QPointF p) { return box.contains(p); });
+                if ((blocked ? 1000 : 0) + distance >= leastCost) continue;
+                const auto crosses = [&](QPointF a, QPointF b) {
+                    if (b.x() < box.left() || a.x() > box.right()) return false;
+                    const auto yAt = [&](double at) {
+                        return std::lerp(a.y(), b.y(),
+                                         b.x() > a.x() ? std::clamp((at - a.x()) / (b.x() - a.x()), 0.0, 1.0) : 0);
+                    };
+                    const double left = yAt(box.left()), right = yAt(box.right());
+                    return std::min(left, right) <= box.bottom() && std::max(left, right) >= box.top();
+                };
+                const bool onCurve = std::ranges::adjacent_find(plain_, crosses) != plain_.end();
                 const bool onBands =
                     toPixel({0, 1.0 * totals_[tallestOf(runsAt(box.left(), box.right()))]}).y() < box.bottom();
                 const double cost = (blocked ? 1000 : 0) + (onCurve ? 24 : 0) + (onBands ? 40 : 0) + distance;

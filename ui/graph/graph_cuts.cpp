@@ -11,7 +11,7 @@
 namespace tidemark {
 namespace {
 
-constexpr double cutLabelHeight = 13, cutLabelInset = 15, widestCutLabel = 110, cutOverhang = 14;
+constexpr double cutLabelHeight = 13, cutLabelInset = 15, cutOverhang = 14;
 
 QFont cutFont() {
     return textFont(10, QFont::DemiBold);
@@ -39,7 +39,7 @@ GraphCuts::GraphCuts(const GraphScene& scene) : model_(scene.model()) {
         return Cut{{std::min(rect.left(), anchor.x()) - cutOverhang, y, rect.right() + cutOverhang, y}, anchor};
     };
     const auto hasNeighbourOnLeft = [&](const GraphScene::Box& box, const QRectF& rect) {
-        const QRectF room(rect.left() - widestCutLabel, rect.top(), widestCutLabel - 1, rect.height());
+        const QRectF room(rect.left() - reach, rect.top(), reach - 1, rect.height());
         return std::ranges::any_of(model_->outline.nodes[scene.nodeOf(box).parent].children,
                                    [&](NodeId other) { return scene.rectOf(*scene.boxOf(other)).intersects(room); });
     };
@@ -74,7 +74,7 @@ std::vector<GraphCuts::Label> GraphCuts::labels(const Result& result, const std:
     std::vector<Bytes> held;
     for (std::size_t i = 0; i < markers.size(); ++i) {
         const Cut& cut = cuts_[markers[i]];
-        if (!visible.adjusted(-widestCutLabel, -20, widestCutLabel, 20).contains(cut.anchor)) continue;
+        if (!visible.adjusted(-reach, -20, reach, 20).contains(cut.anchor)) continue;
         held.push_back(result.cuts[markers[i]].held);
         if (i + 1 < markers.size() && cuts_[markers[i + 1]].anchor == cut.anchor) continue;
         const QString text = markers[i] == 0 ? "Drag down" : heldText(held);
@@ -106,8 +106,7 @@ void GraphCuts::paint(QPainter& painter, const Result& result, const std::vector
         const Cut& cut = cuts_[place];
         if (!QRectF(cut.line.p1(), cut.line.p2()).adjusted(-2, -2, 2, 2).intersects(visible)) return;
         const double width = std::max(place == active ? 2.0 : 1.3, 1 / scale);
-        if (!cut.isTick())
-            return drawStroke(painter, {cut.line.p1(), cut.line.p2()}, colourOf(place), width, Qt::DashLine);
+        if (!cut.isTick()) return drawDashes(painter, cut.line, colourOf(place), width);
         painter.fillRect(QRectF(cut.line.p1() - QPointF(width / 2, 0), QSizeF(width, cut.line.dy())), colourOf(place));
         // Upside down, so that it covers no word in the box.
         if (place == active || !hasNeighbour(place))

@@ -36,6 +36,8 @@ public:
 
     /// The least scale at which labels are drawn.
     static constexpr double labelScale = 0.45;
+    /// How far a label can stand out from the drawing.
+    static constexpr double reach = 110;
 
 private:
     struct Cut {

@@ -18,9 +18,8 @@ GraphScene::GraphScene(Document& document, const std::string& helper, std::chron
     : document_(document), pathFollower_(document, this), dot_(helper, patience), lane_(document.jobs()) {
     connect(&document, &Document::modelChanged, this, &GraphScene::followModel);
     connect(&document, &Document::resultChanged, this, [this] {
-        if (colouring_ != Colouring::Recomputation) return;
-        colours_.reset();
-        Q_EMIT restyled();
+        if (colouring_ == Colouring::Recomputation) colours_.reset();
+        Q_EMIT replanned();
     });
     connect(&pathFollower_, &PathFollower::changed, this, [this] {
         criticalEdges_.reset();

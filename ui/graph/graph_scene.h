@@ -94,6 +94,8 @@ Q_SIGNALS:
     void drawn(bool fresh);
     /// Colours, columns, critical edges, pins or `failed` are different.
     void restyled();
+    /// The plan is another, and with it the checkpoints and perhaps the colours.
+    void replanned();
 
 private:
     void layOut(std::set<NodeId> open);

@@ -26,7 +26,10 @@ GraphView::GraphView(Document& document, GraphScene& scene)
     connect(&glide_, &QVariantAnimation::valueChanged, this, qOverload<>(&QWidget::update));
     connect(&scene, &GraphScene::drawn, this, &GraphView::followDrawing);
     connect(&scene, &GraphScene::restyled, this, &GraphView::placeControls);
-    connect(&document, &Document::resultChanged, this, qOverload<>(&QWidget::update));
+    connect(&scene, &GraphScene::replanned, this, [this] {
+        const QRectF drawn = QRectF({}, scene_.size()).adjusted(-GraphCuts::reach, -20, GraphCuts::reach, 20);
+        update((camera_.toPixels(drawn) & pane()).toAlignedRect());
+    });
     connect(&document, &Document::modelChanged, this, [this] {
         // Node ids hold for one model only.
         anchor_.reset();

@@ -23,6 +23,7 @@ Minimap::Minimap(const GraphScene& scene, QWidget* view) : QWidget(view), scene_
     };
     connect(&scene, &GraphScene::drawn, this, outdate);
     connect(&scene, &GraphScene::restyled, this, outdate);
+    connect(&scene, &GraphScene::replanned, this, outdate);
 }
 
 void Minimap::follow(const QRectF& visible, QSize room) {

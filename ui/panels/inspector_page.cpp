@@ -120,7 +120,7 @@ void addCosts(InspectorSheet& sheet, const Result& result, Range ops) {
     const auto shareOf = [](double part, double all) {
         return part > 0 && part < all ? "&nbsp; " + quiet(escaped(percentText(part / all)) + " of all") : QString();
     };
-    sheet.fact("Saves", bytesText(saved) + " for backward" + shareOf(1.0 * saved, 1.0 * whole.savedBytes));
+    sheet.fact("Saved", bytesText(saved) + " for backward" + shareOf(1.0 * saved, 1.0 * whole.savedBytes));
     if (const double share = result.recomputedShare(model.kernelsOf(ops)); share > 0)
         sheet.fact("Plan", "recomputes " + (share > 0.999 ? "it" : escaped(percentText(share)) + " of that"));
     sheet.fact("Forward", secondsText(forward) + shareOf(forward, whole.forwardSeconds));

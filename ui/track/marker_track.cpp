@@ -187,7 +187,7 @@ QStringList MarkerTrack::explain(QPointF point) const {
     const Stage& stage = model.stages[index];
     const Bytes saved = std::accumulate(model.costs.savedByKernel.begin() + stage.kernels.begin,
                                         model.costs.savedByKernel.begin() + stage.kernels.end, Bytes{0});
-    return {literal(stage.label), "Saves " + bytesText(saved) + " for backward without checkpoints",
+    return {literal(stage.label), bytesText(saved) + " saved for backward without checkpoints",
             stage.recomputable() ? "" : "Code between modules: only its single tensors can be recomputed",
             isPinned({index, index + 1}) ? "Pinned: the planner leaves it as it is" : ""};
 }
