@@ -32,10 +32,12 @@ double xOfStage(const QRectF& box, Range stages, int stage) {
 
 GraphCuts::GraphCuts(const GraphScene& scene) : model_(scene.model()) {
     const auto& boxes = scene.drawing().boxes;
+    QRectF fold;  // The last box with ticks.
     const auto across = [&](const GraphScene::Box& box, const QRectF& rect, double y) {
-        // The label stands on the line, clear of the edge that comes down the axis.
+        // The label stands on the line, clear of the edge that comes down the axis and of a fold's pins above.
         const double axis = rect.left() + box.axis - box.corner.x;
-        const QPointF anchor(std::min(axis - 24, rect.left() + 44), y - cutLabelHeight / 2 + 1);
+        QPointF anchor(std::min(axis - 24, rect.left() + 44), y - cutLabelHeight / 2 + 1);
+        if (fold.contains(anchor - QPointF(0, cutLabelHeight))) anchor.setX(fold.left() - 5);
         return Cut{{std::min(rect.left(), anchor.x()) - cutOverhang, y, rect.right() + cutOverhang, y}, anchor};
     };
     const auto hasNeighbourOnLeft = [&](const GraphScene::Box& box, const QRectF& rect) {
@@ -54,6 +56,7 @@ GraphCuts::GraphCuts(const GraphScene& scene) : model_(scene.model()) {
         // A stage that the graph does not show, such as a mask's, shares the line of the next.
         while (cuts_.size() <= stages.begin) cuts_.push_back(across(box, rect, rect.top() - 3.5));
         if (box.open || cuts_.size() >= stages.end) continue;
+        fold = rect;
         const bool onRight = hasNeighbourOnLeft(box, rect);
         const QPointF anchor(onRight ? rect.right() + 9 : rect.left() - 5, rect.center().y());
         while (cuts_.size() < stages.end) {
