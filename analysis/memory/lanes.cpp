@@ -1,6 +1,7 @@
 #include "analysis/memory/lanes.h"
 
 #include <algorithm>
+#include <numeric>
 #include <queue>
 #include <utility>
 
@@ -10,8 +11,9 @@ namespace {
 /// Runs are issued in an order in which each waits only for earlier ones, so one sweep places them all.
 class LaneSweep {
 public:
-    LaneSweep(std::span<const double> kernelSeconds, std::span<const SideRun> sideRuns, MicroBatch batch)
-        : kernelSeconds_(kernelSeconds), sideRuns_(sideRuns), batch_(batch) {
+    LaneSweep(std::span<const double> kernelSeconds, std::span<const SideRun> sideRuns, MicroBatch batch,
+              std::span<const double> issued = {})
+        : kernelSeconds_(kernelSeconds), issued_(issued), sideRuns_(sideRuns), batch_(batch) {
         times_.startSeconds.resize(kernelSeconds.size());
         times_.endSeconds.resize(kernelSeconds.size());
         times_.sideRunTimes.resize(sideRuns.size());
@@ -48,6 +50,10 @@ private:
             const int nextWait = awaited_.empty() ? end : std::min(end, awaited_.top().first);
             double clock = freeAt(LaneKind::Compute);
             for (int run = nextKernel_; run < nextWait; ++run) {
+                if (!issued_.empty() && issued_[run] > clock) {
+                    times_.lanes[LaneKind::Host].exposedSeconds += issued_[run] - clock;
+                    clock = issued_[run];
+                }
                 times_.startSeconds[run] = clock;
                 clock += kernelSeconds_[run];
                 times_.endSeconds[run] = clock;
@@ -75,6 +81,7 @@ private:
     using Wait = std::pair<int, int>;  // A kernel run, and the side run that it waits for.
 
     std::span<const double> kernelSeconds_;
+    std::span<const double> issued_;  ///< When the host has launched each kernel; empty if that is always in time.
     std::span<const SideRun> sideRuns_;
     MicroBatch batch_;
     LaneTimes times_;
@@ -100,8 +107,20 @@ double LaneLoads::exposedSeconds() const {
     return seconds;
 }
 
-LaneTimes runLanes(std::span<const double> kernelSeconds, std::span<const SideRun> sideRuns, MicroBatch batch) {
-    return LaneSweep(kernelSeconds, sideRuns, batch).run();
+LaneTimes runLanes(std::span<const double> kernelSeconds, std::span<const SideRun> sideRuns, MicroBatch batch,
+                   std::span<const double> hostSeconds) {
+    LaneTimes times = LaneSweep(kernelSeconds, sideRuns, batch).run();
+    const double hostTotal = std::accumulate(hostSeconds.begin(), hostSeconds.end(), 0.0);
+    if (hostTotal > times.microBatchSeconds) {
+        std::vector<double> issued(hostSeconds.size());
+        std::partial_sum(hostSeconds.begin(), hostSeconds.end(), issued.begin());
+        // In a loop, the host begins the next step while the device finishes this one.
+        const double lead = LaneSweep(kernelSeconds, sideRuns, batch, issued).run().microBatchSeconds - hostTotal;
+        for (double& time : issued) time -= lead;
+        times = LaneSweep(kernelSeconds, sideRuns, batch, issued).run();
+    }
+    times.lanes[LaneKind::Host].seconds += hostTotal;
+    return times;
 }
 
 }  // namespace tidemark

@@ -36,8 +36,9 @@ struct LaneTimes {
     LaneLoads lanes;
 };
 
-/// Each run starts as soon as its lane is free and all that it waits for has ended.
+/// Each run starts as soon as its lane is free and all that it waits for has ended. `hostSeconds` is how long
+/// the host takes to issue each kernel. It runs ahead freely, so kernels wait for it only if it takes longer in all.
 LaneTimes runLanes(std::span<const double> kernelSeconds, std::span<const SideRun> sideRuns,
-                   MicroBatch batch = MicroBatch::Last);
+                   MicroBatch batch = MicroBatch::Last, std::span<const double> hostSeconds = {});
 
 }  // namespace tidemark

@@ -2,27 +2,46 @@
 
 #include <algorithm>
 
+#include "analysis/pricing/host_costs.h"
+
 namespace tidemark {
 namespace {
 
-/// All micro-batches, each starting when the one before has ended on every lane. `secondsOf(kernel, run)` prices a run.
-template <class Price>
-StepTime runMicroBatches(const Step& step, const Schedule& schedule, Price secondsOf) {
+/// All micro-batches, each starting when the one before has ended on every lane. `secondsOf(kernel, run)` prices a run
+/// on the device, and `hostOf` on the host.
+template <class Price, class HostPrice>
+StepTime runMicroBatches(const Step& step, const Schedule& schedule, Price secondsOf, HostPrice hostOf) {
     const std::vector<Run>& runs = schedule.runs;
-    std::vector<double> seconds(runs.size());
-    for (std::size_t i = 0; i < runs.size(); ++i) seconds[i] = secondsOf(step.kernels[runs[i].kernel], runs[i]);
-    StepTime time{runLanes(seconds, schedule.sideRuns)};
+    std::vector<double> seconds(runs.size()), host(runs.size());
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+        seconds[i] = secondsOf(step.kernels[runs[i].kernel], runs[i]);
+        host[i] = hostOf(step.kernels[runs[i].kernel], runs[i]);
+    }
+    StepTime time{runLanes(seconds, schedule.sideRuns, MicroBatch::Last, host)};
     time.stepSeconds = time.microBatchSeconds;
     const int earlierBatches = microBatchesOf(step.setup) - 1;
     if (earlierBatches == 0) return time;
 
     for (std::size_t i = 0; i < runs.size(); ++i) {
-        if (step.kernels[runs[i].kernel].phase == Phase::Update) seconds[i] = 0;
+        if (step.kernels[runs[i].kernel].phase == Phase::Update) seconds[i] = host[i] = 0;
     }
-    const LaneTimes earlier = runLanes(seconds, schedule.sideRuns, MicroBatch::Earlier);
+    const LaneTimes earlier = runLanes(seconds, schedule.sideRuns, MicroBatch::Earlier, host);
     time.stepSeconds += earlierBatches * earlier.microBatchSeconds;
     time.lanes.add(earlier.lanes, earlierBatches);
     return time;
+}
+
+/// Even if all the kernels that take the host longer than the device, and no others, are repeated several times.
+bool hostStaysAhead(const Step& step) {
+    constexpr int mostRepeats = 4;
+    const HostCosts host(step);
+    double lead = 0, leadOfUpdate = 0;
+    for (const Kernel& kernel : step.kernels) {
+        (kernel.phase == Phase::Update ? leadOfUpdate : lead) += kernel.seconds - host.secondsOf(kernel, false);
+        if (kernel.phase == Phase::Forward)
+            lead -= mostRepeats * std::max(0.0, host.secondsOf(kernel, true) - kernel.seconds);
+    }
+    return lead + std::min(0.0, leadOfUpdate) >= 0;
 }
 
 }  // namespace
@@ -33,22 +52,30 @@ Bytes StepTime::sentBytes() const {
 
 StepTime stepTimeOf(const Step& step, const Schedule& schedule) {
     double again = 0;
-    StepTime time = runMicroBatches(step, schedule, [&](const Kernel& kernel, Run run) {
-        if (recomputes(kernel, run)) again += kernel.seconds;
-        return kernel.seconds;
-    });
+    const HostCosts host(step);
+    StepTime time = runMicroBatches(
+        step, schedule,
+        [&](const Kernel& kernel, Run run) {
+            if (recomputes(kernel, run)) again += kernel.seconds;
+            return kernel.seconds;
+        },
+        [&](const Kernel& kernel, Run run) { return host.secondsOf(kernel, run.repeat); });
     time.recomputingSeconds = microBatchesOf(step.setup) * again;
     time.recomputedSeconds = time.recomputingSeconds;
-    if (again > 0 && !schedule.sideRuns.empty()) {
+    if (again > 0 && (!schedule.sideRuns.empty() ||
+                      time.lanes[LaneKind::Host].seconds > time.stepSeconds - time.recomputingSeconds)) {
         const StepTime without = runMicroBatches(
-            step, schedule, [](const Kernel& kernel, Run run) { return recomputes(kernel, run) ? 0 : kernel.seconds; });
+            step, schedule, [](const Kernel& kernel, Run run) { return recomputes(kernel, run) ? 0 : kernel.seconds; },
+            [&](const Kernel& kernel, Run run) { return recomputes(kernel, run) ? 0 : host.secondsOf(kernel, false); });
         time.recomputedSeconds = time.stepSeconds - without.stepSeconds;
     }
     return time;
 }
 
 RecomputationFloor::RecomputationFloor(const Step& step, const Schedule& plain)
-    : microBatches_(microBatchesOf(step.setup)) {
+    : microBatches_(microBatchesOf(step.setup)), exact_(plain.sideRuns.empty() && hostStaysAhead(step)) {
+    if (exact_) return;
+    fillableSeconds_ = stepTimeOf(step, plain).lanes.exposedSeconds();
     if (plain.sideRuns.empty()) return;
     // Repeats come before the kernels that use saves, and a longer kernel never adds to the waiting. So no plan waits
     // less than a step in which each of those kernels outlasts all side runs together.
@@ -59,8 +86,9 @@ RecomputationFloor::RecomputationFloor(const Step& step, const Schedule& plain)
         if (!save.use.empty()) padding[save.use.begin] = sideSeconds;
     }
     const StepTime padded = runMicroBatches(
-        step, plain, [&](const Kernel& kernel, Run run) { return kernel.seconds + padding[run.kernel]; });
-    fillableSeconds_ = std::max(0.0, stepTimeOf(step, plain).lanes.exposedSeconds() - padded.lanes.exposedSeconds());
+        step, plain, [&](const Kernel& kernel, Run run) { return kernel.seconds + padding[run.kernel]; },
+        [](const Kernel&, Run) { return 0.0; });
+    fillableSeconds_ = std::max(0.0, fillableSeconds_ - padded.lanes.exposedSeconds());
 }
 
 double RecomputationFloor::addedSeconds(double repeatedSeconds) const {

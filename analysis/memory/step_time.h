@@ -32,11 +32,14 @@ public:
     /// `plain` is the step's schedule without checkpoints.
     RecomputationFloor(const Step& step, const Schedule& plain);
 
-    /// No plan that repeats so much in each micro-batch adds less. Without side runs, each adds exactly this.
+    /// No plan that repeats so much in each micro-batch adds less. If `isExact`, each adds just this.
     double addedSeconds(double repeatedSeconds) const;
+    /// Whether kernels never wait: there are no side runs, and the host stays ahead under any likely plan.
+    bool isExact() const { return exact_; }
 
 private:
     int microBatches_;
+    bool exact_;
     double fillableSeconds_ = 0;  ///< The waiting that enough recomputation would do away with.
 };
 

@@ -2,9 +2,23 @@
 
 #include <algorithm>
 
-#include "analysis/pricing/roofline.h"
+#include "analysis/pricing/geometry.h"
 
 namespace tidemark {
+
+namespace {
+
+/// A strided 1 x 1 convolution is copied too, into its workspace.
+Access accessOf(const Kernel& kernel) {
+    const bool copied = kernel.engine == Engine::Convolution && kernel.access == Access::Direct && kernel.workspace > 0;
+    return copied ? Access::Reordered : kernel.access;
+}
+
+}  // namespace
+
+std::string kindOf(const Kernel& kernel) {
+    return std::string(kernel.name) + ' ' + std::string(nameOf(kernel.computed));
+}
 
 void DeviceCosts::price(Step& step) const {
     for (Kernel& kernel : step.kernels) {
@@ -12,12 +26,16 @@ void DeviceCosts::price(Step& step) const {
                         .matrixFlops = kernel.matrixFlops,
                         .engine = kernel.engine,
                         .executedShare = kernel.executedShare,
-                        .access = kernel.access};
-        const KernelTime time = timeFor(device_, work, kernel.computed, kernel.bytesMoved);
+                        .access = accessOf(kernel)};
+        const Geometry geometry = device_.backend == Backend::Cuda ? geometryOf(step, kernel) : Geometry();
+        const KernelTime time = timeFor(device_, work, kernel.computed, kernel.bytesMoved, geometry);
         kernel.seconds = time.seconds;
         kernel.arithmeticSeconds = time.arithmeticSeconds;
         kernel.bound = time.bound;
         kernel.measured = false;
+        if (device_.corrections.empty()) continue;
+        if (const auto found = device_.corrections.find(kindOf(kernel)); found != device_.corrections.end())
+            kernel.seconds *= found->second;
     }
 }
 

@@ -12,6 +12,9 @@ public:
     virtual void price(Step& step) const = 0;
 };
 
+/// What a device's corrections are by: "addmm bfloat16".
+std::string kindOf(const Kernel& kernel);
+
 /// Every kernel, by the roofline of a device and the work that its rule declared.
 class DeviceCosts final : public CostModel {
 public:

@@ -14,6 +14,8 @@ enum class Backend : std::uint8_t { Cpu, Cuda };
 /// NVIDIA's compute capabilities, in tenths.
 inline constexpr int volta = 70, ampere = 80, hopper = 90;
 
+inline constexpr double leastCorrection = 1e-3;
+
 struct Device {
     std::string name;   ///< "h100"
     std::string label;  ///< "H100 80 GB"
@@ -24,8 +26,15 @@ struct Device {
     Bytes runtimeBytes = 0;  ///< Taken by the driver and libraries before the first tensor.
     Bytes cacheBytes = 0;
     double bytesPerSecond = 0;
-    double linkBytesPerSecond = 0;                 ///< To one other device, one way.
-    double launchSeconds = 0;                      ///< The least that a kernel takes.
+    double linkBytesPerSecond = 0;  ///< To one other device, one way.
+    double launchSeconds = 0;       ///< The least that a kernel takes.
+    /// The host's time for one small operator. Zero if no step is taken to wait for the host, as on a CPU.
+    double dispatchSeconds = 0;
+    int processors = 0;  ///< Streaming multiprocessors. Zero if not known, as is the next.
+    double clockHertz = 0;
+    double peakFlopsPerSecond = 0;  ///< The data sheet's, for dense 16-bit products, as MFU counts. Zero if not known.
+    /// How many times as long as estimated each kind of kernel was measured to take, by `kindOf` in analysis/pricing.
+    std::map<std::string, double, std::less<>> corrections;
     std::map<DType, double> matrixFlopsPerSecond;  ///< Always has Float32, which stands in for missing types.
     double tf32FlopsPerSecond = 0;                 ///< Zero where there is no TF32.
 

@@ -9,15 +9,17 @@ namespace {
 Load loadBetweenKernels(const Uses& uses, const Slack& slack, double kernelSeconds) {
     const Schedule& schedule = uses.schedule;
     Load load;
-    if (schedule.sideRuns.empty()) return load;
+    const StepTime time = stepTimeOf(uses.step, schedule);
+    if (schedule.sideRuns.empty() && time.lanes[LaneKind::Host].exposedSeconds == 0) return load;
     for (int index = 0; index < std::ssize(schedule.sideRuns); ++index) {
         const SideRun& side = schedule.sideRuns[index];
         ++load.kernels;
         if (side.lane == LaneKind::Compute) load.bytesMoved += side.bytes;
         load.slack = std::min(load.slack, slack.slack[taskOfSideRun(schedule, index)]);
     }
-    load.seconds = stepTimeOf(uses.step, schedule).microBatchSeconds - kernelSeconds;
-    load.secondsByBound[static_cast<std::size_t>(Bound::Stated)] = load.seconds;
+    load.seconds = std::max(0.0, time.microBatchSeconds - kernelSeconds);
+    load.secondsByBound[static_cast<std::size_t>(schedule.sideRuns.empty() ? Bound::Launch : Bound::Stated)] =
+        load.seconds;
     return load;
 }
 
@@ -96,9 +98,9 @@ std::vector<Bottleneck> rankBottlenecks(const Graph& graph, const Bottlenecks& b
         }
     }
     rows.push_back({"(loss)", bottlenecks.loss});
-    rows.push_back({"(communication)", bottlenecks.communication});
+    rows.push_back({bottlenecks.nameOfWaits(), bottlenecks.communication});
     rows.push_back({"(update)", bottlenecks.update});
-    std::erase_if(rows, [](const Bottleneck& row) { return row.load.kernels == 0; });
+    std::erase_if(rows, [](const Bottleneck& row) { return row.load.kernels == 0 && row.load.seconds == 0; });
     std::ranges::stable_sort(rows, std::greater<>(), [](const Bottleneck& row) { return row.load.seconds; });
     return rows;
 }

@@ -40,6 +40,8 @@ struct Bottlenecks {
     Load loss, update;          ///< The kernels of no operator.
     Load communication;         ///< All time between kernels: copies into buffers, and waiting for other lanes.
     Load total;
+
+    const char* nameOfWaits() const { return communication.kernels > 0 ? "(communication)" : "(waiting for Python)"; }
 };
 
 Bottlenecks bottlenecksOf(const Uses& uses, const Slack& slack);

@@ -1,9 +1,11 @@
 #include <fmt/format.h>
 
 #include "analysis/checkpoint/rules.h"
+#include "analysis/simulation/pace.h"
 #include "src/cli/commands.h"
 #include "src/cli/snapshot_report.h"
 #include "src/cli/summary.h"
+#include "src/io/devices.h"
 #include "src/io/json.h"
 #include "src/io/snapshot/snapshot_file.h"
 
@@ -92,7 +94,8 @@ void printListings(const Options& options, const OrderedJson& json, bool traced)
 int analyzeSnapshot(const Options& options) {
     const bool setsUp = std::ranges::any_of(options.setup, [](const auto& each) { return each.first != "device"; });
     if (setsUp || !options.choices.empty() || options.tensors || options.kernels || options.mustFit ||
-        !(options.plan + options.trace + options.snippet + options.snapshot + options.budget).empty())
+        !(options.plan + options.trace + options.snippet + options.tunedDevice + options.snapshot + options.budget)
+             .empty())
         refuse("{}: these options are for a model; give that as FILE, and this with --snapshot", options.file);
     const OrderedJson json = snapshotJson(options.file, options, nullptr);
     options.json ? fmt::print("{}\n", jsonText(json)) : printSnapshot(json, options);
@@ -107,6 +110,8 @@ int runAnalyze(const Options& options) {
     const Opened input = openInput(options);
     refuseSlots(options, input);
     writeSnippet(options, input);
+    if (!options.tunedDevice.empty())
+        writeFile(options.tunedDevice, jsonText(storedDevice(tunedDevice(*input.baseline)), 2) + "\n");
     const Asides asides{input.measured()};
     OrderedJson json = options.json ? summaryJson(input, asides) : OrderedJson::object();
     if (options.tensors) json["tensors"] = tensorsJson(input.step());

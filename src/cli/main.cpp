@@ -159,6 +159,10 @@ void addAnalyzeOptions(CLI::App& command, Options& options) {
     command.add_flag("--timeline", options.timeline, "List the bytes alive after each kernel");
     command.get_option("FILE")->description(
         "A model graph, a config.json or its folder, a project, or a CUDA memory snapshot");
+    command
+        .add_option("--tune-device", options.tunedDevice,
+                    "Write a device file that carries the trace's times over to other sizes")
+        ->option_text("FILE");
     addSnapshotOption(command, options);
     addTopOption(command, options);
     addTraceOption(command, options);
@@ -268,7 +272,7 @@ void protectInputs(const Options& options) {
     for (const auto& [name, value] : options.setup) {
         if (name == "device") inputs.push_back(value);
     }
-    for (const std::string& output : {options.output, options.snippet}) {
+    for (const std::string& output : {options.output, options.snippet, options.tunedDevice}) {
         for (const std::string& input : inputs) {
             std::error_code absent;
             if (std::filesystem::equivalent(input, output, absent))

@@ -36,6 +36,7 @@ struct Options {
     std::string colour, by;
     std::string theme;
     std::string snippet;
+    std::string tunedDevice;
     std::optional<double> timeLimit;
     std::optional<double> scale;
     bool regionsOnly = false;

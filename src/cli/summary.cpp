@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analysis/options/option_table.h"
+#include "analysis/simulation/pace.h"
 #include "analysis/simulation/story.h"
 #include "src/io/json.h"
 
@@ -96,6 +97,14 @@ OrderedJson summaryJson(const Simulation& simulation, const Asides& asides) {
           {"waste_bytes", use.atFullest.waste},
           {"workspace_bytes", use.atFullest.workspace}}},
     };
+    const Pace pace = paceOf(simulation);
+    json["seconds"]["host_wait"] = pace.hostWaitSeconds;
+    for (const auto& [key, value] : {std::pair("samples_per_second", pace.samplesPerSecond),
+                                     {"tokens_per_second", pace.tokensPerSecond},
+                                     {"mfu", pace.flopsUtilisation},
+                                     {"typical_time_error", pace.typicalError}}) {
+        if (value) json[key] = *value;
+    }
     if (asides.leastStepSeconds > 0) json["seconds"]["least_step"] = asides.leastStepSeconds;
     if (!asides.remark.empty()) json["remark"] = asides.remark;
     json["applicable"] = simulation.applicable;
@@ -133,12 +142,13 @@ std::string summaryText(const Simulation& simulation, const Asides& asides) {
         fmt::format("{}, {}; {} in matrix products", formatSeconds(evaluation.stepSeconds),
                     simulation.baseline->hasMeasuredTimes() ? "from measured kernels" : "estimated",
                     formatFlops(evaluation.forwardFlops + evaluation.backwardFlops + evaluation.recomputedFlops)));
+    if (const std::string pace = paceOf(simulation).text(); !pace.empty()) row("Pace", pace);
     if (asides.measured) row("Trace", asides.measured->summary());
     if (evaluation.recomputingSeconds > 0) {
         const Bytes plain = simulation.baseline->unplanned().peakBytes;
         const double hidden = evaluation.recomputingSeconds - evaluation.recomputedSeconds;
         const std::string more = hidden > 1e-6 * evaluation.stepSeconds
-                                     ? fmt::format(", and {} while it waits for the link", formatSeconds(hidden))
+                                     ? fmt::format(", and {} while it would wait anyway", formatSeconds(hidden))
                                      : "";
         row("Recomputed",
             fmt::format("{} (+{:.1f}%){}, taking the peak from {}", formatSeconds(evaluation.recomputedSeconds),

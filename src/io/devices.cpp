@@ -27,7 +27,8 @@ double quantity(const Json& object, const std::string& key, std::optional<double
 Device deviceFrom(const Json& json) {
     allowOnlyKeys(json,
                   {"name", "label", "backend", "compute_capability", "capacity_bytes", "runtime_bytes", "cache_bytes",
-                   "bytes_per_second", "link_bytes_per_second", "launch_seconds", "matrix_flops_per_second", "source"},
+                   "bytes_per_second", "link_bytes_per_second", "launch_seconds", "dispatch_seconds", "processors",
+                   "clock_hertz", "peak_flops_per_second", "corrections", "matrix_flops_per_second", "source"},
                   "the device");
     Device device;
     device.name = json.value("name", "device");
@@ -47,6 +48,17 @@ Device deviceFrom(const Json& json) {
     device.bytesPerSecond = quantity(json, "bytes_per_second");
     device.linkBytesPerSecond = quantity(json, "link_bytes_per_second", 0);
     device.launchSeconds = quantity(json, "launch_seconds", 0);
+    device.dispatchSeconds = quantity(json, "dispatch_seconds", 0);
+    device.processors = static_cast<int>(std::min(1e6, quantity(json, "processors", 0)));
+    device.clockHertz = quantity(json, "clock_hertz", 0);
+    device.peakFlopsPerSecond = quantity(json, "peak_flops_per_second", 0);
+    const Json corrections = json.value("corrections", Json::object());
+    for (const auto& item : corrections.items()) {
+        const double factor = quantity(corrections, item.key(), 0);
+        if (factor < leastCorrection || factor > 1 / leastCorrection)
+            refuse("the device's correction for '{:.80}' must be from 0.001 to 1000", item.key());
+        device.corrections[item.key()] = factor;
+    }
     const Json rates = json.value("matrix_flops_per_second", Json::object());
     allowOnlyKeys(rates, {"float32", "tf32", "bfloat16", "float16", "float64", "float8"}, "matrix_flops_per_second");
     device.tf32FlopsPerSecond = quantity(rates, "tf32", 0);
@@ -118,6 +130,11 @@ Json storedDevice(const Device& device) {
                 {"launch_seconds", device.launchSeconds},
                 {"matrix_flops_per_second", rates}};
     if (device.capability != hopper) stored["compute_capability"] = device.capability / 10.0;
+    if (device.dispatchSeconds > 0) stored["dispatch_seconds"] = device.dispatchSeconds;
+    if (device.processors > 0) stored["processors"] = device.processors;
+    if (device.clockHertz > 0) stored["clock_hertz"] = device.clockHertz;
+    if (device.peakFlopsPerSecond > 0) stored["peak_flops_per_second"] = device.peakFlopsPerSecond;
+    if (!device.corrections.empty()) stored["corrections"] = device.corrections;
     return stored;
 }
 

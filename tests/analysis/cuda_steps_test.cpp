@@ -28,7 +28,7 @@ class CudaStepsTest : public QObject {
 
     const Json models_ = parseJson(readFile(sourceFile("tests/fixtures/cuda/truth.json"), 1 << 20));
 
-    std::vector<double> allocatedErrors_, reservedErrors_;
+    std::vector<double> allocatedErrors_, reservedErrors_, timeErrors_;
 
     static double quantile(std::vector<double> errors, double share) {
         std::ranges::sort(errors);
@@ -61,6 +61,7 @@ private Q_SLOTS:
             const DeviceUse use = deviceUseOf(step, evaluation);
             allocatedErrors_.push_back(errorOf(use.allocatedBytes, "max_memory_allocated"));
             reservedErrors_.push_back(errorOf(use.reservedBytes, "max_memory_reserved"));
+            timeErrors_.push_back(std::abs(evaluation.stepSeconds / measured.at("step_seconds").get<double>() - 1));
             const double error = errorOf(evaluation.peakBytes, "peak_bytes");
             // A plain export does not show every Python variable; docs/accuracy.md lists this miss.
             const bool known = model == "llama_small_causal" && item.key() == "inference";
@@ -73,6 +74,12 @@ private Q_SLOTS:
         QVERIFY(quantile(allocatedErrors_, 0.5) <= 0.005);
         QVERIFY(quantile(allocatedErrors_, 0.9) <= 0.03);
         QVERIFY(quantile(reservedErrors_, 0.5) <= 0.02);
+    }
+
+    void wallTimesMatch() {
+        QVERIFY(quantile(timeErrors_, 0.5) <= 0.08);
+        QVERIFY(quantile(timeErrors_, 0.9) <= 0.2);
+        QVERIFY(std::ranges::max(timeErrors_) <= 0.4);
     }
 };
 

@@ -12,6 +12,7 @@
 #include "analysis/memory/evaluation.h"
 #include "src/io/devices.h"
 #include "src/io/model_file.h"
+#include "src/io/plan_file.h"
 #include "tests/support/plan_checks.h"
 #include "tests/support/registry.h"
 
@@ -92,7 +93,9 @@ private slots:
 
     void gesturesWorkOnThePlannersResNet() {
         const MarkedSample s("resnet50");
-        const MarkedPlan best = s.editor.mark(searchFrontier(s.step, s.stages).within(Bytes{900} << 20)->plan);
+        // One that it found for 900 MiB. It is stored, since which it finds depends on the prices of kernels.
+        const MarkedPlan best =
+            s.editor.mark(readPlan(TIDEMARK_SOURCE_DIR "/tests/fixtures/exports/resnet50.plan.json", s.step));
         const int inner = best.markers.front(), last = best.markers.back();
         QCOMPARE(s.editor.stretches(best)[0].treatment, Treatment::Partly);
         QCOMPARE(s.editor.stretches(best)[1].treatment, Treatment::Partly);

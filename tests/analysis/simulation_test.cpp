@@ -27,7 +27,9 @@ class SimulationTest : public QObject {
 
 private Q_SLOTS:
     void aTraceIsComparedWithTheEstimate() {
-        const Simulation estimated = simulated({});
+        Setup setup = parseSetup({});
+        setup.device.dispatchSeconds = 0;  // So small a step would wait for the host, however slow its kernels.
+        const Simulation estimated = simulate(llama_, {setup});
         const Simulation measured = measuredAs(estimated, 2);
         QCOMPARE(measured.evaluation.stepSeconds, 2 * estimated.evaluation.stepSeconds);
         QCOMPARE(measured.estimatedSeconds(), estimated.evaluation.stepSeconds);

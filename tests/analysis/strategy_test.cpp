@@ -87,7 +87,7 @@ private Q_SLOTS:
             QVERIFY(canRun(problem, found.order) && found.order.size() > problem.nodes.size());
             const Evaluation evaluation = evaluate(model.step, scheduleOrder(model.step, found.order));
             QCOMPARE(found.peak, evaluation.peakBytes);
-            QCOMPARE(found.cost, evaluation.stepSeconds);
+            QCOMPARE(found.cost, evaluation.stepSeconds - evaluation.lanes.exposedSeconds());
         }
     }
 

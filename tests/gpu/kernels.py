@@ -1,4 +1,4 @@
-"""Prints the GPU time of single operators, from which analysis/pricing/roofline.cpp takes each kernel's share."""
+"""Prints the GPU time of single operators, from which analysis/pricing takes each kernel's share."""
 
 from collections.abc import Callable, Iterator
 from functools import partial

@@ -13,8 +13,14 @@ namespace {
 /// ResNet-50 with a plan, and the mouse on one of the three views that show its markers.
 struct MarkerDesk : test::GraphDesk {
     MarkerDesk(QString where, bool planned) : GraphDesk(test::sampleModel("resnet50")), view(std::move(where)) {
+        // At this batch the timeline would mostly show the wait for Python.
+        Setup setup = document.setup();
+        setup.device.dispatchSeconds = 0;
+        document.changeSetup(setup);
+        settle();
         if (planned) {
             type("Budget", "900 MiB");
+            drop(TIDEMARK_SOURCE_DIR "/tests/fixtures/exports/resnet50.plan.json");
             return;
         }
         document.searchOnlyForBudgets();

@@ -100,7 +100,9 @@ private slots:
         Desk desk;
         desk.trigger("List schedule");
         desk.choose("scheduleWorkers", "1 worker");
-        QCOMPARE(pageIn(desk, "schedule")->figure, secondsText(desk.document.result().evaluation.stepSeconds));
+        const Evaluation& evaluation = desk.document.result().evaluation;
+        QCOMPARE(pageIn(desk, "schedule")->figure,
+                 secondsText(evaluation.stepSeconds - evaluation.lanes.exposedSeconds()));
         desk.choose("scheduleWorkers", "3 workers");
         QCOMPARE(std::get<Blocks>(pageIn(desk, "schedule")->body).laneNames.size(), 3);
         desk.willAnswer({desk.folder.filePath("trace.json")});

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "analysis/simulation/account.h"
+#include "analysis/simulation/pace.h"
 #include "src/document/notes.h"
 #include "ui/charts/frontier_chart.h"
 #include "ui/charts/note_pins.h"
@@ -117,6 +118,7 @@ std::vector<Remark> remarksOf(const Document& document) {
             optimalityText(search.frontier(), result.evaluation.peakBytes, result.evaluation.stepSeconds);
         if (!gap.isEmpty()) notes.push_back({"For this peak, the step's time is " + gap + '.'});
     }
+    if (const std::string pace = paceOf(result).text(); !pace.empty()) notes.push_back({literal(pace) + '.'});
     for (const std::string& assumption : step.assumptions)
         if (assumption != result.baseline->whyCannotRun()) notes.push_back({literal(assumption)});
     notes.push_back({literal(whatIsLeftOut(step.setup))});

@@ -12,7 +12,7 @@ public:
     explicit FlameGraph(const Profile& profile) : graph_(profile.graph()), loads_(profile.bottlenecks) {
         double x = addContents({Graph::root}, 0, 0);
         x = add({"(loss)", loads_.loss}, x, 0);
-        x = add({"(communication)", loads_.communication}, x, 0);
+        x = add({loads_.nameOfWaits(), loads_.communication}, x, 0);
         add({"(update)", loads_.update}, x, 0);
         chart.width = loads_.total.seconds;
         chart.legend = boundLegend(loads_.total);

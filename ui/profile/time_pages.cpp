@@ -42,6 +42,8 @@ Page rooflinePage(const Profile& profile) {
     const Device& device = profile.step().setup.device;
     Roofline chart{device.flopsPerSecond(DType::Float32), device.bytesPerSecond,
                    rankBottlenecks(profile.graph(), profile.bottlenecks, Grouping::Operator)};
+    // Waiting for Python is no kernel.
+    std::erase_if(chart.points, [](const Bottleneck& row) { return row.load.kernels == 0; });
     // The rate depends on the number type: the roof is that of the slowest product or convolution.
     const auto slowest = std::ranges::find_if(chart.points, [](const Bottleneck& row) {
         return row.load.arithmeticSeconds > 0 && row.name.find("dot_product") == std::string::npos;

@@ -8,6 +8,7 @@
 #include <QStackedWidget>
 #include <QStatusBar>
 
+#include "analysis/simulation/pace.h"
 #include "src/document/paths.h"
 #include "src/document/recovery.h"
 #include "ui/shell/dock_area.h"
@@ -34,6 +35,7 @@ MainWindow::MainWindow(Document& document, Setup setup, const QString& home)
     setAcceptDrops(true);
     addFileMenu();
     addPlanMenu();
+    tune_ = planMenu_->addAction("&Tune the device to the trace", this, &MainWindow::tuneDevice);
     addOtherMenus();
     showActivity(*statusBar(), document);
     setCentralWidget(new QWidget);
@@ -121,6 +123,13 @@ void MainWindow::followState() {
     usePlan_->setEnabled(state.schedule || !state.marked.plan.empty() || state.model->step.setup.lossChunks > 0);
     regionsOnly_->setChecked(state.regionsOnly);
     unpin_->setEnabled(!state.pinned.empty());
+    tune_->setEnabled(state.model->baseline->hasMeasuredTimes());
+}
+
+void MainWindow::tuneDevice() {
+    Setup setup = document_.model().step.setup;
+    if (document_.jobs().attempt([&] { setup.device = tunedDevice(*document_.model().baseline); }))
+        document_.changeSetup(setup, "Tune the device");
 }
 
 void MainWindow::offerRecovery() {

@@ -48,6 +48,7 @@ private:
     void showSnapshot();
     void leaveSnapshot();
     void followState();
+    void tuneDevice();
     void offerRecovery();
 
     Document& document_;
@@ -60,7 +61,7 @@ private:
     Workspace* workspace_ = nullptr;
     SnapshotPage* snapshotPage_ = nullptr;
     bool modelIsForSnapshot_ = false;  ///< The one that is being opened.
-    QAction *bestPlan_ = nullptr, *usePlan_ = nullptr, *regionsOnly_ = nullptr, *unpin_ = nullptr;
+    QAction *bestPlan_ = nullptr, *usePlan_ = nullptr, *regionsOnly_ = nullptr, *unpin_ = nullptr, *tune_ = nullptr;
     QMenu *planMenu_ = nullptr, *viewMenu_ = nullptr;
 };
 

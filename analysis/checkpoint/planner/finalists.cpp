@@ -14,7 +14,7 @@ void Finalists::findAddedSeconds(const std::vector<Scored>& plans) {
     for (const Scored& scored : plans) {
         const double least = floor_.addedSeconds(static_cast<double>(scored.ticks) * tickSeconds);
         const auto [entry, isNew] = addedSeconds_.try_emplace({scored.peak, scored.ticks}, least);
-        if (isNew && !step_.sideRuns.empty()) toSimulate.emplace_back(&scored.plan, &entry->second);
+        if (isNew && !floor_.isExact()) toSimulate.emplace_back(&scored.plan, &entry->second);
     }
     if (toSimulate.empty()) return;
     forEachInParallel(static_cast<int>(toSimulate.size()), [&](int index) {

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._apply import Applied, apply, undo
 from ._autoplan import Outcome, PlannedStep
+from ._calibrate import calibrate
 from ._capture import capture
 from ._errors import CaptureError, PlanError, PlanWarning
 from ._measure import Measurement, measure
@@ -24,6 +25,7 @@ __all__ = [
     "PlannedStep",
     "Report",
     "apply",
+    "calibrate",
     "capture",
     "measure",
     "undo",
