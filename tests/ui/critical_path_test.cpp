@@ -3,10 +3,10 @@
 #include "tests/support/command.h"
 #include "tests/ui/exports.h"
 #include "tests/ui/graph_desk.h"
-#include "ui/theme/words.h"
-#include "ui/track/marker_track.h"
 #include "ui/profile/block_chart.h"
 #include "ui/profile/page_view.h"
+#include "ui/theme/words.h"
+#include "ui/track/marker_track.h"
 
 using namespace tidemark;
 
@@ -58,11 +58,12 @@ private slots:
         QCOMPARE(groups.mid(0, 2), QStringList({"Modules", "Compute"}));
         QCOMPARE(groups.contains("Link"), sharded);
 
-        double critical = 0, recomputed = 0;
+        double critical = 0, recomputed = 0, waited = 0;
         std::map<double, double> endOfRow;
         for (const Blocks::Block& block : chart.blocks) {
             QVERIFY(block.left >= std::exchange(endOfRow[block.low], block.right) && block.right <= chart.width);
             const QString row = chart.laneNames[static_cast<int>(block.low)];
+            if (row == "waited for") waited += block.right - block.left;
             if (row == "critical") critical += block.right - block.left;
             if (!row.isEmpty() && block.ink.color() == theme().recomputed) recomputed += block.right - block.left;
             const auto holdsIt = [&](const Blocks::Block& above) {
@@ -70,6 +71,8 @@ private slots:
             };
             if (row.isEmpty() && block.low > 0) QVERIFY(std::ranges::any_of(chart.blocks, holdsIt));
         }
+        QVERIFY(std::abs(waited - result.evaluation.lanes[LaneKind::Host].exposedSeconds) < 1e-8 &&
+                (sharded || waited > 0));
         QVERIFY(std::abs(critical / result.criticalPath().seconds - 1) < 1e-9);
         QVERIFY(std::abs(recomputed / result.evaluation.recomputingSeconds - 1) < 1e-9);
         QCOMPARE(chart.blocks[blockNamed(chart, "layers.1", 1)].ink.color(), theme().recomputed);

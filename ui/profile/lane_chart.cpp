@@ -13,6 +13,7 @@ struct Nest {
     std::string label;
     TaskKind kind = TaskKind::Forward;
     double start = 0, end = 0, recomputedSeconds = 0;
+    bool isWait = false;  ///< Or to none: it is waiting for the host.
 
     bool continues(const Nest& other) const { return part == other.part && kind == other.kind; }
 };
@@ -27,6 +28,7 @@ public:
         addModules();
         addLanes();
         chooseCloseUp();
+        addHostWaits();
         chart.top = static_cast<double>(chart.laneNames.size());
     }
 
@@ -142,6 +144,34 @@ private:
             if (seen[static_cast<int>(kind)]) chart.legend.emplace_back(sentenceCase(literal(labelOf(kind))), kind);
     }
 
+    /// Launches are no tasks. What shows of them is each wait that no side run explains.
+    void addHostWaits() {
+        if (evaluation_.lanes[LaneKind::Host].exposedSeconds <= 0) return;
+        std::vector<double> ready{0};
+        ready.insert(ready.end(), evaluation_.endSeconds.begin(), evaluation_.endSeconds.end());
+        for (std::size_t i = 0; i < evaluation_.sideRunTimes.size(); ++i) {
+            const SideRun& side = evaluation_.schedule.sideRuns[i];
+            if (const int run = side.lane == LaneKind::Compute ? side.at : side.before; run >= 0)
+                ready[run] = std::max(ready[run], evaluation_.sideRunTimes[i].end);
+        }
+        const auto row = static_cast<int>(chart.laneNames.size());
+        chart.groupNames[row] = "Host";
+        chart.laneNames << "waited for";
+        chart.legend.emplace_back("Waiting for Python", Bound::Launch);
+        for (int run = 0; run < profile_.uses.runs(); ++run) {
+            const double start = evaluation_.startSeconds[run];
+            if (start - ready[run] <= tickSeconds) continue;
+            chart.blocks.push_back({ready[run],
+                                    start,
+                                    1.0 * row,
+                                    row + 1.0,
+                                    Bound::Launch,
+                                    {},
+                                    profile_.tasks.size() + static_cast<int>(nests.size())});
+            nests.push_back({.label = "wait", .start = ready[run], .end = start, .isWait = true});
+        }
+    }
+
     /// Around the layer that recomputes most, or else takes longest.
     void chooseCloseUp() {
         const Nest* best = nullptr;
@@ -168,6 +198,8 @@ private:
 };
 
 QStringList explainNest(const Profile& profile, const Nest& nest) {
+    if (nest.isWait)
+        return {"Waiting for Python", secondsText(nest.end - nest.start) + " until the next kernel is launched"};
     const bool mixed = nest.kind != TaskKind::Recomputed && nest.recomputedSeconds > 0;
     return {literal(nest.part.call ? profile.result->model->names.shorten(profile.graph().calls[nest.part.call].path)
                                    : nest.label),
