@@ -121,12 +121,12 @@ class _Probes:
             while can_double(side):
                 side *= 2
                 work = product(side)
-            return 2 * side**3 / self.sustained(work)
+            return 2.0 * side**3 / self.sustained(work)
 
     def copy_rate(self) -> float:
         """Bytes read plus written, of far more than any cache holds."""
         source, target = torch.ones(2, min(1 << 30, self.room // 2) // 4, dtype=torch.float32, device=self.device)
-        return 2 * source.nbytes / self.sustained(partial(target.copy_, source))
+        return 2 * int(source.nbytes) / self.sustained(partial(target.copy_, source))
 
     def operator_seconds(self) -> float:
         """For each kernel of the forward and backward pass of a chain of tiny operators."""
