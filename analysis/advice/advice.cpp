@@ -7,7 +7,9 @@
 #include <tuple>
 
 #include "analysis/advice/changes.h"
+#include "analysis/checkpoint/offloads.h"
 #include "analysis/simulation/best_plan.h"
+#include "analysis/step/framework.h"
 #include "analysis/support/error.h"
 
 namespace tidemark {
@@ -79,6 +81,9 @@ private:
                 caveats.push_back(change.caveat);
             price = std::max(price, change.price);
         }
+        const Bytes host = tried->evaluation.hostPeakBytes;
+        const std::string ofHost = fmt::format("needs {} of host memory", formatBytes(host));
+        if (host > present_.evaluation.hostPeakBytes) caveats.push_back(ofHost);
         const double time = tried->secondsBeside(present_) / tried->step().setup.ranks /
                             (present_.secondsBeside(*tried) / step_.setup.ranks);
         lines_.push_back({{tried->digest(), fmt::to_string(fmt::join(titles, " + ")),
@@ -99,19 +104,42 @@ private:
     }
 
     /// The fastest plan that fits; or the best saving for a tenth more time if the step fits; or else the lowest peak.
-    void offerCheckpoints() {
-        if (step_.backward.empty()) return;
-        const Frontier frontier =
-            searchFrontier(step_, present_.baseline->stages(), {.target = target_, .stop = stop_});
-        throwIfStopped(stop_);
+    Simulation chooseFrom(const Frontier& frontier, const BaselinePtr& baseline) const {
         const auto isCheap = [&](const FrontierPoint& point) {
             return point.stepSeconds <= 1.1 * present_.evaluation.stepSeconds;
         };
         const FrontierPoint point = present_.fits()
                                         ? *std::find_if(frontier.points.begin(), frontier.points.end() - 1, isCheap)
-                                        : bestPlanFor(present_.baseline, scenario_.budget, frontier, stop_);
-        const Simulation planned(present_.baseline, point.plan, scenario_.budget);
+                                        : bestPlanFor(baseline, scenario_.budget, frontier, stop_);
+        return Simulation(baseline, point.plan, scenario_.budget);
+    }
+
+    void offerOffload(const Frontier& frontier, const Simulation& recomputing) {
+        if (step_.setup.offload.contains(Offload::Activations) || !whyNotUseHost(step_.setup.device).empty()) return;
+        // Allowing it changes no kernel.
+        Step step = present_.baseline->estimate();
+        step.setup.offload.insert(Offload::Activations);
+        const BaselinePtr baseline = baselineOf(std::move(step), present_.baseline->trace());
+        const Simulation found =
+            chooseFrom(withOffloads(baseline->step(), baseline->stages(), frontier, stop_), baseline);
+        throwIfStopped(stop_);
+        const Evaluation &with = found.evaluation, &without = recomputing.evaluation;
+        if (found.plan.offloaded.empty() ||
+            (with.peakBytes >= without.peakBytes && with.stepSeconds >= 0.99 * without.stepSeconds))
+            return;
+        offer({{with.recomputingSeconds > 0 ? "Offload + checkpoints" : "Offload activations",
+                "has not run on a GPU yet", Price::Hardware}},
+              found);
+    }
+
+    void offerCheckpoints() {
+        if (step_.backward.empty()) return;
+        const Frontier frontier =
+            searchFrontier(step_, present_.baseline->stages(), {.target = target_, .stop = stop_});
+        throwIfStopped(stop_);
+        const Simulation planned = chooseFrom(frontier, present_.baseline);
         offer({{"Checkpoints"}}, planned);
+        offerOffload(frontier, planned);
         if (present_.fits()) return;
         if (const auto other = offerExpandable(planned, frontier, stop_);
             other && other->simulation.plan != present_.plan)

@@ -67,7 +67,7 @@ std::vector<PoolEvent> poolEvents(const Step& step, const Schedule& schedule, co
         if (lifetime.storage && step.storages[lifetime.storage].creator < 0) {
             addLasting(lifetime.bytes, firstMade(step, step.storages[lifetime.storage], runOf));
         } else {
-            addPassing(lifetime.bytes, lifetime.first, lifetime.last);
+            lifetime.forEachStay([&](int first, int last) { addPassing(lifetime.bytes, first, last); });
         }
     }
     for (const int run : cublasRuns) addLasting(cublasWorkspaceOf(step.setup.device), run);

@@ -8,7 +8,8 @@
 #include <set>
 #include <utility>
 
-#include "analysis/memory/evaluation.h"
+#include "analysis/checkpoint/crossings.h"
+#include "analysis/memory/offload.h"
 #include "analysis/support/wording.h"
 
 namespace tidemark {
@@ -138,9 +139,8 @@ private:
     std::vector<char> inRegion_;
 };
 
-}  // namespace
-
-std::string describe(const Step& step, const Stages& stages, const BoundPlan& plan, const Schedule& schedule) {
+std::string describeRecomputation(const Step& step, const Stages& stages, const BoundPlan& plan,
+                                  const Schedule& schedule) {
     const Recomputation done(step, stages, plan, schedule);
     std::vector<std::string> clauses;
     if (!done.whole.empty()) clauses.push_back(placesOf(stages, done.whole) + " in full");
@@ -150,9 +150,22 @@ std::string describe(const Step& step, const Stages& stages, const BoundPlan& pl
                                       done.remade == done.saved ? "" : fmt::format("{}% of ", percent),
                                       placesOf(stages, done.partly), mainKinds(done.remadeByKind, done.remade)));
     }
-    if (clauses.empty() && done.onTheWay.empty()) return "recomputes nothing";
+    if (clauses.empty() && done.onTheWay.empty()) return {};
     if (clauses.empty()) clauses.push_back("part of " + placesOf(stages, done.onTheWay));
     return fmt::format("recomputes {}{}", fmt::join(clauses, ", and "), done.nested ? ", some of it repeatedly" : "");
+}
+
+}  // namespace
+
+std::string describe(const Step& step, const Stages& stages, const BoundPlan& plan, const Schedule& schedule) {
+    const std::string recomputed = describeRecomputation(step, stages, plan, schedule);
+    std::set<int> places;
+    for (const Lifetime& life : schedule.lifetimes) {
+        if (life.isOffloaded()) places.insert(stageOf(stages, step.storages[life.storage].creator));
+    }
+    if (places.empty()) return recomputed.empty() ? "recomputes nothing" : recomputed;
+    return fmt::format("{}offloads {} from {} to the host", recomputed.empty() ? "" : recomputed + ", and ",
+                       formatBytes(offloadedBytes(schedule)), placesOf(stages, {places.begin(), places.end()}));
 }
 
 std::string describe(const Step& step, const Stages& stages, const BoundPlan& plan) {

@@ -15,7 +15,8 @@ Pins pinAll(const Step& step, const Stages& stages, BoundPlan plan) {
         const Range kernels = stages[index].kernels;
         const auto covers = [&](const BoundPlan::Region& region) { return kernelsOf(step, region).overlaps(kernels); };
         const auto inside = [&](int kernel) { return kernels.contains(kernel); };
-        if (std::ranges::any_of(pins.plan.regions, covers) || std::ranges::any_of(pins.plan.dropped, inside))
+        if (std::ranges::any_of(pins.plan.offloaded, inside, &BoundPlan::Offloaded::kernel) ||
+            std::ranges::any_of(pins.plan.regions, covers) || std::ranges::any_of(pins.plan.dropped, inside))
             pins.stages.push_back(index);
     }
     return pins;

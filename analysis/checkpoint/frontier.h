@@ -26,7 +26,7 @@ struct Pins {
 };
 
 /// Plans by rising peak and falling time. The last recomputes nothing, unless pins do. It may be only as fast as the
-/// one before, whose recomputation then fills waits for the link.
+/// one before, whose recomputation then fills waits for the link, or which offloads more.
 struct Frontier {
     std::vector<FrontierPoint> points;
     Target target;  ///< This and the pins are what it was searched for.

@@ -75,6 +75,8 @@ public:
     MarkedPlan recompute(const MarkedPlan& marked, Range kernels, CallId call = {}) const;
     /// "Keep this".
     MarkedPlan keep(const MarkedPlan& marked, Range kernels) const;
+    /// "Offload this": what the kernels hold for backward waits on the host.
+    MarkedPlan offload(const MarkedPlan& marked, Range kernels) const;
     /// Those of the kernels whose outputs backward needs, or would need under this plan.
     std::vector<TensorChoice> choices(const BoundPlan& plan, Range kernels) const;
     /// Holds or gives up a kernel's outputs, in its own stage or in all of that kind.

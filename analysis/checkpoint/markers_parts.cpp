@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "analysis/checkpoint/markers.h"
+#include "analysis/checkpoint/offloads.h"
 #include "analysis/checkpoint/plan_draft.h"
 #include "analysis/checkpoint/planner/options.h"
 #include "analysis/checkpoint/rules.h"
@@ -98,6 +99,7 @@ MarkedPlan MarkerEditor::keep(const MarkedPlan& marked, Range kernels) const {
     if (kernels.empty()) return marked;
     const Range over = stagesOver(stages_, kernels);
     PlanDraft draft = draftOf(marked);
+    std::erase_if(draft.plan.offloaded, [&](const auto& each) { return kernels.contains(each.kernel); });
     if (over.size() > 1 || kernels == kernelsOf(stages_, over)) {
         draft.keep(over);
     } else {
@@ -106,6 +108,11 @@ MarkedPlan MarkerEditor::keep(const MarkedPlan& marked, Range kernels) const {
         for (const TensorChoice& choice : choices(draft.plan, kernels)) setHeld(draft.plan, choice.kernel, true);
     }
     return remarked(std::move(draft), over, marked);
+}
+
+MarkedPlan MarkerEditor::offload(const MarkedPlan& marked, Range kernels) const {
+    BoundPlan plan = offloading(step_, stages_, marked.plan, kernels);
+    return whyNotApply(step_, plan, target()).empty() ? MarkedPlan{std::move(plan), marked.markers} : marked;
 }
 
 }  // namespace tidemark

@@ -121,6 +121,15 @@ BoundPlan bindElements(const Step& step, const Plan& plan, Attempt attempt) {
     for (const KernelRef& drop : plan.drop) {
         attempt([&] { std::ranges::copy(names.kernels(drop), std::back_inserter(bound.dropped)); });
     }
+    for (const Plan::Offloaded& each : plan.offload) {
+        attempt([&] {
+            const std::vector<CallId> calls = names.calls(each.during);
+            for (const int kernel : names.kernels(each.kernel)) {
+                const auto isOver = [&](CallId call) { return step.calls[call].kernels.end <= kernel; };
+                bound.offloaded.push_back({kernel, *std::find_if_not(calls.begin(), calls.end() - 1, isOver)});
+            }
+        });
+    }
     normalize(step, bound);
     return bound;
 }
@@ -161,6 +170,9 @@ void normalize(const Step& step, BoundPlan& plan) {
     plan.regions.erase(repeats.begin(), repeats.end());
     for (BoundPlan::Region& region : plan.regions) sortUnique(region.kept);
     sortUnique(plan.dropped);
+    std::ranges::stable_sort(plan.offloaded, {}, &BoundPlan::Offloaded::kernel);
+    plan.offloaded.erase(std::ranges::unique(plan.offloaded, {}, &BoundPlan::Offloaded::kernel).begin(),
+                         plan.offloaded.end());
 }
 
 BoundPlan bindPlan(const Step& step, const Plan& plan) {
@@ -189,6 +201,8 @@ BoundPlan bindWhatFits(const Step& step, const Plan& plan, std::vector<std::stri
     std::erase_if(bound.dropped, [&](int kernel) { return omits(whyNotDrop(step, kernel)); });
     for (BoundPlan::Region& region : bound.regions)
         std::erase_if(region.kept, [&](int kernel) { return omits(whyNotKeep(step, kernel)); });
+    std::erase_if(bound.offloaded, [&](const BoundPlan::Offloaded& each) { return omits(whyNotOffload(step, each)); });
+    if (omits(whyNotFitHost(step, bound))) bound.offloaded.clear();
     return omits(whyNotApply(step, bound)) ? BoundPlan() : bound;
 }
 
@@ -208,6 +222,8 @@ Plan namePlan(const Step& step, const BoundPlan& plan) {
         for (const int kernel : region.kept) entry.keep.push_back(names.name(kernel));
     }
     for (const int kernel : plan.dropped) named.drop.push_back(names.name(kernel));
+    for (const auto& [kernel, during] : plan.offloaded)
+        named.offload.push_back({names.name(kernel), names.name(during)});
     return named;
 }
 

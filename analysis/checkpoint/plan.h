@@ -30,9 +30,15 @@ struct Plan {
         std::vector<KernelRef> keep;   ///< Not run again: their outputs are held.
         bool operator==(const Region&) const = default;
     };
+    struct Offloaded {
+        KernelRef kernel;
+        CallRef during;  ///< Its first call that ends after the kernel.
+        bool operator==(const Offloaded&) const = default;
+    };
 
     std::vector<Region> recompute;  ///< A region that lies within another is nested in it.
     std::vector<KernelRef> drop;    ///< Their outputs are freed, and made again when backward first needs them.
+    std::vector<Offloaded> offload;
     bool operator==(const Plan&) const = default;
 };
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "analysis/checkpoint/offloads.h"
 #include "analysis/checkpoint/rules.h"
+#include "analysis/step/framework.h"
 
 namespace tidemark {
 namespace {
@@ -40,6 +42,19 @@ std::string whyPartIsFixed(Range kernels, bool toHold, const MarkerEditor& edito
     return other->whyFixed.empty() ? "PyTorch could not apply the result" : other->whyFixed;
 }
 
+std::string whyNothingLeaves(Range kernels, const MarkerEditor& editor, const MarkedPlan& marked) {
+    const Step& step = editor.step();
+    if (std::string reason = whyNotUseHost(step.setup.device); !reason.empty()) return reason;
+    if (!editor.target().kernels) return onlyWholeModules(editor.target());
+    if (!step.hasOneRound()) return "the step has several backward passes";
+    const BoundPlan wanted = offloading(step, editor.stages(), marked.plan, kernels);
+    if (std::string reason = whyNotFitHost(step, wanted); !reason.empty()) return reason;
+    const auto inside = [&](const BoundPlan::Offloaded& each) { return kernels.contains(each.kernel); };
+    return std::ranges::any_of(wanted.offloaded, inside)
+               ? "it is offloaded already"
+               : "it holds no tensor that is large enough and can leave in time";
+}
+
 }  // namespace
 
 MarkedPlan PlanEdit::appliedTo(const MarkerEditor& editor, const MarkedPlan& marked) const {
@@ -56,6 +71,8 @@ MarkedPlan PlanEdit::appliedTo(const MarkerEditor& editor, const MarkedPlan& mar
             return editor.recompute(marked, kernels, call);
         case Kind::Keep:
             return editor.keep(marked, kernels);
+        case Kind::Offload:
+            return editor.offload(marked, kernels);
         default:
             return editor.hold(marked, at, kind == Kind::Hold, inAllAlike);
     }
@@ -69,6 +86,8 @@ std::string PlanEdit::whyNoEffect(const MarkerEditor& editor, const MarkedPlan& 
         case Kind::Recompute:
         case Kind::Keep:
             return whyPartIsFixed(kernels, kind == Kind::Keep, editor, marked);
+        case Kind::Offload:
+            return whyNothingLeaves(kernels, editor, marked);
         case Kind::Drop:
         case Kind::Hold:
             return whyPartIsFixed({at, at + 1}, kind == Kind::Hold, editor, marked);

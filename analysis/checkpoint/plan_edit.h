@@ -6,12 +6,12 @@ namespace tidemark {
 
 /// One of MarkerEditor's edits as a value, so that it can be tried before it is made.
 struct PlanEdit {
-    enum class Kind : std::uint8_t { Add, Remove, Move, Toggle, Recompute, Keep, Drop, Hold };
+    enum class Kind : std::uint8_t { Add, Remove, Move, Toggle, Recompute, Keep, Offload, Drop, Hold };
 
     Kind kind = Kind::Add;
     int at = 0;  ///< The marker's place; for Toggle a stage of the stretch; for Drop and Hold a kernel.
     int to = 0;
-    Range kernels;  ///< This and `call` are what Recompute and Keep act on.
+    Range kernels;  ///< This and `call` are what Recompute, Keep and Offload act on.
     CallId call;
     bool inAllAlike = false;
 

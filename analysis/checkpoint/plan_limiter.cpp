@@ -53,6 +53,7 @@ BoundPlan PlanLimiter::limit(BoundPlan plan) const {
     if (target_.allowsAll()) return plan;
     if (!target_.kernels) {
         plan.dropped.clear();
+        plan.offloaded.clear();
         for (BoundPlan::Region& region : plan.regions) region.kept.clear();
     }
     const auto isLegal = [&](const BoundPlan::Region& region) {

@@ -6,6 +6,7 @@
 
 #include "analysis/checkpoint/plan_limiter.h"
 #include "analysis/memory/replay.h"
+#include "analysis/step/framework.h"
 
 namespace tidemark {
 namespace {
@@ -92,6 +93,7 @@ std::string whyNotOnTarget(const Step& step, const BoundPlan& plan, const Target
     const auto keeps = [](const BoundPlan::Region& region) { return !region.kept.empty(); };
     if (!target.kernels && (!plan.dropped.empty() || std::ranges::any_of(plan.regions, keeps)))
         return "it keeps or drops operators, and " + onlyWholeModules(target);
+    if (!target.kernels && !plan.offloaded.empty()) return "it offloads tensors, and " + onlyWholeModules(target);
     const PlanLimiter limiter(step, target);
     Table<CallId, char> recomputed(step.calls.size(), 0);
     for (const BoundPlan::Region& region : plan.regions) {
@@ -176,6 +178,28 @@ std::string whyNotKeep(const Step& step, int kernel) {
                                                                       : "";
 }
 
+std::string whyNotOffload(const Step& step, int kernel) {
+    if (std::string reason = whyNotUseHost(step.setup.device); !reason.empty()) return reason;
+    if (!step.hasOneRound()) return "the step has several backward passes";
+    if (std::string reason = whyNotSingleOut(step, kernel); !reason.empty()) return reason;
+    return changedFrom(step, step.kernels[kernel].outputs.front(), kernel) ? "it is changed in place afterwards" : "";
+}
+
+std::string whyNotOffload(const Step& step, const BoundPlan::Offloaded& offloaded) {
+    if (step.calls[offloaded.during].kernels.end <= offloaded.kernel)
+        return fmt::format("{} has returned before it is made", quotedPath(step, offloaded.during));
+    return whyNotOffload(step, offloaded.kernel);
+}
+
+std::string whyNotFitHost(const Step& step, const BoundPlan& plan) {
+    Bytes bytes = step.hostBytes;
+    for (const BoundPlan::Offloaded& each : plan.offloaded)
+        bytes += step.setup.device.pinnedBytes(step.storages[step.kernels[each.kernel].outputs.front()].bytes);
+    if (step.setup.hostMemory == 0 || bytes <= step.setup.hostMemory) return {};
+    return fmt::format("it needs {} on the host, and may take {}", formatBytes(bytes),
+                       formatBytes(step.setup.hostMemory));
+}
+
 std::string whyNotApply(const Step& step, const BoundPlan& plan, const Target& target) {
     for (const BoundPlan::Region& region : plan.regions) {
         if (std::string reason = whyNotRecompute(step, region.members); !reason.empty()) return reason;
@@ -189,6 +213,11 @@ std::string whyNotApply(const Step& step, const BoundPlan& plan, const Target& t
         const std::string reason = whyNotDrop(step, dropped);
         if (!reason.empty()) return fmt::format("cannot drop {}: {}", kernelName(step, dropped), reason);
     }
+    for (const BoundPlan::Offloaded& each : plan.offloaded) {
+        const std::string reason = whyNotOffload(step, each);
+        if (!reason.empty()) return fmt::format("cannot offload {}: {}", kernelName(step, each.kernel), reason);
+    }
+    if (std::string reason = whyNotFitHost(step, plan); !reason.empty()) return reason;
     const std::string reason = whyNotNest(step, plan);
     const Target both = step.target & target;
     return !reason.empty() || both.allowsAll() ? reason : whyNotOnTarget(step, plan, both);

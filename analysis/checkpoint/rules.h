@@ -19,6 +19,10 @@ std::string whyNotDrop(const Step& step, int kernel);
 /// For a kernel in an outermost region and in none nested within it.
 std::string whyNotKeep(const Step& step, int kernel);
 
+std::string whyNotOffload(const Step& step, int kernel);
+std::string whyNotOffload(const Step& step, const BoundPlan::Offloaded& offloaded);
+std::string whyNotFitHost(const Step& step, const BoundPlan& plan);
+
 /// All of the above, how the elements lie to each other, and whether the target allows them as well as the step's own
 /// does. The plan must be normalized.
 std::string whyNotApply(const Step& step, const BoundPlan& plan, const Target& target = {});

@@ -13,11 +13,19 @@ struct BoundPlan {
         std::vector<int> kept;  ///< Kernels, ascending.
         bool operator==(const Region&) const = default;
     };
+    /// A kernel's first output is copied to the host. It leaves the device when the call `during` has returned, and
+    /// starts back when backward enters that call.
+    struct Offloaded {
+        int kernel = 0;
+        CallId during;
+        bool operator==(const Offloaded&) const = default;
+    };
 
-    std::vector<Region> regions;  ///< By first kernel, outer before inner; `normalize` restores the order.
-    std::vector<int> dropped;     ///< Kernels, ascending.
+    std::vector<Region> regions;       ///< By first kernel, outer before inner; `normalize` restores the order.
+    std::vector<int> dropped;          ///< Kernels, ascending.
+    std::vector<Offloaded> offloaded;  ///< By kernel.
 
-    bool empty() const { return regions.empty() && dropped.empty(); }
+    bool empty() const { return regions.empty() && dropped.empty() && offloaded.empty(); }
     bool operator==(const BoundPlan&) const = default;
 };
 

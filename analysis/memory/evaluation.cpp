@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "analysis/memory/offload.h"
 #include "analysis/memory/replay.h"
 
 namespace tidemark {
@@ -45,7 +46,7 @@ Lifetime fixedLifetime(const Step& step, StorageId id, const std::vector<int>& r
     // A loop keeps its turns whatever the plan. The loss, a scalar, also lasts through backward.
     if (category == Category::Temporaries && step.isForward(storage.creator) && !storage.shape.empty())
         category = Category::Saved;
-    return {id, category, storage.bytes, first, last};
+    return {id, category, storage.bytes, first, last, storage.onHost ? MemorySpace::Host : MemorySpace::Device};
 }
 
 /// The step's side runs among a schedule's runs. Each stands before the repeats that lead up to its kernel, so a
@@ -67,9 +68,10 @@ void measureDevice(Evaluation& result) {
     const int count = static_cast<int>(result.schedule.runs.size());
     result.live.assign(count + 1, {});
     for (const Lifetime& lifetime : result.schedule.lifetimes) {
-        const Bytes bytes = lifetime.bytesIn(MemorySpace::Device);
-        result.live[lifetime.first][static_cast<int>(lifetime.category)] += bytes;
-        result.live[lifetime.last + 1][static_cast<int>(lifetime.category)] -= bytes;
+        lifetime.forEachStay([&](int first, int last) {
+            result.live[first][static_cast<int>(lifetime.category)] += lifetime.bytes;
+            result.live[last + 1][static_cast<int>(lifetime.category)] -= lifetime.bytes;
+        });
     }
     result.live.pop_back();
     for (int run = 0; run < count; ++run) {
@@ -82,9 +84,12 @@ void measureDevice(Evaluation& result) {
     }
 }
 
-Bytes hostPeakOf(const Schedule& schedule) {
+/// Pinned buffers are kept for the next step, so they count throughout.
+Bytes hostPeakOf(const Device& device, const Schedule& schedule) {
+    Bytes pinned = 0;
     std::vector<std::pair<int, Bytes>> changes;
     for (const Lifetime& lifetime : schedule.lifetimes) {
+        if (lifetime.isOffloaded()) pinned += device.pinnedBytes(lifetime.bytes);
         if (lifetime.space != MemorySpace::Host) continue;
         changes.emplace_back(lifetime.first, lifetime.bytes);
         changes.emplace_back(lifetime.last + 1, -lifetime.bytes);
@@ -96,7 +101,7 @@ Bytes hostPeakOf(const Schedule& schedule) {
         alive += bytes;
         peak = std::max(peak, alive);
     }
-    return peak;
+    return pinned + peak;
 }
 
 void sumFlops(const Step& step, Evaluation& result) {
@@ -145,6 +150,7 @@ Schedule schedulePlan(const Step& step, const BoundPlan& plan) {
         schedule.lifetimes.push_back(fixedLifetime(step, id, runOf, static_cast<int>(schedule.runs.size()) - 1));
     }
     schedule.sideRuns = placeSideRuns(step, runOf);
+    addOffloads(step, plan, schedule);
     return schedule;
 }
 
@@ -195,7 +201,7 @@ FixedBytes fixedBytesOf(const Step& step) {
     for (int kernel = 0; kernel < kernels; ++kernel) runOf[kernel] = 2 * kernel + 1;
     std::vector<Bytes> live(2 * step.kernels.size() + 1, 0);
     for (const StorageId id : step.storages.ids()) {
-        if (step.storages[id].role == StorageRole::Activation) continue;
+        if (step.storages[id].role == StorageRole::Activation || step.storages[id].onHost) continue;
         const Lifetime lifetime = fixedLifetime(step, id, runOf, runOf.back());
         live[lifetime.first] += lifetime.bytes;
         live[lifetime.last + 1] -= lifetime.bytes;
@@ -213,7 +219,7 @@ Evaluation evaluate(const Step& step, Schedule schedule) {
     Evaluation result{stepTimeOf(step, schedule)};
     result.schedule = std::move(schedule);
     measureDevice(result);
-    result.hostPeakBytes = hostPeakOf(result.schedule);
+    result.hostPeakBytes = hostPeakOf(step.setup.device, result.schedule);
     sumFlops(step, result);
     result.phases = phasesOf(step, result.schedule.runs);
     return result;
@@ -234,9 +240,8 @@ Bytes Evaluation::totalAt(int run) const {
 
 std::vector<Lifetime> Evaluation::aliveAt(int run) const {
     std::vector<Lifetime> alive;
-    std::ranges::copy_if(schedule.lifetimes, std::back_inserter(alive), [&](const Lifetime& lifetime) {
-        return lifetime.space == MemorySpace::Device && lifetime.first <= run && run <= lifetime.last;
-    });
+    std::ranges::copy_if(schedule.lifetimes, std::back_inserter(alive),
+                         [&](const Lifetime& lifetime) { return lifetime.isOnDeviceAt(run); });
     std::ranges::stable_sort(alive, std::greater<>(), &Lifetime::bytes);
     return alive;
 }

@@ -34,8 +34,22 @@ struct Lifetime {
     int first = 0;
     int last = 0;
     MemorySpace space = MemorySpace::Device;
+    Range away;  ///< If it is offloaded: the runs during which only the host has it, or else an empty range after 0.
 
+    bool isOffloaded() const { return away.begin > 0; }
+    bool isOnDeviceAt(int run) const {
+        return space == MemorySpace::Device && first <= run && run <= last && !away.contains(run);
+    }
     Bytes bytesIn(MemorySpace where) const { return space == where ? bytes : 0; }
+
+    /// Calls `visit(first, last)` for each stretch of runs that it spends on the device.
+    template <class Visit>
+    void forEachStay(Visit visit) const {
+        if (space != MemorySpace::Device) return;
+        if (away.empty()) return visit(first, last);
+        visit(first, away.begin - 1);
+        visit(away.end, last);
+    }
 };
 
 /// Kernel runs in order, repeats allowed; what is alive during them; and the work beside them.

@@ -10,14 +10,14 @@ namespace {
 /// All micro-batches, each starting when the one before has ended on every lane. `secondsOf(kernel, run)` prices a run
 /// on the device, and `hostOf` on the host.
 template <class Price, class HostPrice>
-StepTime runMicroBatches(const Step& step, const Schedule& schedule, Price secondsOf, HostPrice hostOf) {
-    const std::vector<Run>& runs = schedule.runs;
+StepTime runMicroBatches(const Step& step, const std::vector<Run>& runs, const std::vector<SideRun>& sideRuns,
+                         Price secondsOf, HostPrice hostOf) {
     std::vector<double> seconds(runs.size()), host(runs.size());
     for (std::size_t i = 0; i < runs.size(); ++i) {
         seconds[i] = secondsOf(step.kernels[runs[i].kernel], runs[i]);
         host[i] = hostOf(step.kernels[runs[i].kernel], runs[i]);
     }
-    StepTime time{runLanes(seconds, schedule.sideRuns, MicroBatch::Last, host)};
+    StepTime time{runLanes(seconds, sideRuns, MicroBatch::Last, host)};
     time.stepSeconds = time.microBatchSeconds;
     const int earlierBatches = microBatchesOf(step.setup) - 1;
     if (earlierBatches == 0) return time;
@@ -25,7 +25,7 @@ StepTime runMicroBatches(const Step& step, const Schedule& schedule, Price secon
     for (std::size_t i = 0; i < runs.size(); ++i) {
         if (step.kernels[runs[i].kernel].phase == Phase::Update) seconds[i] = host[i] = 0;
     }
-    const LaneTimes earlier = runLanes(seconds, schedule.sideRuns, MicroBatch::Earlier, host);
+    const LaneTimes earlier = runLanes(seconds, sideRuns, MicroBatch::Earlier, host);
     time.stepSeconds += earlierBatches * earlier.microBatchSeconds;
     time.lanes.add(earlier.lanes, earlierBatches);
     return time;
@@ -54,7 +54,7 @@ StepTime stepTimeOf(const Step& step, const Schedule& schedule) {
     double again = 0;
     const HostCosts host(step);
     StepTime time = runMicroBatches(
-        step, schedule,
+        step, schedule.runs, schedule.sideRuns,
         [&](const Kernel& kernel, Run run) {
             if (recomputes(kernel, run)) again += kernel.seconds;
             return kernel.seconds;
@@ -62,10 +62,14 @@ StepTime stepTimeOf(const Step& step, const Schedule& schedule) {
         [&](const Kernel& kernel, Run run) { return host.secondsOf(kernel, run.repeat); });
     time.recomputingSeconds = microBatchesOf(step.setup) * again;
     time.recomputedSeconds = time.recomputingSeconds;
-    if (again > 0 && (!schedule.sideRuns.empty() ||
-                      time.lanes[LaneKind::Host].seconds > time.stepSeconds - time.recomputingSeconds)) {
+    const bool offloads = std::ranges::any_of(schedule.sideRuns, &SideRun::planned);
+    if ((again > 0 || offloads) && (!schedule.sideRuns.empty() ||
+                                    time.lanes[LaneKind::Host].seconds > time.stepSeconds - time.recomputingSeconds)) {
+        std::vector<SideRun> unplanned = schedule.sideRuns;
+        for (SideRun& side : unplanned) side.seconds = side.planned ? 0 : side.seconds;
         const StepTime without = runMicroBatches(
-            step, schedule, [](const Kernel& kernel, Run run) { return recomputes(kernel, run) ? 0 : kernel.seconds; },
+            step, schedule.runs, unplanned,
+            [](const Kernel& kernel, Run run) { return recomputes(kernel, run) ? 0 : kernel.seconds; },
             [&](const Kernel& kernel, Run run) { return recomputes(kernel, run) ? 0 : host.secondsOf(kernel, false); });
         time.recomputedSeconds = time.stepSeconds - without.stepSeconds;
     }
@@ -86,7 +90,8 @@ RecomputationFloor::RecomputationFloor(const Step& step, const Schedule& plain)
         if (!save.use.empty()) padding[save.use.begin] = sideSeconds;
     }
     const StepTime padded = runMicroBatches(
-        step, plain, [&](const Kernel& kernel, Run run) { return kernel.seconds + padding[run.kernel]; },
+        step, plain.runs, plain.sideRuns,
+        [&](const Kernel& kernel, Run run) { return kernel.seconds + padding[run.kernel]; },
         [](const Kernel&, Run) { return 0.0; });
     fillableSeconds_ = std::max(0.0, fillableSeconds_ - padded.lanes.exposedSeconds());
 }

@@ -12,7 +12,7 @@ inline int microBatchesOf(const Setup& setup) {
 /// The starts and ends are those of the last micro-batch with the update. The rest, `lanes` too, is of the whole step.
 struct StepTime : LaneTimes {
     double stepSeconds = 0;
-    /// What recomputation adds to the step. It adds nothing where it fills a wait for another lane.
+    /// What recomputation and offloads add to the step. The former adds nothing where it fills a wait for another lane.
     double recomputedSeconds = 0;
     double recomputingSeconds = 0;  ///< How long its kernels run.
 

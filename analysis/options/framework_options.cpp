@@ -117,44 +117,72 @@ SetupOption sharderEntry() {
 }
 
 SetupOption kernelsEntry() {
-    SetupOption option{
-        .name = "kernels",
-        .label = "Kernels",
-        .help = "Fused kernels, as in Liger Kernel, with commas between; liger is that library's default",
-        .valueName = "NAMES",
-        .repeatable = true,
-        .trainingOnly = true,
-        .ofOneModel = true,
-        .aliases = {{{"geglu"}, "swiglu"}, {{"fused-linear-cross-entropy"}, "linear-cross-entropy"}},
-        .presets = {{"liger", "Liger's default"}, {"none", "None"}},
-        .changes = kernelChanges,
-        .reset = resetting(&Setup::fusedKernels)};
-    for (const Choice<FusedKernel>& kernel : choicesOf<FusedKernel>())
-        option.choices.push_back({std::string(kernel.name), std::string(kernel.label)});
-    option.read = [option](Setup& setup, const std::string& list) {
-        for (std::size_t from = 0; from < list.size();) {
-            const std::size_t end = std::min(list.find_first_of(",;", from), list.size());
-            const std::string typed = list.substr(from, end - from);
-            const std::string bare = bareName(typed);
-            if (bare == "liger") {
-                setup.fusedKernels.insert(ligerKernels().begin(), ligerKernels().end());
-            } else if (!bare.empty() && bare != "none") {
-                setup.fusedKernels.insert(choicesOf<FusedKernel>()[option.choiceFor(typed)].value);
-            }
-            from = end + 1;
-        }
-    };
-    option.write = [](const Setup& setup) {
-        SetupOption::Values names;
-        for (const FusedKernel kernel : setup.fusedKernels) names.emplace_back(choiceOf(kernel).name);
-        return names;
-    };
-    option.phrase = [write = option.write](const Setup& setup) -> std::string {
+    const auto phrase = [](const Setup& setup) -> std::string {
         if (setup.fusedKernels.empty()) return "";
         if (setup.fusedKernels == ligerKernels()) return "Liger's kernels";
-        return fmt::format("fused {}", fmt::join(write(setup), " + "));
+        return fmt::format("fused {}", fmt::join(namesOf(setup.fusedKernels), " + "));
     };
-    return option;
+    return listOption(
+        &Setup::fusedKernels,
+        {.name = "kernels",
+         .label = "Kernels",
+         .help = "Fused kernels, as in Liger Kernel, with commas between; liger is that library's default",
+         .trainingOnly = true,
+         .ofOneModel = true,
+         .aliases = {{{"geglu"}, "swiglu"}, {{"fused-linear-cross-entropy"}, "linear-cross-entropy"}},
+         .presets = {{"liger", "Liger's default", namesOf(ligerKernels())}},
+         .phrase = phrase,
+         .changes = kernelChanges});
+}
+
+SetupOption offloadEntry() {
+    const auto changes = [](const Setup& setup) {
+        std::vector<Change> all;
+        const auto offer = [&](Offload part, const char* title) {
+            if (setup.offload.contains(part) || setup.offload.contains(Offload::Weights)) return;
+            all.push_back({title, "needs DeepSpeed or FSDP", Price::Hardware, [part](Setup& changed) {
+                               changed.offload.insert(part);
+                               // Every further pass over the state would cost seconds there.
+                               if (changed.optimizer == Optimizer::AdamW) changed.optimizer = Optimizer::AdamWFused;
+                           }});
+        };
+        if (setup.mode == Mode::Train) offer(Offload::Optimizer, "Optimizer on the host");
+        offer(Offload::Weights, "Weights on the host");
+        return all;
+    };
+    const auto phrase = [](const Setup& setup) {
+        return setup.offload.empty() ? "" : fmt::format("offload of {}", fmt::join(namesOf(setup.offload), " + "));
+    };
+    return listOption(
+        &Setup::offload,
+        {.name = "offload",
+         .label = "Offload",
+         .help = "What goes to the host's memory, with commas between. Of activations, the planner chooses",
+         .aliases = {{{"parameters", "params"}, "weights"}, {{"optimizer-state"}, "optimizer"}},
+         .phrase = phrase,
+         .changes = changes});
+}
+
+SetupOption hostMemoryEntry() {
+    return {
+        .name = "host-memory",
+        .label = "Host memory",
+        .help = "The most that one device may offload, such as 64GiB",
+        .valueName = "BYTES",
+        .phrase =
+            [](const Setup& setup) {
+                return setup.hostMemory > 0 ? fmt::format("{} on the host", formatBytes(setup.hostMemory)) : "";
+            },
+        .read = [](Setup& setup,
+                   const std::string& typed) { setup.hostMemory = squeezed(typed) == "off" ? 0 : parseBytes(typed); },
+        .write =
+            [](const Setup& setup) {
+                if (setup.hostMemory == 0) return SetupOption::Values();
+                const std::string rounded = formatBytes(setup.hostMemory);
+                return SetupOption::Values{parseBytes(rounded) == setup.hostMemory ? rounded
+                                                                                   : std::to_string(setup.hostMemory)};
+            },
+        .reset = resetting(&Setup::hostMemory)};
 }
 
 }  // namespace tidemark

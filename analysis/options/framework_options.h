@@ -8,6 +8,8 @@ namespace tidemark {
 SetupOption recipeEntry();
 SetupOption sharderEntry();
 SetupOption kernelsEntry();
+SetupOption offloadEntry();
+SetupOption hostMemoryEntry();
 
 /// Takes back what the present recipe set, unless it was changed since, and sets what the new one does.
 void adoptRecipe(Setup& setup, Recipe recipe);

@@ -27,6 +27,22 @@ int SetupOption::choiceFor(const std::string& typed) const {
     return static_cast<int>(found - choices.begin());
 }
 
+std::vector<int> SetupOption::choicesIn(const std::string& list) const {
+    std::vector<int> found;
+    for (std::size_t from = 0; from < list.size();) {
+        const std::size_t end = std::min(list.find_first_of(",;", from), list.size());
+        const std::string typed = list.substr(from, end - from);
+        const std::string bare = bareName(typed);
+        if (const auto preset = std::ranges::find(presets, bare, &Preset::name); preset != presets.end()) {
+            for (const std::string& each : preset->names) found.push_back(choiceFor(each));
+        } else if (!bare.empty() && bare != "none" && bare != "off") {
+            found.push_back(choiceFor(typed));
+        }
+        from = end + 1;
+    }
+    return found;
+}
+
 std::string SetupOption::shown(const Setup& setup) const {
     Values values = write(setup);
     for (std::string& value : values) {

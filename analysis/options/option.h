@@ -28,6 +28,11 @@ struct SetupOption {
         std::string why;
     };
     using Values = std::vector<std::string>;
+    /// In a list, a word for several choices.
+    struct Preset {
+        std::string name, label;
+        Values names;
+    };
 
     std::string name;   ///< "frozen-weights"
     std::string label;  ///< "Frozen weights"
@@ -40,7 +45,7 @@ struct SetupOption {
     /// Files leave any other option out at its default, so that releases which lack it still read them.
     bool alwaysStored = false;
     std::vector<Alias> aliases;
-    std::vector<Named> presets;  ///< Of a repeatable option with choices: words that `read` takes for several at once.
+    std::vector<Preset> presets;
     /// Its part of `describe`; may be empty.
     std::function<std::string(const Setup&)> phrase;
     /// Those that may lower the peak. Of two at one price, the later goes further.
@@ -58,6 +63,8 @@ struct SetupOption {
     bool appliesTo(const Setup& setup) const { return !trainingOnly || setup.mode == Mode::Train; }
     /// The place in `choices` of a name, label or alias, in any letter case and punctuation. Throws InputError.
     int choiceFor(const std::string& typed) const;
+    /// The same for each word of a list.
+    std::vector<int> choicesIn(const std::string& list) const;
     /// "Pure bf16", "embed; mlp"
     std::string shown(const Setup& setup) const;
 };
@@ -71,9 +78,30 @@ std::function<void(Setup&)> resetting(Field Setup::*field) {
 }
 
 template <class Enum>
-SetupOption choiceOption(Enum Setup::*field, SetupOption option) {
+std::vector<SetupOption::Named> namedChoicesOf() {
+    std::vector<SetupOption::Named> all;
     for (const Choice<Enum>& choice : choicesOf<Enum>())
-        option.choices.push_back({std::string(choice.name), std::string(choice.label)});
+        all.push_back({std::string(choice.name), std::string(choice.label)});
+    return all;
+}
+
+/// Takes any number of its choices.
+template <class Enum>
+SetupOption listOption(std::set<Enum> Setup::*field, SetupOption option) {
+    option.valueName = "NAMES";
+    option.repeatable = true;
+    option.choices = namedChoicesOf<Enum>();
+    option.read = [field, option](Setup& setup, const std::string& list) {
+        for (const int index : option.choicesIn(list)) (setup.*field).insert(choicesOf<Enum>()[index].value);
+    };
+    option.write = [field](const Setup& setup) { return namesOf(setup.*field); };
+    option.reset = resetting(field);
+    return option;
+}
+
+template <class Enum>
+SetupOption choiceOption(Enum Setup::*field, SetupOption option) {
+    option.choices = namedChoicesOf<Enum>();
     option.read = [field, option](Setup& setup, const std::string& typed) {
         setup.*field = choicesOf<Enum>()[option.choiceFor(typed)].value;
     };

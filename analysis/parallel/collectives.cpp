@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "analysis/memory/offload.h"
+
 namespace tidemark {
 
 void Collectives::addBuffer(StorageRole role, Bytes bytes, Range kernels, std::string note) {
@@ -18,6 +20,7 @@ void Collectives::addBuffer(StorageRole role, Bytes bytes, Range kernels, std::s
 
 int Collectives::ring(std::string_view name, int rounds, Bytes whole, SideRun side) {
     if (whole == 0) return -1;
+    if (step_.setup.ranks == 1) return side.follows;
     const Device& device = step_.setup.device;
     side.name = name;
     side.lane = LaneKind::Link;
@@ -32,6 +35,15 @@ int Collectives::copy(std::string_view name, Bytes whole, SideRun side) {
     side.lane = LaneKind::Compute;
     side.bytes = 2 * whole;
     side.seconds = static_cast<double>(side.bytes) / step_.setup.device.bytesPerSecond;
+    return add(side);
+}
+
+int Collectives::overHostLink(std::string_view name, Bytes whole, SideRun side) {
+    if (whole == 0) return -1;
+    side.name = name;
+    side.lane = LaneKind::Copy;
+    side.bytes = whole / step_.setup.ranks;
+    side.seconds = secondsOverHostLink(step_.setup.device, side.bytes);
     return add(side);
 }
 

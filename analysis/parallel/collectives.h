@@ -16,6 +16,8 @@ public:
     int allReduce(Bytes whole, SideRun place) { return ring("all_reduce", 2, whole, place); }
     int copyIn(Bytes whole, SideRun place) { return copy("copy_in", whole, place); }
     int copyOut(Bytes whole, SideRun place) { return copy("copy_out", whole, place); }
+    /// This rank's part, in either direction.
+    int overHostLink(std::string_view name, Bytes whole, SideRun side);
 
     /// No kernel makes it, but it lives while `kernels` run. A range from -1 is there before the step.
     void addBuffer(StorageRole role, Bytes bytes, Range kernels, std::string note);

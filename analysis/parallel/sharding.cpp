@@ -6,6 +6,7 @@
 
 #include "analysis/forward/leftovers.h"
 #include "analysis/parallel/ddp.h"
+#include "analysis/parallel/host_state.h"
 #include "analysis/parallel/shard_style.h"
 #include "analysis/support/error.h"
 
@@ -19,7 +20,7 @@ public:
         : step_(step),
           setup_(step.setup),
           units_(findShardUnits(step)),
-          cuts_(shardedStatesOf(step.setup.sharding)),
+          cuts_(shardedStatesOf(step.setup)),
           style_(shardStyleOf(step.setup)),
           firstKept_(findFirstKept()),
           collectives_(step),
@@ -41,11 +42,8 @@ public:
         } else {
             reduceInBuckets(step_, units_, collectives_);
         }
-        if (cuts_.weights) {
-            cutWeights();
-        } else if (cuts_.optimizer && setup_.optimizer != Optimizer::None) {
-            gatherUpdatedWeights();
-        }
+        if (cuts_.optimizer && !weightsOnHost() && setup_.optimizer != Optimizer::None) spreadUpdatedWeights();
+        if (cuts_.weights) cutWeights();
         for (int kernel = step_.update.begin; kernel < step_.update.end; ++kernel) {
             for (StorageId& read : step_.kernels[kernel].reads) {
                 if (shardOfGradient_[read]) read = shardOfGradient_[read];
@@ -58,6 +56,8 @@ private:
     std::int64_t shardElements(StorageId weight) const {
         return elementsOf(shardShape(step_.storages[weight].shape, setup_.ranks));
     }
+
+    bool weightsOnHost() const { return setup_.offload.contains(Offload::Weights); }
 
     enum class Part : std::uint8_t { Weights, Gradients };
 
@@ -93,7 +93,9 @@ private:
             collectives_.addBuffer(StorageRole::Weight, bytes, buffer, "all-gather buffer of " + unit.label);
         }
         collectives_.addBuffer(StorageRole::Weight, bytes, used, "gathered weights of " + unit.label);
-        return collectives_.allGather(bytes, {.call = unit.call, .at = at});
+        SideRun place{.call = unit.call, .at = at};
+        if (weightsOnHost()) place.follows = collectives_.overHostLink("weights_to_device", bytes, place);
+        return collectives_.allGather(bytes, place);
     }
 
     void awaitWeights(const ShardUnit& unit, int gathering, int kernel) {
@@ -183,10 +185,12 @@ private:
         }
     }
 
-    void gatherUpdatedWeights() {
+    void spreadUpdatedWeights() {
         for (const ShardUnit& unit : units_) {
-            collectives_.allGather(flatBytes(unit, Part::Gradients),
-                                   {.call = unit.call, .at = step_.update.end, .everyMicroBatch = false});
+            const Bytes bytes = flatBytes(unit, Part::Gradients);
+            SideRun place{.call = unit.call, .at = step_.update.end, .everyMicroBatch = false};
+            if (updatesOnHost(setup_)) place.follows = collectives_.overHostLink("weights_to_device", bytes, place);
+            if (!cuts_.weights) collectives_.allGather(bytes, place);
         }
     }
 
@@ -206,7 +210,8 @@ private:
         SideRun place{.call = unit.call, .at = ready, .everyMicroBatch = cuts_.gradients};
         place.follows = collectives_.copyIn(bytes, place);
         place.before = step_.update.begin;
-        collectives_.reduceScatter(bytes, place);
+        place.follows = collectives_.reduceScatter(bytes, place);
+        if (updatesOnHost(setup_)) collectives_.overHostLink("gradients_to_host", bytes, place);
         for (const auto& [weight, gradient] : unit.parameters) {
             if (cuts_.gradients && gradient) cutGradient(weight, gradient, ready);
         }
@@ -219,6 +224,7 @@ private:
         ready = std::max(bucketed ? 0 : ready, completedAt(whole) + 1);
         shard.lastUse = std::exchange(whole.lastUse, ready - 1);
         shard.role = StorageRole::Gradient;
+        shard.onHost = updatesOnHost(setup_);
         shard.creator = bucketed ? step_.backward.begin : ready;
         if (setup_.accumulate > 1 || (bucketed && cuts_.weights)) shard.creator = -1;
         shard.precedesRepeats = true;
@@ -240,6 +246,7 @@ private:
         for (const ShardUnit& unit : units_) {
             for (const ShardUnit::Parameter& parameter : unit.parameters) {
                 Storage shard = shardOf(parameter);
+                shard.onHost = weightsOnHost();
                 step_.modelStateBytes += shard.bytes - step_.storages[parameter.weight].bytes;
                 step_.storages[parameter.weight] = std::move(shard);
             }
@@ -259,9 +266,14 @@ private:
 
 }  // namespace
 
-ShardedStates shardedStatesOf(Sharding sharding) {
-    switch (sharding) {
+bool isSharded(const Setup& setup) {
+    return setup.sharding != Sharding::None || updatesOnHost(setup) || setup.offload.contains(Offload::Weights);
+}
+
+ShardedStates shardedStatesOf(const Setup& setup) {
+    switch (setup.sharding) {
         case Sharding::None:
+            return {isSharded(setup), isSharded(setup), setup.offload.contains(Offload::Weights)};
         case Sharding::Ddp:
             break;
         case Sharding::Zero1:
@@ -276,6 +288,12 @@ ShardedStates shardedStatesOf(Sharding sharding) {
 
 void checkSharding(const Setup& setup) {
     const std::string_view label = choiceOf(setup.sharding).label;
+    if (const std::string reason = whyNotUseHost(setup.device); !setup.offload.empty() && !reason.empty())
+        refuse("nothing can be offloaded: {}", reason);
+    const ShardedStates cuts = shardedStatesOf(setup);
+    if (setup.offload.contains(Offload::Weights) && !cuts.weights)
+        refuse("weights on the host need ZeRO 3, or one device");
+    if (updatesOnHost(setup) && !cuts.gradients) refuse("an optimizer on the host needs ZeRO 2 or 3, or one device");
     if (setup.sharding == Sharding::None) {
         if (setup.ranks != 1) refuse("{} ranks need a way to share the work: choose DDP or a ZeRO stage", setup.ranks);
     } else if (setup.ranks < 2) {
@@ -292,7 +310,9 @@ Shape shardShape(const Shape& whole, int ranks) {
 }
 
 void shardStep(Step& step) {
-    if (step.setup.sharding != Sharding::None) ShardingPass(step).run();
+    if (!isSharded(step.setup)) return;
+    ShardingPass(step).run();
+    settleHostState(step);
 }
 
 }  // namespace tidemark

@@ -12,7 +12,9 @@ struct ShardedStates {
     bool weights = false;
 };
 
-ShardedStates shardedStatesOf(Sharding sharding);
+/// State on the host is cut off from the device as shards are, even if there is only one.
+bool isSharded(const Setup& setup);
+ShardedStates shardedStatesOf(const Setup& setup);
 
 /// Throws InputError if the sharding, the ranks and the device do not go together.
 void checkSharding(const Setup& setup);

@@ -6,6 +6,7 @@
 #include "analysis/forward/forward.h"
 #include "analysis/graph/arguments.h"
 #include "analysis/graph/step_calls.h"
+#include "analysis/parallel/sharding.h"
 #include "analysis/passes/recorded_updates.h"
 #include "analysis/support/error.h"
 
@@ -141,7 +142,7 @@ private:
         }
         t_.phase = Phase::Update;
         // It takes no time: it is the instant at which the gradients are reduced and their last buffer is alive.
-        if (step_.setup.sharding != Sharding::None) t_.launchMany({.name = "communication", .opaque = true}, {}, {});
+        if (isSharded(step_.setup)) t_.launchMany({.name = "communication", .opaque = true}, {}, {});
         update_->finish();
         step_.update = {begin, t_.now()};
     }

@@ -85,14 +85,14 @@ void applyOptimizer(Draft& draft) {
 
 /// What sharding changes before the step is run; `shardStep` does the rest.
 void prepareSharding(Draft& draft) {
-    const Sharding sharding = draft.setup.sharding;
     checkSharding(draft.setup);
-    if (sharding == Sharding::None) return;
-    if (draft.updateTime == UpdateTime::InBackward) refuse("an update in backward is modelled on one device only");
+    if (!isSharded(draft.setup)) return;
+    if (draft.updateTime == UpdateTime::InBackward)
+        refuse("an update in backward is modelled on one device only, without state on the host");
     if (std::ranges::count(draft.step.graph->ops, backwardCall, &Op::type) > 0)
         refuse("a step with more than one backward pass and one update is modelled on one device only");
     draft.tracer.sparseGradients = false;
-    const ShardedStates sharded = shardedStatesOf(sharding);
+    const ShardedStates sharded = shardedStatesOf(draft.setup);
     draft.accumulation.wholeGradients = !sharded.gradients;
     UpdateRule& rule = draft.updateRule;
     if (sharded.optimizer) rule.shards = draft.setup.ranks;

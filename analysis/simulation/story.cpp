@@ -94,7 +94,9 @@ private:
         if (simulation_.verdict() == Verdict::OverDevice) outcome = "but " + overDevice();
         if (simulation_.verdict() == Verdict::OverLimit)
             outcome = "but the step is still " + account_.gap(after, account_.limit) + " over";
-        return fmt::format("That {} for {}, {}.", change, moreTime(), outcome);
+        if (simulation_.plan.offloaded.empty()) return fmt::format("That {} for {}, {}.", change, moreTime(), outcome);
+        return fmt::format("That {} for {} and {} of host memory, {}. Offloading has not yet run on a GPU.", change,
+                           moreTime(), formatBytes(simulation_.evaluation.hostPeakBytes), outcome);
     }
 
     const Simulation& simulation_;

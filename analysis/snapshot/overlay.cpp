@@ -27,8 +27,11 @@ std::vector<Expected> expectedOf(const Simulation& simulation) {
     const int runs = static_cast<int>(schedule.runs.size());
     std::vector<Expected> all;
     for (const Lifetime& life : schedule.lifetimes) {
-        if (life.bytesIn(MemorySpace::Device) > 0)
-            all.push_back({life, !life.storage || step.storages[life.storage].creator >= 0, "random state"});
+        life.forEachStay([&](int first, int last) {
+            const Lifetime stay{life.storage, life.category, life.bytes, first, last};
+            if (life.bytes > 0)
+                all.push_back({stay, !life.storage || step.storages[life.storage].creator >= 0, "random state"});
+        });
     }
     for (int run = 0; run < runs; ++run) {
         if (const Bytes bytes = step.kernels[schedule.runs[run].kernel].workspace; bytes > 0)

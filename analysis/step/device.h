@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <map>
 #include <string>
 
@@ -38,10 +39,18 @@ struct Device {
     std::map<DType, double> matrixFlopsPerSecond;  ///< Always has Float32, which stands in for missing types.
     double tf32FlopsPerSecond = 0;                 ///< Zero where there is no TF32.
 
+    double hostLinkBytesPerSecond = 0;  ///< To or from pinned memory.
+    /// Its share of the host's own memory bandwidth, at which an optimizer runs there. Two channels of DDR4-3200.
+    double hostBytesPerSecond = 51.2e9;
+
     /// What the runtime leaves to PyTorch's allocator.
     Bytes poolBytes() const { return capacity - runtimeBytes; }
     /// CUDA's caching allocator hands out multiples of 512 bytes.
     Bytes allocationBytes(Bytes asked) const { return backend == Backend::Cuda ? (asked + 511) / 512 * 512 : asked; }
+    /// The allocator of pinned memory rounds up to a power of two.
+    Bytes pinnedBytes(Bytes asked) const {
+        return backend == Backend::Cuda ? static_cast<Bytes>(std::bit_ceil(static_cast<std::uint64_t>(asked))) : asked;
+    }
     double flopsPerSecond(DType dtype) const;
     bool operator==(const Device&) const = default;
 };

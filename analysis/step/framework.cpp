@@ -5,6 +5,7 @@ namespace tidemark {
 Masters mastersOf(const Setup& setup) {
     if (setup.mode != Mode::Train) return Masters::None;
     if (setup.sharder == Sharder::DeepSpeed) return Masters::Copies;
+    if (updatesOnHost(setup) && !setup.offload.contains(Offload::Weights)) return Masters::Copies;
     const bool asked = setup.precision == Precision::Bf16Master;
     if (setup.sharding != Sharding::Zero3) return asked ? Masters::Copies : Masters::None;
     return asked || (runsOnAccelerate(setup) && autocastTypeOf(setup)) ? Masters::Shards : Masters::None;
@@ -23,6 +24,15 @@ bool runsOnAccelerate(const Setup& setup) {
 Sharding usualShardingOf(Recipe recipe) {
     if (recipe == Recipe::Torchtitan) return Sharding::Zero3;
     return recipe == Recipe::DeepSpeed ? Sharding::Zero2 : Sharding::Ddp;
+}
+
+std::string whyNotUseHost(const Device& device) {
+    return device.hostLinkBytesPerSecond > 0 ? "" : device.label + " has no 'host_link_bytes_per_second'";
+}
+
+bool updatesOnHost(const Setup& setup) {
+    return setup.mode == Mode::Train &&
+           (setup.offload.contains(Offload::Optimizer) || setup.offload.contains(Offload::Weights));
 }
 
 bool fusesInLayers(const Setup& setup) {

@@ -24,6 +24,12 @@ bool runsOnAccelerate(const Setup& setup);
 /// What a number of ranks means by itself.
 Sharding usualShardingOf(Recipe recipe);
 
+/// Empty if the device can.
+std::string whyNotUseHost(const Device& device);
+
+/// Whether the update runs on the host.
+bool updatesOnHost(const Setup& setup);
+
 /// Whether there are fused kernels within the model's layers, and not only in its loss.
 bool fusesInLayers(const Setup& setup);
 

@@ -122,6 +122,14 @@ std::span<const Choice<Recipe>> choicesOf() {
     return all;
 }
 
+template <>
+std::span<const Choice<Offload>> choicesOf() {
+    static constexpr Choice<Offload> all[]{{Offload::Activations, "activations", "Activations"},
+                                           {Offload::Optimizer, "optimizer", "Optimizer"},
+                                           {Offload::Weights, "weights", "Weights"}};
+    return all;
+}
+
 std::string whatIsLeftOut(const Setup& setup) {
     std::vector<std::string_view> parts{"data loading", "torch.compile's fusion"};
     if (setup.precision == Precision::AutocastFp16) parts.emplace_back("loss scaling");

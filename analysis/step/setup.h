@@ -28,6 +28,8 @@ enum class Sharder : std::uint8_t { Fsdp2, Fsdp1, DeepSpeed };
 enum class Clipping : std::uint8_t { Off, TotalNorm };
 /// Hand-written kernels that take the place of several operators.
 enum class FusedKernel : std::uint8_t { RmsNorm, Rope, SwiGlu, CrossEntropy, LinearCrossEntropy };
+/// What may be in the host's memory. Weights take their gradients and the optimizer along.
+enum class Offload : std::uint8_t { Activations, Optimizer, Weights };
 /// The framework that runs the loop.
 enum class Recipe : std::uint8_t { Plain, Trainer, Accelerate, DeepSpeed, Torchtitan };
 
@@ -58,6 +60,8 @@ struct Setup {
     Clipping clipping = Clipping::Off;
     OtherWeights otherWeights = OtherWeights::Float32;
     std::set<FusedKernel> fusedKernels;
+    std::set<Offload> offload;
+    Bytes hostMemory = 0;  ///< What one device may take of it; 0 for no limit.
 
     bool operator==(const Setup&) const = default;
 };
@@ -77,6 +81,14 @@ std::span<const Choice<Enum>> choicesOf();
 template <class Enum>
 const Choice<Enum>& choiceOf(Enum value) {
     return choicesOf<Enum>()[static_cast<std::size_t>(value)];
+}
+
+template <class Enum>
+std::vector<std::string> namesOf(const std::set<Enum>& values) {
+    std::vector<std::string> names;
+    names.reserve(values.size());
+    for (const Enum value : values) names.emplace_back(choiceOf(value).name);
+    return names;
 }
 
 /// One sentence for the headline: "Leaves out data loading and other programs on the device."

@@ -24,6 +24,7 @@ struct SideRun {
     int before = -1;              ///< The place, from `at` on, that waits for it. Without one, the step's end does.
     int follows = -1;             ///< An earlier side run that it waits for.
     bool everyMicroBatch = true;  ///< Otherwise only the last has it.
+    bool planned = false;         ///< The plan adds it.
 };
 
 }  // namespace tidemark

@@ -47,7 +47,8 @@ struct Storage {
     /// that a recomputed copy of it lives to see. Otherwise -1.
     int lastForwardUse = -1;
     std::vector<int> writers;  ///< Later kernels that change it in place.
-    std::string note;          ///< What it is, if neither a tensor nor its kernel says.
+    bool onHost = false;
+    std::string note;  ///< What it is, if neither a tensor nor its kernel says.
     bool precedesRepeats =
         false;  ///< Also there for whatever is recomputed just before its creator, as gathered weights are.
 };
@@ -126,6 +127,7 @@ struct Step {
     Target target;  ///< What a plan may have under this setup.
     Bytes parameterBytes = 0;
     Bytes modelStateBytes = 0;  ///< One device's weights, gradients and optimizer state, as the ZeRO paper counts them.
+    Bytes hostBytes = 0;        ///< The most that it has on the host, without a plan.
     Bytes regionOverhead = 0;   ///< The random-generator state that each checkpoint holds on the device.
     std::vector<std::string> unmodelledOps;  ///< Operator types that were estimated conservatively.
     std::vector<std::string> assumptions;    ///< The graph's, and those that this setup adds.

@@ -15,8 +15,8 @@ TaskKind taskKindOf(const Kernel& kernel, Run run) {
 }  // namespace
 
 std::string_view labelOf(TaskKind kind) {
-    static constexpr std::array<std::string_view, taskKinds.size()> labels{"forward", "recomputed", "backward",
-                                                                           "update", "communication"};
+    static constexpr std::array<std::string_view, taskKinds.size()> labels{"forward", "recomputed",    "backward",
+                                                                           "update",  "communication", "offload"};
     return labels[static_cast<std::size_t>(kind)];
 }
 
@@ -43,7 +43,8 @@ Task taskAt(const Uses& uses, int task) {
     const int sidesBefore = static_cast<int>(next - sides.begin());
     if (next != sides.end() && taskOfSideRun(schedule, sidesBefore) == task) {
         const SideRun& side = schedule.sideRuns[sidesBefore];
-        return {side.name, TaskKind::Communication, side.lane, Bound::Stated, {}, side.call, side.seconds};
+        const TaskKind kind = side.lane == LaneKind::Copy ? TaskKind::HostCopy : TaskKind::Communication;
+        return {side.name, kind, side.lane, Bound::Stated, {}, side.call, side.seconds};
     }
     const Run run = schedule.runs[task - sidesBefore];
     const Kernel& kernel = uses.step.kernels[run.kernel];

@@ -5,9 +5,9 @@
 // A schedule's runs and side runs together are its tasks, numbered in the order of issue.
 namespace tidemark {
 
-enum class TaskKind : std::uint8_t { Forward, Recomputed, Backward, Update, Communication };
-inline constexpr std::array taskKinds{TaskKind::Forward, TaskKind::Recomputed, TaskKind::Backward, TaskKind::Update,
-                                      TaskKind::Communication};
+enum class TaskKind : std::uint8_t { Forward, Recomputed, Backward, Update, Communication, HostCopy };
+inline constexpr std::array taskKinds{TaskKind::Forward, TaskKind::Recomputed,    TaskKind::Backward,
+                                      TaskKind::Update,  TaskKind::Communication, TaskKind::HostCopy};
 
 std::string_view labelOf(TaskKind kind);  ///< "forward"
 std::string_view labelOf(LaneKind lane);  ///< "link"

@@ -42,7 +42,8 @@ OrderedJson kernelsJson(const Step& step) {
                         {"index", name.index},
                         {"bytes", bytes},
                         {"can_drop", whyNotDrop(step, kernel).empty()},
-                        {"can_keep", whyNotKeep(step, kernel).empty()}});
+                        {"can_keep", whyNotKeep(step, kernel).empty()},
+                        {"can_offload", whyNotOffload(step, kernel).empty()}});
     }
     return list;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/memory/offload.h"
 #include "analysis/options/option_table.h"
 #include "analysis/simulation/pace.h"
 #include "analysis/simulation/story.h"
@@ -79,6 +80,10 @@ OrderedJson summaryJson(const Simulation& simulation, const Asides& asides) {
          {{"bytes", evaluation.sentBytes()},
           {"seconds", evaluation.lanes[LaneKind::Link].seconds},
           {"exposed_seconds", evaluation.lanes[LaneKind::Link].exposedSeconds}}},
+        {"offload",
+         {{"bytes", offloadedBytes(evaluation.schedule)},
+          {"host_bytes", evaluation.hostPeakBytes},
+          {"exposed_seconds", evaluation.lanes[LaneKind::Copy].exposedSeconds}}},
         {"matrix_flops",
          {{"forward", evaluation.forwardFlops},
           {"backward", evaluation.backwardFlops},
@@ -166,6 +171,12 @@ std::string summaryText(const Simulation& simulation, const Asides& asides) {
         row("Link", fmt::format("{} sent by each device in {}, of which computation does not hide {}",
                                 formatBytes(evaluation.sentBytes()), formatSeconds(link.seconds),
                                 formatSeconds(link.exposedSeconds)));
+    }
+    if (evaluation.hostPeakBytes > 0) {
+        row("Host", fmt::format("needs {}; computation does not hide {} of the copies' {}",
+                                formatBytes(evaluation.hostPeakBytes),
+                                formatSeconds(evaluation.lanes[LaneKind::Copy].exposedSeconds),
+                                formatSeconds(evaluation.lanes[LaneKind::Copy].seconds)));
     }
     row("Device", fmt::format("has {}; the step needs {}", formatBytes(step.setup.device.capacity), use.sum()));
     if (step.setup.device.backend == Backend::Cuda) {

@@ -108,6 +108,7 @@ Result::Result(const State& state)
       model(state.model),
       planInWords(description()),
       repeats(model->step.forward.end),
+      offloaded(model->step.forward.end),
       cuts(cutBytesOf(model->step, model->stages, evaluation)) {
     // Here, in a job, and not when a view first asks.
     deviceUse();
@@ -116,6 +117,8 @@ Result::Result(const State& state)
     estimatedSeconds();
     for (const Run& run : evaluation.schedule.runs)
         if (run.repeat) ++repeats[run.kernel];
+    for (const Lifetime& life : evaluation.schedule.lifetimes)
+        if (life.isOffloaded()) offloaded[model->step.storages[life.storage].creator] = life.bytes;
 }
 
 bool Result::recomputesWhole(Range kernels) const {
@@ -135,6 +138,17 @@ double Result::recomputedShare(Range kernels) const {
         if (repeats[kernel] > 0) again += model->costs.savedByKernel[kernel] + 1;
     }
     return all > 0 ? again / all : 0;
+}
+
+double Result::offloadedShare(Range kernels) const {
+    if (plan.offloaded.empty()) return 0;
+    double all = 1, away = 0;
+    for (int kernel = kernels.begin; kernel < kernels.end; ++kernel) {
+        all += model->costs.savedByKernel[kernel];
+        away += offloaded[kernel];
+    }
+    // A checkpoint need not be among what is saved without a plan.
+    return std::min(away / all, std::max(1 - recomputedShare(kernels), away > 0 ? 0.1 : 0));
 }
 
 int Result::runOf(const std::optional<Run>& instant) const {

@@ -113,11 +113,14 @@ struct Result : Simulation {
     bool recomputesWhole(Range kernels) const;
     /// How much of what these forward kernels save is made again rather than held, from 0 to 1.
     double recomputedShare(Range kernels) const;
+    /// How much waits on the host, in the same measure.
+    double offloadedShare(Range kernels) const;
 
     ModelPtr model;
     std::string planInWords;
-    std::vector<int> repeats;    ///< How often each forward kernel runs again.
-    std::vector<CutBytes> cuts;  ///< By place.
+    std::vector<int> repeats;      ///< How often each forward kernel runs again.
+    std::vector<Bytes> offloaded;  ///< Of each forward kernel's outputs.
+    std::vector<CutBytes> cuts;    ///< By place.
 };
 
 }  // namespace tidemark

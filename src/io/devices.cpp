@@ -27,8 +27,9 @@ double quantity(const Json& object, const std::string& key, std::optional<double
 Device deviceFrom(const Json& json) {
     allowOnlyKeys(json,
                   {"name", "label", "backend", "compute_capability", "capacity_bytes", "runtime_bytes", "cache_bytes",
-                   "bytes_per_second", "link_bytes_per_second", "launch_seconds", "dispatch_seconds", "processors",
-                   "clock_hertz", "peak_flops_per_second", "corrections", "matrix_flops_per_second", "source"},
+                   "bytes_per_second", "link_bytes_per_second", "host_link_bytes_per_second", "host_bytes_per_second",
+                   "launch_seconds", "dispatch_seconds", "processors", "clock_hertz", "peak_flops_per_second",
+                   "corrections", "matrix_flops_per_second", "source"},
                   "the device");
     Device device;
     device.name = json.value("name", "device");
@@ -62,6 +63,8 @@ Device deviceFrom(const Json& json) {
     const Json rates = json.value("matrix_flops_per_second", Json::object());
     allowOnlyKeys(rates, {"float32", "tf32", "bfloat16", "float16", "float64", "float8"}, "matrix_flops_per_second");
     device.tf32FlopsPerSecond = quantity(rates, "tf32", 0);
+    device.hostLinkBytesPerSecond = quantity(json, "host_link_bytes_per_second", 0);
+    if (json.contains("host_bytes_per_second")) device.hostBytesPerSecond = quantity(json, "host_bytes_per_second");
     for (const DType dtype : {DType::Float32, DType::BFloat16, DType::Float16, DType::Float64, DType::Float8}) {
         const std::string name(nameOf(dtype));
         if (dtype == DType::Float32 || rates.contains(name)) device.matrixFlopsPerSecond[dtype] = quantity(rates, name);
@@ -129,6 +132,9 @@ Json storedDevice(const Device& device) {
                 {"link_bytes_per_second", device.linkBytesPerSecond},
                 {"launch_seconds", device.launchSeconds},
                 {"matrix_flops_per_second", rates}};
+    if (device.hostLinkBytesPerSecond > 0) stored["host_link_bytes_per_second"] = device.hostLinkBytesPerSecond;
+    if (device.hostBytesPerSecond != Device().hostBytesPerSecond)
+        stored["host_bytes_per_second"] = device.hostBytesPerSecond;
     if (device.capability != hopper) stored["compute_capability"] = device.capability / 10.0;
     if (device.dispatchSeconds > 0) stored["dispatch_seconds"] = device.dispatchSeconds;
     if (device.processors > 0) stored["processors"] = device.processors;

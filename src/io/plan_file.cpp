@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/memory/offload.h"
 #include "analysis/step/sizes.h"
 #include "analysis/support/text.h"
 #include "src/io/devices.h"
@@ -10,7 +11,7 @@
 namespace tidemark {
 namespace {
 
-constexpr int planVersion = 1;
+constexpr int offloadVersion = 2;  // The newest. A plan that offloads nothing is still written as version 1.
 constexpr Bytes largestPlan = Bytes{64} << 20;
 
 int wholeNumber(const Json& object, const char* key) {
@@ -38,6 +39,15 @@ KernelRef kernelRefFrom(const Json& json) {
             json.contains("index") ? wholeNumber(json, "index") : 0};
 }
 
+Plan::Offloaded offloadedFrom(Json json) {
+    allowOnlyKeys(json, {"module", "call", "op", "index", "during"}, "an offloaded tensor");
+    if (!json.contains("during")) refuse("{:.200} needs \"during\", the module beside which it is copied", json.dump());
+    const Json during = json.at("during");
+    allowOnlyKeys(during, {"module", "call"}, "'during'");
+    json.erase("during");
+    return {kernelRefFrom(json), callRefFrom(during)};
+}
+
 Plan::Region regionFrom(const Json& json) {
     allowOnlyKeys(json, {"module", "call", "span", "keep"}, "a region");
     if (json.contains("span") && json.contains("module")) refuse("a region has either a module or a span, not both");
@@ -56,12 +66,14 @@ Json planJson(const std::filesystem::path& file) {
     Json json = parseJson(readFile(file, largestPlan));
     if (!json.is_object() || json.value("format", "") != "tidemark-plan")
         refuse("this is not a plan: it lacks \"format\": \"tidemark-plan\"");
-    if (const int version = wholeNumber(json, "version"); version != planVersion) {
-        refuse("the plan has version {}, and this Tidemark reads version {}", version, planVersion);
-    }
-    allowOnlyKeys(
-        json, {"format", "version", "model", "description", "setup", "predicted", "recompute", "drop", "loss_chunks"},
-        "the plan");
+    const int version = wholeNumber(json, "version");
+    if (version < 1 || version > offloadVersion)
+        refuse("the plan has version {}, and this Tidemark reads up to version {}", version, offloadVersion);
+    if (version < offloadVersion && json.contains("offload")) refuse("'offload' needs \"version\": {}", offloadVersion);
+    allowOnlyKeys(json,
+                  {"format", "version", "model", "description", "setup", "predicted", "recompute", "drop", "offload",
+                   "loss_chunks"},
+                  "the plan");
     return json;
 }
 
@@ -131,6 +143,7 @@ Plan planFrom(const Json& json, const Graph& graph) {
     Plan plan;
     for (const Json& region : listIn(json, "recompute")) plan.recompute.push_back(regionFrom(region));
     for (const Json& drop : listIn(json, "drop")) plan.drop.push_back(kernelRefFrom(drop));
+    for (const Json& each : listIn(json, "offload")) plan.offload.push_back(offloadedFrom(each));
     return plan;
 }
 
@@ -144,6 +157,12 @@ OrderedJson toJson(const KernelRef& ref) {
     OrderedJson json = toJson(ref.in);
     json["op"] = ref.op;
     json["index"] = ref.index;
+    return json;
+}
+
+OrderedJson toJson(const Plan::Offloaded& offloaded) {
+    OrderedJson json = toJson(offloaded.kernel);
+    json["during"] = toJson(offloaded.during);
     return json;
 }
 
@@ -201,7 +220,7 @@ std::string headerText(std::string_view format, const Simulation& planned) {
     for (const auto& [name, value] : optionsOf(shareable)) setup.push_back(OrderedJson::array({name, value}));
     const OrderedJson header{
         {"format", format},
-        {"version", planVersion},
+        {"version", planned.plan.offloaded.empty() ? 1 : offloadVersion},
         {"model",
          {{"type", step.graph->calls[Graph::root].className()}, {"parameters", step.graph->parameterElements()}}},
         {"description", planned.description()},
@@ -222,9 +241,11 @@ std::string headerText(std::string_view format, const Simulation& planned) {
 }
 
 std::string planText(const Simulation& planned) {
-    const Plan named = namePlan(planned.step(), planned.plan);
-    return headerText("tidemark-plan", planned) +
-           fmt::format("  \"recompute\": {},\n  \"drop\": {}\n}}\n", listText(named.recompute), listText(named.drop));
+    const Step& step = planned.step();
+    const Plan named = namePlan(step, withoutIdleOffloads(step, planned.plan, planned.evaluation.schedule));
+    const std::string offload = named.offload.empty() ? "" : ",\n  \"offload\": " + listText(named.offload);
+    return headerText("tidemark-plan", planned) + fmt::format("  \"recompute\": {},\n  \"drop\": {}{}\n}}\n",
+                                                              listText(named.recompute), listText(named.drop), offload);
 }
 
 }  // namespace tidemark

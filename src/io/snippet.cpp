@@ -99,9 +99,7 @@ std::string openingComments(const Simulation& planned) {
     if (needsExpandableSegments(planned.step().setup))
         text += "# Before you start Python:\n#   export PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True\n";
     if (const auto& kernels = planned.step().setup.fusedKernels; !kernels.empty()) {
-        std::vector<std::string_view> names;
-        for (const FusedKernel kernel : kernels) names.push_back(choiceOf(kernel).name);
-        text += fmt::format("# The model must run Liger Kernel's {}.\n", fmt::join(names, ", "));
+        text += fmt::format("# The model must run Liger Kernel's {}.\n", fmt::join(namesOf(kernels), ", "));
     }
     return text;
 }
@@ -122,7 +120,8 @@ std::string whyNoPlainSnippet(const Step& step, const BoundPlan& plan) {
     const auto isWholeModule = [](const Plan::Region& region) {
         return region.members.size() == 1 && !region.members[0].call && region.keep.empty();
     };
-    if (step.setup.lossChunks > 0 || !named.drop.empty() || !std::ranges::all_of(named.recompute, isWholeModule))
+    if (step.setup.lossChunks > 0 || !named.drop.empty() || !named.offload.empty() ||
+        !std::ranges::all_of(named.recompute, isWholeModule))
         return "the plan has more than whole modules";
     if (plan.empty()) return "the plan is empty";
     for (const BoundPlan::Region& region : plan.regions) {

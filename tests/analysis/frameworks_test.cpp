@@ -154,9 +154,11 @@ private Q_SLOTS:
                 built += evaluate(step, plan).peakBytes > 0 ? 1 : 0;
             });
             QVERIFY2(fault.empty(), (describe(setup) + ": " + fault).c_str());
-            QVERIFY2(refusal.isEmpty() || refusal.contains("update in backward"), qPrintable(refusal));
+            QVERIFY2(
+                refusal.isEmpty() || refusal.contains("update in backward") || refusal.contains("on the host need"),
+                qPrintable(refusal));
         }
-        QVERIFY(built > 100);
+        QVERIFY(built > 80);
     }
 };
 

@@ -107,7 +107,7 @@ def test_a_plan_takes_the_place_of_the_models_own_checkpointing():
         (plan({"modules": "layer1"}), "unknown field `modules`"),
         (plan(drop=[{"module": "layer1"}]), "`op` is missing"),
         (plan(loss_chunks=4), "causal language model"),
-        (plan(version=2), "version 2"),
+        (plan(version=3), "version 3"),
         ({"recompute": []}, "not a Tidemark plan"),
     ],
 )

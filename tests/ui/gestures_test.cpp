@@ -199,6 +199,27 @@ private slots:
         QCOMPARE(desk.peak(), plain - silu->bytes);
     }
 
+    void aModuleIsOffloadedAndKeptAgain() {
+        test::GraphDesk desk;
+        desk.type("Batch", "64");
+        const Bytes plain = desk.peak();
+        const auto choose = [&](const char* action) {
+            desk.search("layers.0.self_attn");
+            desk.key(Qt::Key_Return);
+            desk.key(Qt::Key_Escape);
+            desk.rightClick(desk.graph(),
+                            desk.graph().placeOf(*desk.scene().boxOf(desk.document.selection())).center().toPoint());
+            desk.trigger(action);
+        };
+        choose("Offload this");
+        const Result& result = desk.document.result();
+        QVERIFY(desk.peak() < plain && result.evaluation.hostPeakBytes >= plain - desk.peak());
+        QVERIFY2(desk.find<MarkerTrack>("track").heading().startsWith("Offloads "), result.planInWords.c_str());
+        QVERIFY(std::ranges::count(desk.scene().colours().legend(), "Offloaded", &LegendEntry::label) == 1);
+        choose("Keep this");
+        QVERIFY(desk.document.result().plan.empty());
+    }
+
     void aSelectedStretchShowsWhereItRunsAgain() {
         MarkerDesk desk("track", false);
         const auto select = [&](const char* stage) {

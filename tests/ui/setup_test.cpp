@@ -81,7 +81,7 @@ private slots:
         QTest::mouseClick(&menu, Qt::LeftButton, {}, menu.actionGeometry(menu.actions().front()).center());
         desk.settle();
         QVERIFY(desk.peak() < before);
-        QCOMPARE(kernels.text(), "1 of 5");
+        QCOMPARE(kernels.text(), "RMSNorm");
         desk.undo();
         QVERIFY(!menu.actions().front()->isChecked());
     }

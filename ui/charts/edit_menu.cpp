@@ -23,6 +23,8 @@ void offerFates(QMenu& menu, Document& document, Range kernels, CallId call) {
     if (document.model().step.backward.empty()) return;
     offerEdit(menu, document, "Recompute this", {.kind = PlanEdit::Kind::Recompute, .kernels = kernels, .call = call});
     offerEdit(menu, document, "Keep this", {.kind = PlanEdit::Kind::Keep, .kernels = kernels});
+    if (document.setup().device.hostLinkBytesPerSecond > 0)
+        offerEdit(menu, document, "Offload this", {.kind = PlanEdit::Kind::Offload, .kernels = kernels});
     menu.addSeparator();
 }
 

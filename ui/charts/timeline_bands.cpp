@@ -24,8 +24,10 @@ std::vector<CategoryBytes> levelsBy(const Evaluation& evaluation, const BandOf& 
     std::vector<CategoryBytes> live(evaluation.live.size() + 1);
     for (const Lifetime& life : evaluation.schedule.lifetimes) {
         const int band = bandOf(life);
-        live[life.first][band] += life.bytesIn(MemorySpace::Device);
-        live[life.last + 1][band] -= life.bytesIn(MemorySpace::Device);
+        life.forEachStay([&](int first, int last) {
+            live[first][band] += life.bytes;
+            live[last + 1][band] -= life.bytes;
+        });
     }
     live.pop_back();
     for (std::size_t run = 1; run < live.size(); ++run)

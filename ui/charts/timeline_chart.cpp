@@ -6,6 +6,7 @@
 #include <QPushButton>
 #include <algorithm>
 
+#include "analysis/memory/offload.h"
 #include "src/document/notes.h"
 #include "ui/theme/drawing_tools.h"
 #include "ui/theme/words.h"
@@ -119,6 +120,8 @@ void TimelineChart::readResult() {
         if (!runs[run].repeat) kernel = runs[run].kernel;
         plainTotals_[run] = shown_->model->plain.totalAt(kernel);
     }
+    withHost_ = offloadedByRun(shown_->evaluation.schedule);
+    for (std::size_t run = 0; run < withHost_.size(); ++run) withHost_[run] += totals_[run];
     bandsStale_ = selectionStale_ = true;
     readNotes();
     readPlaces();
@@ -192,6 +195,7 @@ void TimelineChart::refresh() {
         legend.push_back({label, color, LegendEntry::Patch, bytesText(bands_.live[instantRun_][band])});
     }
     if (nearsDevice) legend.push_back(OverheadBand::entryAt(result, instantRun_));
+    if (!withHost_.empty()) legend.push_back({"With the offloaded", theme().offloaded, LegendEntry::Line});
     measured_->setPen(QPen(theme().text, 1.2));
     if (result.measured()) legend.push_back({"Measured", theme().text, LegendEntry::Line});
     // Beside a report's own account of the memory, another instant's figures would only confuse.
@@ -236,7 +240,7 @@ int TimelineChart::tallestOf(Range runs) const {
 
 void TimelineChart::fillSeries() {
     std::array<QList<QPointF>, categoryCount> curves;
-    QList<QPointF> plain, measured;
+    QList<QPointF> plain, withHost, measured;
     overhead_.clear();
     // Each column shows its fullest instant, so that no peak is lost.
     const int columns = std::max(1, static_cast<int>(area().width() / 2));
@@ -258,6 +262,7 @@ void TimelineChart::fillSeries() {
                 return toPixel({0, 1.0 * bytes}).y();
             });
         appendHighest(plain, plainTotals_);
+        appendHighest(withHost, withHost_);
         if (shown_->measured()) appendHighest(measured, shown_->measured()->live);
     }
     for (int band = 0; band < categoryCount; ++band) {
@@ -266,6 +271,8 @@ void TimelineChart::fillSeries() {
     }
     plain_.clear();
     for (const QPointF& value : simplified(plain)) plain_ << toPixel(value);
+    withHostCurve_.clear();
+    for (const QPointF& value : simplified(withHost)) withHostCurve_ << toPixel(value);
     setPoints(*measured_, simplified(measured));
 }
 

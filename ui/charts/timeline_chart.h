@@ -121,6 +121,8 @@ private:
     ModuleRibbon modules_;
     bool crowded_ = false;  ///< Markers are then only ticks at the foot.
     QString rerunLabel_;
+    std::vector<Bytes> withHost_;  ///< By run: the totals and the offloaded activations. Empty without any.
+    QPolygonF withHostCurve_;
     QPolygonF plain_;  ///< The step without checkpoints, in pixels.
     std::vector<QRectF> labelBoxes_;
     QList<QAction*> stackings_;

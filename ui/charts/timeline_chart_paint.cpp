@@ -185,6 +185,9 @@ std::pair<QStringList, std::vector<LegendEntry>> TimelineChart::readOut(QPointF 
         if (const Bytes bytes = bands_.live[run][band]; bytes > 0)
             entries.push_back(
                 {bands_.bands[band].label, bands_.bands[band].color, LegendEntry::Patch, bytesText(bytes)});
+    if (!withHost_.empty())
+        entries.push_back(
+            {"On the host", theme().offloaded, LegendEntry::Line, bytesText(withHost_[run] - totals_[run])});
     if (!plainTotals_.empty())
         entries.push_back({"Without checkpoints", theme().faint, LegendEntry::Line, bytesText(plainTotals_[run])});
     if (shown_->measured() && run < shown_->measured()->live.size())
@@ -225,6 +228,7 @@ void TimelineChart::annotate(QPainter& painter) {
     drawSelection(painter);
     drawThinTensors(painter);
     if (!plain_.empty()) drawStroke(painter, plain_, theme().faint);
+    if (!withHostCurve_.empty()) drawStroke(painter, withHostCurve_, theme().offloaded);
     drawMarkers(painter);
     drawRerun(painter);
     if (document_.instant()) drawInstant(painter, instantRun_, gestures_ ? theme().accent : theme().muted);

@@ -31,7 +31,8 @@ GraphColours::GraphColours(const Model& model, const layout::Drawing& drawing, c
     : model_(model), colouring_(colouring) {
     if (colouring != Colouring::Recomputation)
         findSteps(drawing);
-    else if (result.model.get() == &model && result.evaluation.schedule.runs.size() > model.step.kernels.size())
+    else if (result.model.get() == &model &&
+             (result.evaluation.schedule.runs.size() > model.step.kernels.size() || !result.plan.offloaded.empty()))
         sumPlan(result);
 }
 
@@ -51,8 +52,10 @@ void GraphColours::sumPlan(const Result& result) {
         const auto saved = static_cast<double>(model_.costs.savedByKernel[kernel] + 1);
         const Sums& before = sums_[kernel];
         sums_[kernel + 1] = {before.saved + saved, before.remade + (result.repeats[kernel] > 0 ? saved : 0),
-                             before.inRegions + inRegion[kernel]};
+                             before.inRegions + inRegion[kernel],
+                             before.offloaded + static_cast<double>(result.offloaded[kernel])};
     }
+    offloads_ = sums_.back().offloaded > 0;
 }
 
 /// Round figures down from the largest closed node: by fours for bytes, and 1, 3, 10 for seconds.
@@ -87,6 +90,12 @@ double GraphColours::recomputedShare(Range kernels) const {
     return (after.remade - before.remade) / (after.saved - before.saved);
 }
 
+double GraphColours::offloadedShare(Range kernels) const {
+    if (!offloads_ || kernels.empty()) return 0;
+    const Sums &before = sums_[kernels.begin], &after = sums_[kernels.end];
+    return std::min(1.0, (after.offloaded - before.offloaded) / (after.saved - before.saved));
+}
+
 GraphColours::Look GraphColours::lookOf(const layout::Drawing::Box& box) const {
     const Theme& t = theme();
     const Outline::Node& node = model_.outline.nodes[box.node];
@@ -100,8 +109,10 @@ GraphColours::Look GraphColours::lookOf(const layout::Drawing::Box& box) const {
     const Range kernels = model_.kernelsOf(node.part.ops);
     if (sums_.empty() || kernels.empty()) return look;
     const double share = recomputedShare(kernels);
+    look.offloaded = box.open ? 0 : offloadedShare(kernels);
+    if (look.offloaded > 0.99 && share < 0.01) return {t.tint(t.offloaded, 0.16), t.offloaded};
     if (share > 0.99 || sums_[kernels.end].inRegions - sums_[kernels.begin].inRegions == kernels.size())
-        return {t.tint(t.recomputed, box.open ? 0.07 : 0.24), t.recomputed};
+        return {t.tint(t.recomputed, box.open ? 0.07 : 0.24), t.recomputed, 0, look.offloaded};
     look.recomputed = box.open ? 0 : share;
     return look;
 }
@@ -110,6 +121,7 @@ std::vector<LegendEntry> GraphColours::legend() const {
     static const QRegularExpression zeros(R"(\.0+\b)");
     std::vector<LegendEntry> entries;
     if (colouring_ == Colouring::Recomputation) entries.push_back({"Recomputed", theme().recomputed});
+    if (offloads_) entries.push_back({"Offloaded", theme().offloaded});
     for (int step = 0; step < stepCount; ++step)
         if (used_[step]) entries.push_back({"≥ " + heatText(floors_[step], colouring_).remove(zeros), colourOf(step)});
     if (!model_.step.backward.empty()) entries.push_back({"Checkpoint", theme().critical, LegendEntry::Dashed});

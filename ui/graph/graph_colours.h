@@ -18,6 +18,7 @@ public:
     struct Look {
         QColor fill, outline;
         double recomputed = 0;  ///< The share to mark, of a node that is recomputed in part.
+        double offloaded = 0;
     };
 
     GraphColours(const Model& model, const layout::Drawing& drawing, const Result& result, Colouring colouring);
@@ -25,6 +26,7 @@ public:
     Look lookOf(const layout::Drawing::Box& box) const;
     /// Of what these forward kernels save, from 0 to 1.
     double recomputedShare(Range kernels) const;
+    double offloadedShare(Range kernels) const;
     std::vector<LegendEntry> legend() const;
     /// What the figures and the colours measure.
     QString caption() const;
@@ -36,6 +38,7 @@ private:
     struct Sums {
         double saved = 0, remade = 0;
         int inRegions = 0;
+        double offloaded = 0;
     };
 
     void sumPlan(const Result& result);
@@ -47,6 +50,7 @@ private:
     const Model& model_;
     Colouring colouring_;
     std::vector<Sums> sums_;
+    bool offloads_ = false;
     std::array<double, stepCount> floors_{};  ///< Falling.
     std::array<bool, stepCount + 1> used_{};
 };

@@ -102,6 +102,10 @@ private:
             drawRounded(painter_, {box.corner.x + 5, box.corner.y + box.size.y - 3.5, length, 2.5}, 1.2,
                         theme().recomputed);
         }
+        if (look.offloaded > 0) {
+            const double length = std::max(3.0, look.offloaded * (box.size.x - 10));
+            drawRounded(painter_, {box.corner.x + 5, box.corner.y + 1, length, 2.5}, 1.2, theme().offloaded);
+        }
         if (node.stubs > 0 && !box.open) {
             const QPointF port(box.corner.x, box.corner.y + 5);
             drawStroke(painter_, {port - QPointF(4, 0), port}, theme().faint);

@@ -192,9 +192,12 @@ QString pageOfTensor(const Result& result, const Lifetime& lifetime) {
     sheet.fact("Size", bytesText(lifetime.bytes));
     const Storage* storage = lifetime.storage ? &step.storages[lifetime.storage] : nullptr;
     if (storage) sheet.fact("Shape", typeOf(storage->shape, storage->dtype));
-    const bool atPeak = lifetime.first <= result.evaluation.peakRun && result.evaluation.peakRun <= lifetime.last;
+    const bool atPeak = lifetime.isOnDeviceAt(result.evaluation.peakRun);
     sheet.fact("Alive", (lifetime.first > 0 ? secondsText(ends[lifetime.first - 1]) : "0") + " to " +
                             secondsText(ends[lifetime.last]) + (atPeak ? "&nbsp; " + quiet("includes the peak") : ""));
+    if (!lifetime.away.empty())
+        sheet.fact("On the host",
+                   secondsText(ends[lifetime.away.begin - 1]) + " to " + secondsText(ends[lifetime.away.end - 1]));
     if (const OpId maker = storage && storage->creator >= 0 ? step.kernels[storage->creator].op : OpId{}) {
         sheet.fact("Made by", (step.isForward(storage->creator) ? "" : "the backward pass of ") +
                                   linkTo("op", maker.value, nameOfOp(*result.model, maker)));

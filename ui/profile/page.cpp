@@ -21,8 +21,9 @@ Part Profile::partOfTask(int task) const {
 
 QStringList Profile::explainTask(int task) const {
     const Task work = taskAt(uses, task);
-    const QString cause = work.kind == TaskKind::Communication ? "on the " + literal(labelOf(work.lane)) + " lane"
-                                                               : literal(labelOf(work.bound)) + "-bound";
+    const QString cause = work.kind == TaskKind::Communication || work.kind == TaskKind::HostCopy
+                              ? "on the " + literal(labelOf(work.lane)) + " lane"
+                              : literal(labelOf(work.bound)) + "-bound";
     return {literal(result->model->names.shorten(work.label(graph()))),
             QString("%1, %2, %3").arg(sentenceCase(literal(labelOf(work.kind))), secondsText(work.seconds), cause),
             slack.slack[task] > 0 ? "Slack " + secondsText(slack.slack[task]) : "On a critical path"};

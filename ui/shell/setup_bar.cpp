@@ -119,7 +119,7 @@ void SetupBar::addSizeFields() {
 }
 
 QWidget* SetupBar::moreRow() {
-    constexpr std::size_t mostInRow = 7;  // What a laptop's screen has room for.
+    constexpr std::size_t mostInRow = 6;  // What a laptop's screen has room for.
     auto* need = new Caption({}, &Theme::muted, textFont(11));
     followers_[need] = [this, need] { need->setText(needText(document_.result())); };
     connect(&document_, &Document::resultChanged, need, followers_[need]);

@@ -18,7 +18,8 @@ constexpr int usualRanks = 8;
 
 QString budgetText(const Budget& budget) {
     if (budget.unit == Budget::Unit::Share) return QString::number(100 * budget.share) + '%';
-    return budget.unit == Budget::Unit::Slots ? QString("%1 slots").arg(budget.slotCount) : bytesText(budget.bytes);
+    return budget.unit == Budget::Unit::Slots ? QString("%1 checkpoints").arg(budget.slotCount)
+                                              : bytesText(budget.bytes);
 }
 
 }  // namespace
@@ -69,7 +70,11 @@ QLineEdit* SetupBar::fieldFor(const SetupOption& option) {
                 namingFile(option.label, [&] { option.read(setup, value.trimmed().toStdString()); });
         }
     };
-    QLineEdit* edit = setupField(literal(option.label), option.repeatable ? 150 : 48, show, apply);
+    QLineEdit* edit = setupField(literal(option.label),
+                                 option.repeatable         ? 150
+                                 : option.valueName == "N" ? 48
+                                                           : 76,
+                                 show, apply);
     edit->setPlaceholderText(option.repeatable ? "none" : "off");
     return edit;
 }
@@ -107,7 +112,7 @@ QPushButton* SetupBar::checklistFor(const SetupOption& option) {
         });
     }
     menu->addSeparator();
-    for (const SetupOption::Named& preset : option.presets) {
+    for (const SetupOption::Preset& preset : option.presets) {
         menu->addAction(literal(preset.label), this, [this, &option, &preset] {
             change([&](Setup& setup) {
                 option.reset(setup);
@@ -119,7 +124,10 @@ QPushButton* SetupBar::checklistFor(const SetupOption& option) {
         const SetupOption::Values chosen = option.write(document_.setup());
         for (int index = 0; index < ticks.size(); ++index)
             ticks[index]->setChecked(std::ranges::count(chosen, option.choices[index].name) > 0);
-        button->setText(chosen.empty() ? "None" : QString("%1 of %2").arg(chosen.size()).arg(ticks.size()));
+        const QString count = QString("%1 of %2").arg(chosen.size()).arg(ticks.size());
+        const QString only = literal(option.shown(document_.setup()));
+        const bool named = chosen.size() == 1 && fontMetrics().horizontalAdvance(only) < button->width() - 36;
+        button->setText(chosen.empty() ? "None" : named ? only : count);
     };
     return button;
 }
@@ -155,7 +163,7 @@ QLineEdit* SetupBar::budgetField() {
         if (!edit->isModified()) edit->setText(state.budget ? budgetText(*state.budget) : "");
         edit->setPlaceholderText("Device");
         edit->setToolTip(
-            toolTipOf({"A size (24 GiB), a share of the peak without checkpoints (60%), or slots (8 slots)",
+            toolTipOf({"A size (24 GiB), a share of the peak without checkpoints (60%), or a count (8 checkpoints)",
                        "It bounds the tensors' peak. Empty: all that the step needs must fit the device"}));
     };
     connect(&document_, &Document::stateChanged, edit, followers_[edit]);

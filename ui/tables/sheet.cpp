@@ -34,7 +34,8 @@ QColor Ink::color() const {
     if (const auto* category = std::get_if<Category>(&meaning_)) return t.bands[static_cast<int>(*category)];
     // Each kind of work has the colour of the memory that it makes.
     if (const auto* kind = std::get_if<TaskKind>(&meaning_))
-        return std::array{t.kept, t.recomputed, t.bands[2], t.bands[0], t.bands[5]}[static_cast<int>(*kind)];
+        return std::array{
+            t.kept, t.recomputed, t.bands[2], t.bands[0], t.bands[5], t.offloaded}[static_cast<int>(*kind)];
     if (const auto* bound = std::get_if<Bound>(&meaning_))
         return *bound == Bound::Stated ? t.faint : t.bounds[static_cast<int>(*bound)];
     return std::array{QColor(), t.faint, t.border, t.critical}[std::get<Plain>(meaning_)];

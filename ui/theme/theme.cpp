@@ -26,6 +26,7 @@ Theme lightTheme() {
             .bands = {0x96a0ae, 0xccd2db, 0x5fb8a5, 0x5b96e0, 0xf0a03c, 0xd5b3dd},
             .kept = 0x5b96e0,
             .recomputed = 0xf0a03c,
+            .offloaded = 0xb8336a,
             .critical = 0x3b4350,
             .bounds = {0x6a62b8, 0xeea6b4, 0xe6d68a}};
 }
@@ -46,6 +47,7 @@ Theme darkTheme() {
             .bands = {0x434c59, 0x6e7887, 0x3f9c8a, 0x4a84d0, 0xe3963a, 0xb08fc0},
             .kept = 0x4a84d0,
             .recomputed = 0xe3963a,
+            .offloaded = 0xe0679b,
             .critical = 0xc3cad5,
             .bounds = {0x655db0, 0xd28c9b, 0xd6c67c}};
 }

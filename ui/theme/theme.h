@@ -17,6 +17,7 @@ struct Theme {
     QColor good, warning, bad;
     std::array<QColor, 6> bands;  ///< By Category.
     QColor kept, recomputed;      ///< The bands of saved and of recomputed activations.
+    QColor offloaded;
     QColor critical;
     std::array<QColor, 3> bounds;  ///< Of time bound by compute, by memory and by launches.
 

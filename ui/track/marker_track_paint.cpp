@@ -73,8 +73,11 @@ void MarkerTrack::paintStretch(QPainter& painter, const Stretch& stretch) const 
         const bool nested = simulated && std::any_of(result.repeats.begin() + kernels.begin,
                                                      result.repeats.begin() + kernels.end, [](int n) { return n > 1; });
         painter.fillRect(cell, held);
+        QRectF away = cell;
+        away.setHeight(simulated ? std::ceil(result.offloadedShare(kernels) * cell.height()) : 0);
         cell.setTop(cell.bottom() - std::ceil(share * cell.height()));
         if (share > 0) painter.fillRect(cell, nested ? t.tint(t.recomputed.darker(115), t.dark ? 0.9 : 1) : again);
+        if (!away.isEmpty()) painter.fillRect(away, t.tint(t.offloaded, t.dark ? 0.6 : 0.42));
     }
 
     if (gestures_.handles().empty()) return;
@@ -84,6 +87,8 @@ void MarkerTrack::paintStretch(QPainter& painter, const Stretch& stretch) const 
     QString word = stretch.treatment == Treatment::Kept     ? "kept"
                    : stretch.treatment == Treatment::Partly ? "partly recomputed"
                                                             : "recomputed";
+    if (simulated && result.offloadedShare(kernelsOf(model.stages, stretch.stages)) > 0)
+        word = stretch.treatment == Treatment::Kept ? "kept or offloaded" : word + ", offloaded";
     if (isPinned(stretch.stages)) word += ", pinned";
     const QFont font = textFont(11);
     if (textWidth(word, font) > box.width() && stretch.treatment == Treatment::Partly) word = "partly";

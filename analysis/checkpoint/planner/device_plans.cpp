@@ -68,7 +68,8 @@ public:
         if (!isSettled()) {
             if (auto plan = fallback()) offer(triedOnDevice(step_, std::move(*plan)));
         }
-        if (!isSettled() && !step_.backward.empty()) refine();
+        // The local search knows no offloads, and a frontier with them is dense.
+        if (!isSettled() && !step_.backward.empty() && best_.plan.offloaded.empty()) refine();
         // A bound for a larger peak holds for every smaller one.
         const auto above = std::ranges::lower_bound(frontier_.points, best_.peakBytes, {}, &FrontierPoint::peakBytes);
         if (above != frontier_.points.end())
@@ -131,6 +132,7 @@ private:
         const auto trials = [&] { return affordableTrials(step_) * (runs(best_) ? 1 : 4); };
         for (int walks = 0; walks * movesInWalk < trials() && !isSettled(); walks += batch) {
             std::erase_if(failed_, [&](const FrontierPoint& point) { return !wouldGain(point.stepSeconds); });
+            std::erase_if(failed_, [&](const FrontierPoint& point) { return !point.plan.offloaded.empty(); });
             std::ranges::stable_sort(failed_, {}, &FrontierPoint::neededBytes);
             std::vector<std::optional<FrontierPoint>> found(batch);
             forEachInParallel(batch, [&](int index, int worker) {

@@ -43,6 +43,7 @@ Bytes Scorer::highestPoint() {
 }
 
 Scored Scorer::score(BoundPlan plan) {
+    plan.offloaded.clear();
     Scored scored{space_.limiter.limit(std::move(plan))};
     replay(scored, wholeStep(space_.step));
     for (const Lifetime& lifetime : schedule_->lifetimes) count(lifetime.bytes, lifetime.first, lifetime.last);

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "analysis/checkpoint/offloads.h"
 #include "analysis/checkpoint/planner/combine.h"
 #include "analysis/checkpoint/planner/finalists.h"
 #include "analysis/checkpoint/planner/mutation.h"
@@ -233,7 +234,7 @@ private:
 }  // namespace
 
 Frontier searchFrontier(const Step& step, const Stages& stages, const SearchOptions& options) {
-    return FrontierSearch(step, stages, options).run();
+    return withOffloads(step, stages, FrontierSearch(step, stages, options).run(), options.stop);
 }
 
 }  // namespace tidemark

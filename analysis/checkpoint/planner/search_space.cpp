@@ -107,6 +107,7 @@ void SearchSpace::lock(const Stages& stages, const Pins& pins) {
     pinned = pins.plan;
     std::erase_if(pinned.regions, [&](const BoundPlan::Region& region) { return !isLocked(kernelsOf(step, region)); });
     std::erase_if(pinned.dropped, [&](int kernel) { return locked[kernel] == 0; });
+    pinned.offloaded.clear();
     pinned = limiter.limit(std::move(pinned));
 }
 

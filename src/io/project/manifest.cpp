@@ -65,6 +65,11 @@ void fieldsOf(auto& field, codec::Is<Note> auto& note) {
     field("instant", note.instant);
 }
 
+void fieldsOf(auto& field, codec::Is<Plan::Offloaded> auto& offloaded) {
+    fieldsOf(field, offloaded.kernel);
+    field("during", offloaded.during);
+}
+
 void fieldsOf(auto& field, codec::Is<Plan::Region> auto& region) {
     field("span", region.members);
     field("keep", region.keep);
@@ -88,6 +93,7 @@ void fieldsOf(auto& field, codec::Is<SavedScenario> auto& scenario) {
     field("setup", scenario.setup);
     field("recompute", scenario.plan.recompute);
     field("drop", scenario.plan.drop);
+    field("offload", scenario.plan.offload);
     field("budget", scenario.budget);
     field("trace", scenario.trace);
     field("edited", scenario.edited);
@@ -134,7 +140,7 @@ void fieldsOf(auto& field, codec::Is<Trace> auto& trace) {
 namespace {
 
 constexpr std::string_view projectFormat = "tidemark-project";
-constexpr int projectVersion = 2;
+constexpr int projectVersion = 3;
 
 class ManifestEncoder : public codec::Encoder<ManifestEncoder> {
 public:

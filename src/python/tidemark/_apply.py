@@ -164,6 +164,9 @@ def _changes(model: nn.Module, plan: Plan) -> dict[nn.Module, Change]:
     for kernel, keeper in (*named, *((kernel, None) for kernel in plan.drop)):
         site(kernel.within).kernels.append((kernel, keeper))
         site(kernel.within).needs_eager = True
+    for kernel, during in plan.offload.items():
+        site(kernel.within).offloaded.append(kernel)
+        site(kernel.within).needs_eager = site(during).paces_copies = True
     heads = causal_models(model) if plan.loss_chunks else []
     if plan.loss_chunks and not heads:
         raise PlanError("`loss_chunks` needs a causal language model of transformers, with its standard loss")
@@ -171,7 +174,7 @@ def _changes(model: nn.Module, plan: Plan) -> dict[nn.Module, Change]:
         parameter = cache_parameter(module)
         if builds_masks(module):
             audit.mask_builders.add(path)
-        if is_quantised_layer(module) and (named or plan.drop):
+        if is_quantised_layer(module) and (named or plan.drop or plan.offload):
             change(path).site.is_one_product = True
         if parameter is not None or module in heads or checkpointing_switches(module):
             change(path).cache_parameter = parameter

@@ -73,6 +73,7 @@ class Audit:
                     yield from self._why_not_called(member)
             yield from self._kernel_problems(region.keep, "kept")
         yield from self._kernel_problems(self._plan.drop, "dropped")
+        yield from self._kernel_problems(tuple(self._plan.offload), "offloaded")
 
     def _kernel_problems(self, kernels: tuple[KernelRef, ...], fate: str) -> Iterator[str]:
         for kernel in kernels:

@@ -18,27 +18,37 @@ class KernelNames:
 
     def __init__(self, effects: Effects) -> None:
         self._effects = effects
+        self.to_offload: KernelRef | None = None  # The latest kernel, if the plan offloads its result.
         self.muted = 0  # Within so many layers that count only with their matrix product.
         self._counts: defaultdict[str, int] = defaultdict(int)
         self._wanted: dict[tuple[str, int], Named] = {}
+        self._offloaded: dict[tuple[str, int], KernelRef] = {}
 
-    def look_for(self, kernels: Iterable[Named]) -> list[tuple[str, int]]:
+    def look_for(self, kernels: Iterable[Named], offloaded: Iterable[KernelRef]) -> list[tuple[str, int]]:
         """At the start of the module call that they are counted from. At its end, `give_up` takes the result."""
         wanted = {(ref.op, self._counts[ref.op] + ref.index): (ref, keeper) for ref, keeper in kernels}
+        leaving = {(ref.op, self._counts[ref.op] + ref.index): ref for ref in offloaded}
         self._wanted |= wanted
-        return list(wanted)
+        self._offloaded |= leaving
+        return [*wanted, *leaving]
 
     def give_up(self, keys: list[tuple[str, int]]) -> None:
         for key in keys:
             self._wanted.pop(key, None)
+            self._offloaded.pop(key, None)
 
     def next(self, operator: Operator, read: list[Tensor]) -> Named | None:
         if self._effects.storages_read is not None:
             self._effects.storages_read.update(id(tensor.untyped_storage()) for tensor in read if is_plain(tensor))
+        self.to_offload = None
         if operator.family is None or (self.muted and operator.family != "matmul"):
             return None
         self._counts[operator.family] += 1
-        named = self._wanted.pop((operator.family, self._counts[operator.family] - 1), None)
+        key = (operator.family, self._counts[operator.family] - 1)
+        named = self._wanted.pop(key, None)
+        if self._offloaded and (ref := self._offloaded.pop(key, None)):
+            self.to_offload = ref
+            self._effects.kernels.setdefault(ref, False)
         if named:
             self._effects.kernels.setdefault(named[0], False)
         return named

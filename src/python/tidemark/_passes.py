@@ -1,6 +1,7 @@
 """Runs the calls of planned modules: which call this is, and which regions and kernels of the plan it touches."""
 
 import threading
+import weakref
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -17,7 +18,7 @@ from ._kernels import Args, Kwargs
 from ._ledger import Ledger
 from ._libraries import checking_alignment_only, unit_finder
 from ._names import KernelNames, Named
-from ._plan import Plan, Region
+from ._plan import KernelRef, Plan, Region
 from ._recipes import Frame
 from ._recorder import Recorder
 from ._saving import active_hook, foreign_pack, saving_with
@@ -37,6 +38,8 @@ class Site:
     path: str
     memberships: list[tuple[Region, int]] = field(default_factory=list)  # With the position; the outermost first.
     kernels: list[Named] = field(default_factory=list)
+    offloaded: list[KernelRef] = field(default_factory=list)
+    paces_copies: bool = False  # Some tensors leave the device as it returns.
     is_one_product: bool = False  # As a plan counts kernels: those of a quantising library differ by device.
     # For torch.compile: whether the plan has more than whole modules here, and whether it has this one.
     needs_eager: bool = False
@@ -108,7 +111,7 @@ class Pass:
         recorder = self._recorder
         try:
             with ExitStack() as stack:
-                if self.plan.drop:
+                if self.plan.drop or self.plan.offload:
                     stack.enter_context(self._saving())
                 stack.enter_context(checking_alignment_only())
                 stack.enter_context(recorder)
@@ -144,18 +147,45 @@ class Pass:
         if len(regions) > 1:
             opened = {region: order for order, region in enumerate(self._unfinished)}
             regions.sort(key=lambda membership: opened.get(membership[0], len(opened)))
-        wanted = self._names.look_for(named for named in site.kernels if named[0].within.covers(ordinal))
+        wanted = self._names.look_for(
+            (named for named in site.kernels if named[0].within.covers(ordinal)),
+            (ref for ref in site.offloaded if ref.within.covers(ordinal)),
+        )
         outer, self.module = self.module, module
         self._names.muted += site.is_one_product
         try:
             with ExitStack() as stack:
                 for region, at in regions:
                     stack.enter_context(self._member(region, at, (args, kwargs)))
-                return forward(*args, **kwargs)
+                result = forward(*args, **kwargs)
+            if site.paces_copies:
+                self._release_offloads(site.path, ordinal, result)
+            return result
         finally:
             self.module = outer
             self._names.muted -= site.is_one_product
             self._names.give_up(wanted)
+
+    def _release_offloads(self, path: str, ordinal: int, result: Any) -> None:
+        """They start back, the latest first, when the gradient of the call's result is there."""
+        staying, gone = [], []
+        for ref, offload in self._recorder.offloads:
+            during = self.plan.offload[ref]
+            if during.module == path and during.covers(ordinal):
+                offload.release()
+                gone.append(weakref.ref(offload))
+            else:
+                staying.append((ref, offload))
+        self._recorder.offloads = staying
+
+        def prefetch(_: Any) -> None:
+            for reference in reversed(gone):
+                if (offload := reference()) and not offload.ran:
+                    offload.prefetch()
+
+        for leaf in tree_leaves(result) if gone else ():
+            if isinstance(leaf, Tensor) and leaf.grad_fn:
+                leaf.grad_fn.register_prehook(prefetch)
 
     @contextmanager
     def _member(self, region: Region, at: int, arguments: Any) -> Iterator[None]:

@@ -53,6 +53,7 @@ class Plan:
     name: str
     regions: tuple[Region, ...]
     drop: tuple[KernelRef, ...]
+    offload: dict[KernelRef, CallRef]  # With the call beside which it is copied.
     loss_chunks: int
     model: Mapping[str, Any]
     setup: dict[str, str]
@@ -80,9 +81,11 @@ def _load(file: Path) -> Any:
 def _parse(name: str, root: Any) -> Plan:
     if not isinstance(root, dict) or root.get("format") != "tidemark-plan":
         raise ValueError('not a Tidemark plan: it lacks "format": "tidemark-plan"')
-    if root.get("version") != 1:
-        raise ValueError(f"plan version {root.get('version')} is not supported; this package reads version 1")
-    _expect_fields(root, "format version model recompute drop loss_chunks description setup predicted")
+    if root.get("version") not in (1, 2):
+        raise ValueError(f"plan version {root.get('version')} is not supported; this package reads up to version 2")
+    if "offload" in root and root["version"] < 2:
+        raise ValueError('`offload` needs "version": 2')
+    _expect_fields(root, "format version model recompute drop offload loss_chunks description setup predicted")
     setup = _get(root, "setup", list, [])
     if not all(isinstance(pair, list) and len(pair) == 2 for pair in setup):
         raise ValueError("`setup` must be a list of [option, value] pairs")
@@ -92,6 +95,7 @@ def _parse(name: str, root: Any) -> Plan:
         name=name,
         regions=tuple(map(_region, _get(root, "recompute", list, []))),
         drop=tuple(map(_kernel, _get(root, "drop", list, []))),
+        offload=dict(map(_offloaded, _get(root, "offload", list, []))),
         loss_chunks=_get(root, "loss_chunks", int, 0),
         model=_get(root, "model", dict, {}),
         setup={str(option): str(value) for option, value in setup},
@@ -126,6 +130,13 @@ def _call(item: dict[str, Any], default: int | None = None) -> CallRef:
 def _kernel(item: Any) -> KernelRef:
     _expect_fields(item, "module call op index")
     return KernelRef(_call(item), _get(item, "op", str).strip().lower(), _get(item, "index", int, 0))
+
+
+def _offloaded(item: Any) -> tuple[KernelRef, CallRef]:
+    _expect_fields(item, "module call op index during")
+    during = _get(item, "during", dict)
+    _expect_fields(during, "module call")
+    return _kernel({key: value for key, value in item.items() if key != "during"}), _call(during)
 
 
 def _region(item: Any) -> Region:

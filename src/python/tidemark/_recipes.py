@@ -66,7 +66,7 @@ def substitute(value: Any, replace: Callable[[Any], Any]) -> Any:
     return replace(value)
 
 
-def _graph_is_kept() -> bool:
+def graph_is_kept() -> bool:
     return bool(torch._C._autograd._get_current_graph_task_keep_graph())
 
 
@@ -160,7 +160,7 @@ class Recipe:
         try:
             values = self._starting_values()
             calls, random = self.calls[: self.stop], self._random
-            if not self.growing and not _graph_is_kept():
+            if not self.growing and not graph_is_kept():
                 self._spend(values)
             with Snapshot.lifted(values.values()):
                 self._replay(calls, random, values)

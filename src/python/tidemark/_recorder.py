@@ -15,6 +15,8 @@ from ._factories import without_template
 from ._kernels import Args, Kwargs, Operator, tensors_in
 from ._ledger import Entry, Ledger
 from ._names import KernelNames, Named
+from ._offload import Offload
+from ._plan import KernelRef
 from ._recipes import Call, Cell, Frame, Operand, Recipe, Scratch, substitute
 from ._saving import Freed, Held, InRegion, Pack, Saved, Wrapped
 from ._sources import Checked, Lent, Source
@@ -29,6 +31,7 @@ class Recorder(KernelMode):
         super().__init__()
         self.frames: list[Frame] = []  # Those that are running, the outermost first.
         self.freed_bytes = 0
+        self.offloads: list[tuple[KernelRef, Offload]] = []  # Those that are still on the device, in order.
         self.stuck_bytes: Counter[tuple[object, str]] = Counter()  # Held against the plan, by part and cause.
         self._names, self._ledger, self._foreign = names, ledger, foreign
         self._recipes: weakref.WeakSet[Recipe] = weakref.WeakSet()
@@ -56,6 +59,7 @@ class Recorder(KernelMode):
         for recipe in self._recipes:
             recipe.survivors = survivors
             recipe.close()
+        self.offloads.clear()
 
     def pack(self, tensor: Tensor) -> Saved:
         frame = self.frames[-1] if self.frames else None
@@ -104,7 +108,8 @@ class Recorder(KernelMode):
         tensors = tensors_in((args, list(kwargs.values())) if kwargs else args)
         known = [(tensor, entry) for tensor in tensors if (entry := self._known(tensor))]
         named = self._names.next(operator, tensors)
-        if not (known or named or self.frames):
+        leaving = self._names.to_offload
+        if not (known or named or leaving or self.frames):
             return func(*args, **kwargs)
         statistics = operator.statistics(args, kwargs)
         written = tensors_in([operator.argument(name, args, kwargs) for name in operator.written])
@@ -112,6 +117,10 @@ class Recorder(KernelMode):
         repeatable = operator.repeatable(args, kwargs) and all(map(is_plain, tensors))
         recipes = self._recipes_for(named, written) if repeatable else []
         random = _random_state(operator, args, kwargs, tensors) if recipes else None
+        for tensor in (*written, *updated):
+            if (entry := self._ledger.find(tensor)) and type(entry.dropped) is Offload:
+                entry.dropped.release()
+                entry.dropped = None
 
         result = self._ledger.shielded(func, args, kwargs, known, [*written, *updated])
 
@@ -123,14 +132,31 @@ class Recorder(KernelMode):
                 if type(recipes[0]) is Recipe and not written:
                     func, args, kwargs = without_template(operator, func, args, kwargs, result)
                 call = self._describe(recipes, operator, (func, args, kwargs), written, outputs)
+                if leaving and type(recipes[0]) is Frame:
+                    self._offload(leaving, outputs, tensors)
                 self._add(recipes, call, random, outputs, named)
             else:
                 self._note_unrepeatable(operator, outputs if not written else [])
                 updated += written
+                if leaving:
+                    self._offload(leaving, outputs, tensors)
             for tensor in updated:
                 if entry := self._ledger.find(tensor):
                     self._ledger.replace(entry, tensor)
         return result
+
+    def _offload(self, ref: KernelRef, outputs: list[Tensor], read: list[Tensor]) -> None:
+        if not outputs or not is_plain(tensor := outputs[0]) or not seal(tensor):
+            return
+        if any(is_plain(each) and each.untyped_storage() is tensor.untyped_storage() for each in read):
+            return
+        entry = self._ledger.entry(tensor)
+        offload = Offload(ref, entry.content, tensor)
+        assert offload.leaving
+        entry.dropped, entry.guard, entry.sealed, entry.obstacle = offload, offload.leaving, True, None
+        self._recipes.add(offload)
+        self.offloads.append((ref, offload))
+        self._names.took_effect(ref)
 
     def _recipes_for(self, named: Named | None, written: list[Tensor]) -> list[Recipe]:
         """A recipe repeats no write to a tensor that it did not make: the model's state changes once."""
