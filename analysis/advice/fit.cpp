@@ -46,13 +46,18 @@ public:
         return sized(Simulation(baselineOf(stepAt(size)), {}, budget_), size);
     }
 
-    SizePoint pointAt(std::int64_t size) const {
+    /// `known` is the planner's plan for a larger size, which often beats whole layers here too.
+    SizePoint pointAt(std::int64_t size, const Plan& known = {}) const {
         const BaselinePtr baseline = baselineOf(stepAt(size));
         SizePoint point{sized(Simulation(baseline, {}, budget_), size)};
         if (point.plain.fits() || baseline->step().backward.empty()) return point;
         const Simulation quick = quickPlanFor(baseline, budget_, target_);
         std::size_t first = 0;
         point.checkpointed = sized(quick.fits() ? quick : leanPlanThatFits(baseline, first).value_or(quick), size);
+        const std::optional<Simulation> carried = fitting(baseline, bindWhatFits(baseline->step(), known));
+        if (carried &&
+            (!point.checkpointed->fits() || carried->evaluation.stepSeconds < point.checkpointed->stepSeconds))
+            point.checkpointed = sized(*carried, size);
         return point;
     }
 
@@ -293,7 +298,7 @@ std::vector<SizePoint> sweepSize(const Step& step, const Largest& largest, const
         try {
             if (ascending[index] <= std::max(free.min, largest.checkpointed ? reach : 0) ||
                 !at.overruns(ascending[index]))
-                tried[index] = at.pointAt(ascending[index]);
+                tried[index] = at.pointAt(ascending[index], largest.checkpointed ? largest.checkpointed->plan : Plan());
         } catch (const InputError&) {
             // The graph does not hold at this size; the chart goes without it.
         }
