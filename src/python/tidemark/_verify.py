@@ -116,7 +116,7 @@ def _why_unsteady(differences: dict[str, float], device: torch.device) -> str:
 def _setup_notes(plan: Plan, device: torch.device) -> list[str]:
     reproduced: dict[str, Container[str]]
     reproduced = {"optimizer": OPTIMIZERS, "precision": _AUTOCAST, "shard": {"none"}, "mode": {"train"}}
-    reproduced["update"] = {"after-backward"}
+    reproduced |= {"update": {"after-backward"}, "recipe": {"plain"}, "offload": {"activations"}}
     apart = [f"--{key} {value}" for key, value in plan.setup.items() if value not in reproduced.get(key, {value})]
     if "device" in plan.setup and (plan.setup["device"] == "cpu") != (device.type == "cpu"):
         apart.append(f"--device {plan.setup['device']}")
