@@ -44,6 +44,7 @@ private Q_SLOTS:
         const std::vector<Advice> without = advise(estimated), with = advise(measuredAs(estimated, 2));
         QCOMPARE(with.size(), without.size());
         for (const Advice& advice : with) {
+            if (!advice.plan.offload.empty()) continue;  // Slower kernels leave the link more time.
             const auto same = std::ranges::find(without, advice.title, &Advice::title);
             QVERIFY2(same != without.end() && std::abs(advice.timeChange - same->timeChange) < 0.005,
                      advice.text().c_str());

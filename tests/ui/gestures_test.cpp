@@ -216,7 +216,7 @@ private slots:
         QVERIFY(desk.peak() < plain && result.evaluation.hostPeakBytes >= plain - desk.peak());
         QVERIFY2(desk.find<MarkerTrack>("track").heading().startsWith("Offloads "), result.planInWords.c_str());
         QVERIFY(std::ranges::count(desk.scene().colours().legend(), "Offloaded", &LegendEntry::label) == 1);
-        choose("Keep this");
+        choose("Keep this\t");
         QVERIFY(desk.document.result().plan.empty());
     }
 

@@ -15,6 +15,7 @@ import torch
 
 from ._errors import PlanError
 from ._files import replacing
+from ._offload import host_buffer
 
 _CHAIN_LENGTH = 200
 
@@ -41,7 +42,7 @@ def measure_device(device: torch.device, seconds: float) -> dict[str, Any]:
     types = ["float32", "float16", "bfloat16", "float64"]
     if device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0):
         types.append("tf32")
-    probes = _Probes(device, seconds / (len(types) + 2))
+    probes = _Probes(device, seconds / (len(types) + 3))
     with torch.inference_mode(False), torch.enable_grad(), torch.autocast(device.type, enabled=False):
         rates = {name: probes.matrix_rate(name) for name in types}
         fields = {"bytes_per_second": probes.copy_rate(), "matrix_flops_per_second": rates}
@@ -52,6 +53,7 @@ def measure_device(device: torch.device, seconds: float) -> dict[str, Any]:
         label = f"CPU, {torch.get_num_threads()} threads"
         facts = {"label": label, "backend": "cpu", "capacity_bytes": memory, "launch_seconds": operator}
         return {**facts, **fields, "source": source}
+    fields["host_link_bytes_per_second"] = probes.host_link_rate()
     return {**_card_facts(device), "dispatch_seconds": operator, **fields, "source": source}
 
 
@@ -127,6 +129,12 @@ class _Probes:
         """Bytes read plus written, of far more than any cache holds."""
         source, target = torch.ones(2, min(1 << 30, self.room // 2) // 4, dtype=torch.float32, device=self.device)
         return 2 * int(source.nbytes) / self.sustained(partial(target.copy_, source))
+
+    def host_link_rate(self) -> float:
+        """To pinned memory, which is the slower way."""
+        source = torch.empty(min(1 << 26, self.room), dtype=torch.uint8, device=self.device)
+        target = host_buffer(source.nbytes, self.device)
+        return source.nbytes / self.sustained(partial(target.copy_, source, non_blocking=True))
 
     def operator_seconds(self) -> float:
         """For each kernel of the forward and backward pass of a chain of tiny operators."""
