@@ -126,8 +126,11 @@ int runAnalyze(const Options& options) {
         printSnapshot(json.at("snapshot"), options);
     }
 
-    if (input.verdict() == Verdict::CannotRun && (options.mustFit || !options.budget.empty()))
-        return overLimit(options.file, input.whyNotFit());
+    if (input.verdict() == Verdict::CannotRun && (options.mustFit || !options.budget.empty())) {
+        std::string why = input.whyNotFit();
+        why.pop_back();  // The message gets its own full stop.
+        return overLimit(options.file, why);
+    }
     if (const Bytes peak = input.evaluation.peakBytes; !options.budget.empty() && !input.fits()) {
         return overLimit(options.file,
                          fmt::format("the peak of {} ({} bytes) is {} over the limit of {}", formatBytes(peak), peak,
