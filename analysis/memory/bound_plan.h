@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "analysis/step/step.h"
@@ -26,6 +27,11 @@ struct BoundPlan {
     std::vector<Offloaded> offloaded;  ///< By kernel.
 
     bool empty() const { return regions.empty() && dropped.empty() && offloaded.empty(); }
+    /// Whether PyTorch's own checkpoint can apply it.
+    bool hasOnlyModules() const {
+        const auto isModule = [](const Region& region) { return region.members.size() == 1 && region.kept.empty(); };
+        return dropped.empty() && offloaded.empty() && std::ranges::all_of(regions, isModule);
+    }
     bool operator==(const BoundPlan&) const = default;
 };
 

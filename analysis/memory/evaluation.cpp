@@ -151,6 +151,7 @@ Schedule schedulePlan(const Step& step, const BoundPlan& plan) {
     }
     schedule.sideRuns = placeSideRuns(step, runOf);
     addOffloads(step, plan, schedule);
+    schedule.recorded = !plan.hasOnlyModules();
     return schedule;
 }
 

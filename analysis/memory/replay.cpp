@@ -291,7 +291,7 @@ void Replay::rematerialize(StorageId storage) {
 void Replay::repeatDropped(int kernel) {
     drops_[kernel] = Drop::Done;
     const int first = latestRun() + 1;
-    forKernelAndWriters(step_, kernel, [&](int part) { schedule_.runs.push_back({part, true}); });
+    forKernelAndWriters(step_, kernel, [&](int part) { schedule_.runs.push_back({part, true, true}); });
     for (const StorageId output : step_.kernels[kernel].outputs)
         startCopy(output, Category::Recomputed, first, latestRun());
     forRecipeInputs(step_, kernel, [&](StorageId input) { holdUntil(input, latestRun()); });

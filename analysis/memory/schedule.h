@@ -19,7 +19,8 @@ enum class MemorySpace : std::uint8_t { Device, Host };
 /// A kernel on the compute lane. It waits for the run before it, and for the side runs that name it.
 struct Run {
     int kernel = 0;
-    bool repeat = false;  ///< A forward kernel run again.
+    bool repeat = false;   ///< A forward kernel run again.
+    bool dropped = false;  ///< By itself, rather than with a region.
 };
 
 inline bool recomputes(const Kernel& kernel, Run run) {
@@ -57,6 +58,7 @@ struct Schedule {
     std::vector<Run> runs;
     std::vector<Lifetime> lifetimes;
     std::vector<SideRun> sideRuns;
+    bool recorded = false;  ///< Its plan needs the package, which watches every kernel of the forward pass.
 };
 
 }  // namespace tidemark

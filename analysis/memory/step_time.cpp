@@ -31,15 +31,26 @@ StepTime runMicroBatches(const Step& step, const std::vector<Run>& runs, const s
     return time;
 }
 
+HostCosts::By launcherOf(const Kernel& kernel, Run run, bool recorded) {
+    using enum HostCosts::By;
+    if (!run.repeat) return recorded && kernel.phase == Phase::Forward ? Recorder : Model;
+    if (!recorded) return Checkpoint;
+    return run.dropped ? Drop : Region;
+}
+
 /// Even if all the kernels that take the host longer than the device, and no others, are repeated several times.
 bool hostStaysAhead(const Step& step) {
     constexpr int mostRepeats = 4;
     const HostCosts host(step);
     double lead = 0, leadOfUpdate = 0;
     for (const Kernel& kernel : step.kernels) {
-        (kernel.phase == Phase::Update ? leadOfUpdate : lead) += kernel.seconds - host.secondsOf(kernel, false);
-        if (kernel.phase == Phase::Forward)
-            lead -= mostRepeats * std::max(0.0, host.secondsOf(kernel, true) - kernel.seconds);
+        (kernel.phase == Phase::Update ? leadOfUpdate : lead) += kernel.seconds - host.secondsOf(kernel);
+        if (kernel.phase != Phase::Forward) continue;
+        const auto lagOf = [&](HostCosts::By launcher) {
+            return std::max(0.0, host.secondsOf(kernel, launcher) - kernel.seconds);
+        };
+        lead -= host.secondsOf(kernel, HostCosts::By::Recorder) - host.secondsOf(kernel);
+        lead -= std::max(lagOf(HostCosts::By::Drop), mostRepeats * lagOf(HostCosts::By::Region));
     }
     return lead + std::min(0.0, leadOfUpdate) >= 0;
 }
@@ -59,18 +70,20 @@ StepTime stepTimeOf(const Step& step, const Schedule& schedule) {
             if (recomputes(kernel, run)) again += kernel.seconds;
             return kernel.seconds;
         },
-        [&](const Kernel& kernel, Run run) { return host.secondsOf(kernel, run.repeat); });
+        [&](const Kernel& kernel, Run run) {
+            return host.secondsOf(kernel, launcherOf(kernel, run, schedule.recorded));
+        });
     time.recomputingSeconds = microBatchesOf(step.setup) * again;
     time.recomputedSeconds = time.recomputingSeconds;
-    const bool offloads = std::ranges::any_of(schedule.sideRuns, &SideRun::planned);
-    if ((again > 0 || offloads) && (!schedule.sideRuns.empty() ||
-                                    time.lanes[LaneKind::Host].seconds > time.stepSeconds - time.recomputingSeconds)) {
+    if ((again > 0 || schedule.recorded) &&
+        (!schedule.sideRuns.empty() ||
+         time.lanes[LaneKind::Host].seconds > time.stepSeconds - time.recomputingSeconds)) {
         std::vector<SideRun> unplanned = schedule.sideRuns;
         for (SideRun& side : unplanned) side.seconds = side.planned ? 0 : side.seconds;
         const StepTime without = runMicroBatches(
             step, schedule.runs, unplanned,
             [](const Kernel& kernel, Run run) { return recomputes(kernel, run) ? 0 : kernel.seconds; },
-            [&](const Kernel& kernel, Run run) { return recomputes(kernel, run) ? 0 : host.secondsOf(kernel, false); });
+            [&](const Kernel& kernel, Run run) { return recomputes(kernel, run) ? 0 : host.secondsOf(kernel); });
         time.recomputedSeconds = time.stepSeconds - without.stepSeconds;
     }
     return time;

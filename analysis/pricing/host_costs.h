@@ -10,7 +10,16 @@ class HostCosts {
 public:
     explicit HostCosts(const Step& step);
 
-    double secondsOf(const Kernel& kernel, bool repeat) const;
+    /// What launches a run.
+    enum class By : std::uint8_t {
+        Model,
+        Checkpoint,  ///< PyTorch's, as it runs a module again.
+        Recorder,    ///< The model, while the package watches.
+        Region,      ///< The package, which has recorded it. This and the next include the recording.
+        Drop,
+    };
+
+    double secondsOf(const Kernel& kernel, By launcher = By::Model) const;
 
 private:
     double unit_ = 0;

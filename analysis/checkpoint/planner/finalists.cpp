@@ -35,6 +35,7 @@ Frontier Finalists::frontierOf(const std::vector<Scored>& plans) {
             const bool leastWork = &scored == &plans.back();
             if (seconds > best || (seconds == best && !leastWork)) continue;
         }
+        if (!frontier.points.empty() && frontier.points.back().peakBytes == scored.peak) frontier.points.pop_back();
         frontier.points.push_back({scored.plan, scored.peak, seconds, plain_.recomputedSeconds + added});
     }
     return frontier;

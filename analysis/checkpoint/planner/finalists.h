@@ -16,6 +16,8 @@ public:
     Frontier frontierOf(const std::vector<Scored>& plans);
     /// Sets each point's `leastStepSeconds`.
     void prove(Frontier& frontier, const LowerBound& bound) const;
+    /// For when other plans take the figures of those that it has timed.
+    void forget() { addedSeconds_.clear(); }
 
 private:
     void findAddedSeconds(const std::vector<Scored>& plans);

@@ -30,6 +30,17 @@ public:
           scorers_(workerCount(), Scorer(space_)) {}
 
     Frontier run() {
+        search();
+        std::vector<Scored> plans = archive_.plans();
+        if (waitsForHost()) addWholeModulePlans(plans);
+        return options_.candidatesOnly ? finalists_.frontierOf(plans) : withBounds(plans);
+    }
+
+private:
+    static constexpr int firstPoints = 64;
+    static constexpr int mostPoints = 600;
+
+    void search() {
         archive_.offer(scorers_.front().score(space_.pinned));
         if (archive_.plans().front().peak > space_.updatePeak && !step_.backward.empty()) {
             if (step_.hasOneRound()) {
@@ -42,12 +53,33 @@ public:
             refine();
             publish("Proving bounds");
         }
-        return options_.candidatesOnly ? finalists_.frontierOf(archive_.plans()) : withBounds();
     }
 
-private:
-    static constexpr int firstPoints = 64;
-    static constexpr int mostPoints = 600;
+    bool waitsForHost() const {
+        const auto waits = [&](const Scored& scored) {
+            return !scored.plan.hasOnlyModules() &&
+                   stepTimeOf(step_, schedulePlan(step_, scored.plan)).lanes[LaneKind::Host].exposedSeconds > 0;
+        };
+        const std::vector<Scored>& plans = archive_.plans();
+        return !outOfTime() && (waits(plans[plans.size() / 2]) || waits(plans[plans.size() / 8]));
+    }
+
+    /// They repeat more on the device, but spare the host the package's Python.
+    void addWholeModulePlans(std::vector<Scored>& plans) {
+        SearchOptions narrower{.target = options_.target & Target::compiled(),
+                               .pins = options_.pins,
+                               .candidatesOnly = options_.candidatesOnly,
+                               .stop = options_.stop};
+        if (!space_.pinned.hasOnlyModules()) return;
+        FrontierSearch other(step_, stages_, narrower);
+        other.search();
+        // They come first, so that of two plans with the same figures theirs is the one that is timed.
+        plans.insert(plans.begin(), other.archive_.plans().begin(), other.archive_.plans().end());
+        const auto figures = [](const Scored& scored) { return std::pair(scored.peak, scored.ticks); };
+        std::ranges::stable_sort(plans, {}, figures);
+        plans.erase(std::ranges::unique(plans, {}, figures).begin(), plans.end());
+        finalists_.forget();
+    }
 
     /// Simulating a plan takes as long as the step is, so a very long step gets fewer of them: down to a quarter.
     int affordable(int plans) const {
@@ -202,7 +234,7 @@ private:
             options_.onProgress(finalists_.frontierOf(archive_.plans()), next);
     }
 
-    Frontier withBounds() {
+    Frontier withBounds(const std::vector<Scored>& finalists) {
         std::vector<int> instants;
         const std::vector<Scored>& plans = archive_.plans();
         for (const std::size_t index : {plans.size() - 1, plans.size() / 2, plans.size() / 8}) {
@@ -213,7 +245,7 @@ private:
             if (step_.backward.contains(instant) && std::ranges::count(instants, instant) == 0)
                 instants.push_back(instant);
         }
-        Frontier result = finalists_.frontierOf(plans);
+        Frontier result = finalists_.frontierOf(finalists);
         result.pins = options_.pins;
         finalists_.prove(result, LowerBound(space_, instants, options_.stop));
         return result;
