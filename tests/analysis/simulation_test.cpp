@@ -40,7 +40,7 @@ private Q_SLOTS:
     }
 
     void aTraceDoesNotMakeOtherSetupsLookFaster() {
-        const Simulation estimated = simulated({{"dim", "batch=16"}}, parseBudget("70%"));
+        const Simulation estimated = simulated({{"dim", "batch=64"}}, parseBudget("70%"));
         const std::vector<Advice> without = advise(estimated), with = advise(measuredAs(estimated, 2));
         QCOMPARE(with.size(), without.size());
         for (const Advice& advice : with) {

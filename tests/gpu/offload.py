@@ -7,7 +7,6 @@ from pathlib import Path
 import tidemark
 import torch
 from tidemark._command import run_command
-
 from zoo import MODELS
 
 

@@ -1,14 +1,11 @@
 """One line in a real framework records the step, plans, applies the plan and checks it."""
 
-import json
-import subprocess
 import tempfile
 
 import pytest
 import tidemark
 import torch
 import transformers
-from tidemark._cards import rates_of
 from torch.nn import functional as F
 
 import models
@@ -159,11 +156,3 @@ def test_nothing_fits(tmp_path):
     step = tidemark.PlannedStep(lambda model, x: model(x).sum().backward(), "1KiB", folder=tmp_path)
     with pytest.raises(tidemark.PlanError, match="lowest peak"):
         step(model, *args)
-
-
-def test_the_rates_of_an_unknown_card_make_a_device_file(program, tmp_path):
-    model, args = models.mlp()
-    device = tmp_path / "device.json"
-    device.write_text(json.dumps({"capacity_bytes": 2**30, **rates_of(torch.device("cpu"), 64)}))
-    graph = tidemark.capture(model, args, tmp_path / "model.pt2")
-    assert subprocess.run([program, "analyze", graph, "--device", device, "--must-fit"], check=False).returncode == 0

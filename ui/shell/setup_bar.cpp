@@ -22,7 +22,7 @@ SetupBar::SetupBar(Document& document, QAction* bestPlan, QMenu* planMenu)
     : Strip(&Theme::chrome), document_(document), sizesPlace_(rowOf({})), devices_(builtInDevices()) {
     QPushButton* more = buttonOf("More…", "moreSetup");
     more->setCheckable(true);
-    more->setToolTip("Mode, accumulation, frozen parameters, fused kernels and several devices");
+    more->setToolTip("Mode, accumulation, frozen parameters, fused kernels, several devices and offload");
     QPushButton* best = buttonOf("Best plan", "bestPlan");
     best->setToolTip(bestPlan->toolTip());
     QPushButton* strategies = buttonOf("", "strategies");
@@ -31,9 +31,14 @@ SetupBar::SetupBar(Document& document, QAction* bestPlan, QMenu* planMenu)
     strategies->setMenu(planMenu);
     strategies->setFixedWidth(24);
 
-    QBoxLayout* row = rowOf({}, {12, 5, 12, 7});
-    addLabelled(row, deviceChoice());
-    for (QWidget* control : controlsFor(SetupOption::Control::Main)) addLabelled(row, control);
+    QBoxLayout* row = firstRow_ = rowOf({}, {12, 5, 12, 7});
+    std::vector<QWidget*> choices = controlsFor(SetupOption::Control::Main);
+    choices.insert(choices.begin(), deviceChoice());
+    for (QWidget* control : choices) {
+        const int caption = row->count();
+        addLabelled(row, control);
+        if (control != choices.back()) spareCaptions_.push_back(row->itemAt(caption)->widget());
+    }
     row->addLayout(sizesPlace_);
     row->addWidget(more);
     row->addStretch();
@@ -75,6 +80,18 @@ std::vector<QWidget*> SetupBar::controlsFor(SetupOption::Control place) {
 void SetupBar::followSetup() {
     if (sizedGraph_ != document_.model().step.graph) addSizeFields();
     for (const auto& [control, follow] : followers_) follow();
+    fitCaptions();
+}
+
+void SetupBar::resizeEvent(QResizeEvent* /*event*/) {
+    fitCaptions();
+}
+
+void SetupBar::fitCaptions() {
+    int needed = firstRow_->sizeHint().width();
+    for (const QWidget* caption : spareCaptions_)
+        needed += caption->isHidden() ? caption->sizeHint().width() + firstRow_->spacing() : 0;
+    for (QWidget* caption : spareCaptions_) caption->setHidden(needed > width());
 }
 
 void SetupBar::addSizeFields() {
@@ -84,6 +101,7 @@ void SetupBar::addSizeFields() {
         for (QLineEdit* edit : sizes_->findChildren<QLineEdit*>()) edit->setModified(false);
     delete sizes_;
     sizesPlace_->addWidget(sizes_ = new QWidget);
+    sizes_->show();  // At once, so that the row knows its width.
     QBoxLayout* row = rowOf({});
     sizes_->setLayout(row);
     sizes_->setSizePolicy(QSizePolicy::Maximum, QSizePolicy::Fixed);

@@ -16,6 +16,9 @@ class SetupBar : public Strip {
 public:
     SetupBar(Document& document, QAction* bestPlan, QMenu* planMenu);
 
+protected:
+    void resizeEvent(QResizeEvent* event) override;
+
 private:
     /// `commit` may throw InputError.
     QLineEdit* field(const QString& name, int width, std::function<void(const QString&)> commit);
@@ -32,10 +35,13 @@ private:
     void change(const std::function<void(Setup&)>& edit);
     void reportFailure(const std::function<void()>& work);
     void followSetup();
+    void fitCaptions();
 
     Document& document_;
     QWidget* sizes_ = nullptr;
     QBoxLayout* sizesPlace_;
+    QBoxLayout* firstRow_ = nullptr;
+    std::vector<QWidget*> spareCaptions_;  ///< Of choices that explain themselves. They go before any is cut off.
     std::shared_ptr<const Graph> sizedGraph_;
     std::vector<Device> devices_;
     /// How each control reads the document. It goes with its control.
