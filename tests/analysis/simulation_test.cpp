@@ -49,7 +49,7 @@ private Q_SLOTS:
             QVERIFY2(same != without.end() && std::abs(advice.timeChange - same->timeChange) < 0.005,
                      advice.text().c_str());
         }
-        const auto split = std::ranges::find(with, "2 micro-batches of 8", &Advice::title);
+        const auto split = std::ranges::find(with, "2 micro-batches of 32", &Advice::title);
         QVERIFY(split != with.end() && split->timeChange > 0);
     }
 

@@ -78,7 +78,7 @@ private slots:
 
         desk.type("Budget", "-3");
         QVERIFY(desk.error().contains("-3"));
-        QCOMPARE(desk.find<QLineEdit>("Budget").text(), "2 slots");
+        QCOMPARE(desk.find<QLineEdit>("Budget").text(), "2 checkpoints");
         QCOMPARE(desk.peak(), inSlots);
     }
 

@@ -33,7 +33,7 @@ double startSeconds(const Evaluation& evaluation, int run) {
 
 QString describeRun(const Result& result, int run) {
     const Step& step = result.model->step;
-    const auto [index, repeat] = result.evaluation.schedule.runs[run];
+    const auto [index, repeat, dropped] = result.evaluation.schedule.runs[run];
     const Kernel& kernel = step.kernels[index];
     const QString phase = repeat                            ? "recomputing"
                           : kernel.phase == Phase::Forward  ? "forward"

@@ -155,7 +155,7 @@ QComboBox* SetupBar::deviceChoice() {
 }
 
 QLineEdit* SetupBar::budgetField() {
-    QLineEdit* edit = field("Budget", 84, [this](const QString& text) {
+    QLineEdit* edit = field("Budget", 98, [this](const QString& text) {
         document_.setBudget(text.isEmpty() ? std::nullopt : std::optional(parseBudget(text.toStdString())));
     });
     followers_[edit] = [this, edit] {
