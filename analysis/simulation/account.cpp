@@ -23,7 +23,9 @@ Account::Account(const Simulation& simulation) : limit(simulation.limit()) {
     const Evaluation& evaluation = simulation.evaluation;
     const bool budgeted = simulation.budgetBytes().has_value();
     const HighWater now = budgeted ? HighWater(evaluation) : HighWater(evaluation, simulation.deviceUse());
-    const HighWater& unplanned = !simulation.isPlanned() ? now : budgeted ? baseline.unplanned().peak : baseline.unplannedNeed();
+    const HighWater& unplanned = !simulation.isPlanned() ? now
+                                 : budgeted              ? baseline.unplanned().peak
+                                                         : baseline.unplannedNeed();
     const Bytes plain = unplanned.bytes;
 
     // The unit and digits with which the answer is shown by itself.

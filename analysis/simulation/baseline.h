@@ -1,8 +1,8 @@
 #pragma once
 
+#include "analysis/buffers/device_use.h"
 #include "analysis/simulation/scenario.h"
 #include "analysis/support/lazy.h"
-#include "analysis/buffers/device_use.h"
 
 namespace tidemark {
 
@@ -10,9 +10,11 @@ namespace tidemark {
 struct HighWater {
     HighWater() = default;
     /// Of tensors alone.
-    explicit HighWater(const Evaluation& evaluation) : HighWater(evaluation, evaluation.peakRun, evaluation.peakBytes) {}
+    explicit HighWater(const Evaluation& evaluation)
+        : HighWater(evaluation, evaluation.peakRun, evaluation.peakBytes) {}
     /// With all that the device holds beside them.
-    HighWater(const Evaluation& evaluation, const DeviceUse& use) : HighWater(evaluation, use.fullestRun, use.neededBytes) {}
+    HighWater(const Evaluation& evaluation, const DeviceUse& use)
+        : HighWater(evaluation, use.fullestRun, use.neededBytes) {}
 
     Bytes bytes = 0;
     CategoryBytes tensors{};

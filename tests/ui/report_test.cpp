@@ -61,7 +61,8 @@ private slots:
         const ParsedPage page = parsedPage(exportReport(desk, "review.html"));
         QVERIFY(page.wellFormed);
         QVERIFY(page.text.trimmed().startsWith("awkward_names: memory plan"));
-        QCOMPARE(page.headings, QStringList({"What could change", "The plan", "Plans compared", "Where the memory goes", "Bottlenecks", "Notes", "Assumptions"}));
+        QCOMPARE(page.headings, QStringList({"What could change", "The plan", "Plans compared", "Where the memory goes",
+                                             "Bottlenecks", "Notes", "Assumptions"}));
         QVERIFY(page.elements.contains("svg"));
         QVERIFY(!page.elements.intersects({"script", "i", "a", "img", "image", "link"}));
         QVERIFY(!page.attributes.intersects({"href", "src"}));

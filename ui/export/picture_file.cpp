@@ -8,11 +8,11 @@
 #include <QSvgGenerator>
 #include <cmath>
 
+#include <QMainWindow>
 #include "src/document/document.h"
 #include "src/io/files.h"
 #include "ui/charts/plot.h"
 #include "ui/theme/theme.h"
-#include <QMainWindow>
 
 namespace tidemark {
 namespace {
@@ -27,7 +27,9 @@ void switchTheme(bool dark) {
 /// none scrolls or forgets anything.
 class SelectionAside {
 public:
-    explicit SelectionAside(const Picture& picture) : document_(picture.unselected), silence_(qobject_cast<QMainWindow*>(picture.parts.back().get()) ? nullptr : document_) {
+    explicit SelectionAside(const Picture& picture)
+        : document_(picture.unselected),
+          silence_(qobject_cast<QMainWindow*>(picture.parts.back().get()) ? nullptr : document_) {
         if (!document_) return;
         // A chart may choose its content by the selection.
         for (const auto& part : picture.parts)

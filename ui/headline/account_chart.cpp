@@ -62,8 +62,8 @@ void AccountChart::paintEvent(QPaintEvent* /*event*/) {
         say(bar == 0 ? sentenceCase(literal(withoutPlanWords(result.step()))) : "With the plan", textFont(), t.text);
         say(literal(account.text(side.total)), textFont(12, QFont::DemiBold),
             side.bytes > account.limit ? t.bad : t.text);
-        say("fullest in " + QString(side.phase == Phase::Update ? "the " : "") + literal(nameOf(side.phase)), textFont(11),
-            t.muted);
+        say("fullest in " + QString(side.phase == Phase::Update ? "the " : "") + literal(nameOf(side.phase)),
+            textFont(11), t.muted);
         QRectF box(accountInset, words.bottom(), 0, accountBar);
         for (int part = 0; part <= Account::overhead; ++part) {
             box.setRect(box.right(), box.top(), scale * static_cast<double>(side.parts[part]), accountBar);

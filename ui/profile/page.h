@@ -10,8 +10,8 @@
 #include "analysis/timing/bottlenecks.h"
 #include "src/document/state.h"
 #include "ui/charts/ticks.h"
-#include "ui/tables/sheet.h"
 #include "ui/charts/zoom.h"
+#include "ui/tables/sheet.h"
 
 // A page of the profiler is a value, worked out on a background thread, that one of three widgets then shows.
 namespace tidemark {

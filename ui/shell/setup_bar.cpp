@@ -37,7 +37,7 @@ SetupBar::SetupBar(Document& document, QAction* bestPlan, QMenu* planMenu)
     for (QWidget* control : choices) {
         const int caption = row->count();
         addLabelled(row, control);
-        if (control != choices.back()) spareCaptions_.push_back(row->itemAt(caption)->widget());
+        if (control != choices.back()) spareCaptions_.emplace_back(row->itemAt(caption)->widget())->setMinimumWidth(0);
     }
     row->addLayout(sizesPlace_);
     row->addWidget(more);
@@ -121,7 +121,8 @@ void SetupBar::addSizeFields() {
             setup.dims = std::move(resized.dims);
             setup.inputs = std::move(resized.inputs);
         };
-        addLabelled(row, setupField(sentenceCase(literal(size.label)), size.label == "batch" ? 48 : 60, show, apply));
+        addLabelled(row,
+                    setupField(sentenceCase(literal(size.label)), size.label == "sequence" ? 60 : 48, show, apply));
     }
     if (!sizes.empty() || graph.inputs.empty()) return;
 

@@ -21,7 +21,9 @@ QComboBox* namedCombo(const QString& name) {
 void fitList(QComboBox* combo) {
     combo->view()->setMinimumWidth(combo->view()->sizeHintForColumn(0) + 24);
     combo->setMaximumWidth(150);
-    combo->setMinimumWidth(84);
+    // Only a box with long items has room to give.
+    const int whole = combo->sizeHint().width();
+    combo->setMinimumWidth(whole <= 110 ? whole : 84);
 }
 
 QLineEdit* namedField(const QString& name, int width, QObject* owner, std::function<void(const QString&)> commit) {
@@ -41,7 +43,9 @@ QLineEdit* namedField(const QString& name, int width, QObject* owner, std::funct
 }
 
 void addLabelled(QBoxLayout* row, QWidget* control) {
-    row->addWidget(new Caption(control->accessibleName()));
+    auto* caption = new Caption(control->accessibleName());
+    caption->setMinimumWidth(caption->sizeHint().width());
+    row->addWidget(caption);
     row->addWidget(control);
     row->addSpacing(6);
 }

@@ -71,7 +71,7 @@ struct PageChoice {
     std::string name;  ///< Empty for the first.
     int workers = 4;
     double zoomFrom = 0, zoomSpan = 1;  ///< As shares of the whole chart.
-    std::string colour, by;  ///< Empty for what the project was saved with.
+    std::string colour, by;             ///< Empty for what the project was saved with.
 };
 
 }  // namespace tidemark
