@@ -94,8 +94,9 @@ private:
             Picture timeline = chartOf(new TimelineChart(document_, TimelineChart::Use::Report), 310);
             timeline.add(new MarkerTrack(document_, MarkerTrack::Use::Picture), reportChartWidth);
             addChart(std::move(timeline),
-                     "Memory over one step. The track below it shows the model's parts as kept (blue) or recomputed "
-                     "(orange).");
+                     QString("Memory over one step. The track below it shows the model's parts as kept (blue)") +
+                         (result_.plan.offloaded.empty() ? " or recomputed (orange)."
+                                                         : ", recomputed (orange) or offloaded (red)."));
         }
         if (material_.advice.parts.empty()) return;
         section("What could change");
