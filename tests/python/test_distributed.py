@@ -14,7 +14,8 @@ from oracle import assert_same, bytes_left_by, kernel, outcome, plan, span
 LAYERS = [f"lm.model.layers.{n}" for n in range(3)]
 CROSSING = [kernel(LAYERS[1], "add", 5), kernel(LAYERS[1], "matmul", 6), kernel(LAYERS[1], "silu")]
 PLANS = [plan(*LAYERS), plan(span(*LAYERS[:2]), drop=[kernel(LAYERS[2], "silu")]), plan(drop=CROSSING)]
-PLANS += [plan("lm.model", *LAYERS)]
+OFFLOAD = [kernel(LAYERS[0], "add", 5) | {"during": {"module": LAYERS[2]}}]
+PLANS += [plan("lm.model", *LAYERS), plan(*LAYERS, version=2, offload=OFFLOAD)]
 
 
 def sharded(model):

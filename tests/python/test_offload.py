@@ -1,5 +1,6 @@
 """Offloaded tensors, against a stream on which a missing wait gives a wrong gradient."""
 
+import copy
 import gc
 import json
 import random
@@ -39,6 +40,15 @@ def test_tensors_go_to_the_host_and_come_back(link):
     assert stream.bytes == 2 * 2 * 3 * args[0].nbytes
     gc.collect()
     assert not host.in_use
+
+
+def test_under_autocast_with_a_copy_of_the_model(link):
+    model, args = models.llama()
+    layers = [f"lm.model.layers.{number}" for number in range(3)]
+    entries = [(kernel(layer, "matmul", index), layers[2]) for layer in layers[:2] for index in range(7)]
+    tidemark.apply(model, offloading(plan(drop=[kernel(layers[0], "silu")]), *entries))
+    assert_same(outcome(copy.deepcopy(model), args, autocast=True), outcome(*models.llama(), autocast=True))
+    assert link[0].bytes > 0
 
 
 def test_the_real_backend_of_the_cpu_takes_the_same_calls():
