@@ -15,7 +15,7 @@ class SnapshotPageTest : public QObject {
     static constexpr Bytes GiB = 1 << 30;
 
     static QString written(const Desk& desk, const std::string& bytes) {
-        const QString file = desk.folder.filePath("run.pickle");
+        QString file = desk.folder.filePath("run.pickle");
         writeFile(file.toStdString(), bytes);
         return file;
     }
