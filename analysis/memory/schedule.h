@@ -19,12 +19,14 @@ enum class MemorySpace : std::uint8_t { Device, Host };
 /// A kernel on the compute lane. It waits for the run before it, and for the side runs that name it.
 struct Run {
     int kernel = 0;
-    bool repeat = false;   ///< A forward kernel run again.
-    bool dropped = false;  ///< By itself, rather than with a region.
+    bool repeat = false;      ///< A forward kernel run again.
+    bool dropped = false;     ///< By itself, rather than with a region.
+    bool byCompiler = false;  ///< A repeat that the compiler makes whatever the plan.
+    bool fused = false;       ///< It has no launch of its own: a later run's includes it.
 };
 
 inline bool recomputes(const Kernel& kernel, Run run) {
-    return run.repeat || kernel.redone;
+    return (run.repeat && !run.byCompiler) || kernel.redone;
 }
 
 /// One copy of a storage, alive at the end of runs `first` to `last` inclusive.

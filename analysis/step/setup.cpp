@@ -114,11 +114,10 @@ std::span<const Choice<FusedKernel>> choicesOf() {
 
 template <>
 std::span<const Choice<Recipe>> choicesOf() {
-    static constexpr Choice<Recipe> all[]{{Recipe::Plain, "plain", "Plain PyTorch"},
-                                          {Recipe::Trainer, "trainer", "HF Trainer"},
-                                          {Recipe::Accelerate, "accelerate", "Accelerate"},
-                                          {Recipe::DeepSpeed, "deepspeed", "DeepSpeed"},
-                                          {Recipe::Torchtitan, "torchtitan", "torchtitan"}};
+    static constexpr Choice<Recipe> all[]{
+        {Recipe::Plain, "plain", "Plain PyTorch"},        {Recipe::Trainer, "trainer", "HF Trainer"},
+        {Recipe::Accelerate, "accelerate", "Accelerate"}, {Recipe::DeepSpeed, "deepspeed", "DeepSpeed"},
+        {Recipe::Torchtitan, "torchtitan", "torchtitan"}, {Recipe::Megatron, "megatron", "Megatron-LM"}};
     return all;
 }
 
@@ -130,8 +129,40 @@ std::span<const Choice<Offload>> choicesOf() {
     return all;
 }
 
+template <>
+std::span<const Choice<Compile>> choicesOf() {
+    static constexpr Choice<Compile> all[]{{Compile::None, "none", "Eager"},
+                                           {Compile::Layers, "layers", "Each layer"},
+                                           {Compile::Model, "model", "Whole model"}};
+    return all;
+}
+
+template <>
+std::span<const Choice<ContextExchange>> choicesOf() {
+    static constexpr Choice<ContextExchange> all[]{{ContextExchange::Ring, "ring", "Ring"},
+                                                   {ContextExchange::AllToAll, "all-to-all", "All-to-all"}};
+    return all;
+}
+
+template <>
+std::span<const Choice<TensorSplit>> choicesOf() {
+    static constexpr Choice<TensorSplit> all[]{{TensorSplit::SequenceAndLoss, "sequence-and-loss", "Sequence and loss"},
+                                               {TensorSplit::Sequence, "sequence", "Sequence"},
+                                               {TensorSplit::Loss, "loss", "Loss"},
+                                               {TensorSplit::Nothing, "none", "Nothing"}};
+    return all;
+}
+
+template <>
+std::span<const Choice<PipelineSchedule>> choicesOf() {
+    static constexpr Choice<PipelineSchedule> all[]{{PipelineSchedule::OneForwardOneBackward, "1f1b", "1F1B"},
+                                                    {PipelineSchedule::GPipe, "gpipe", "GPipe"},
+                                                    {PipelineSchedule::Interleaved, "interleaved", "Interleaved 1F1B"}};
+    return all;
+}
+
 std::string whatIsLeftOut(const Setup& setup) {
-    std::vector<std::string_view> parts{"data loading", "torch.compile's fusion"};
+    std::vector<std::string_view> parts{"data loading"};
     if (setup.precision == Precision::AutocastFp16) parts.emplace_back("loss scaling");
     if (setup.sharding != Sharding::None) {
         parts.insert(parts.end(), {"the communication library's buffers", "slower links between machines"});

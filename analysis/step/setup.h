@@ -31,7 +31,14 @@ enum class FusedKernel : std::uint8_t { RmsNorm, Rope, SwiGlu, CrossEntropy, Lin
 /// What may be in the host's memory. Weights take their gradients and the optimizer along.
 enum class Offload : std::uint8_t { Activations, Optimizer, Weights };
 /// The framework that runs the loop.
-enum class Recipe : std::uint8_t { Plain, Trainer, Accelerate, DeepSpeed, Torchtitan };
+enum class Recipe : std::uint8_t { Plain, Trainer, Accelerate, DeepSpeed, Torchtitan, Megatron };
+/// What `torch.compile` is given: each repeated layer on its own, or the model.
+enum class Compile : std::uint8_t { None, Layers, Model };
+/// How the ranks that share a sequence bring it together for attention.
+enum class ContextExchange : std::uint8_t { Ring, AllToAll };
+/// What tensor parallelism splits besides the matrix products.
+enum class TensorSplit : std::uint8_t { SequenceAndLoss, Sequence, Loss, Nothing };
+enum class PipelineSchedule : std::uint8_t { OneForwardOneBackward, GPipe, Interleaved };
 
 inline constexpr int mostLossChunks = 1024;
 
@@ -62,7 +69,25 @@ struct Setup {
     std::set<FusedKernel> fusedKernels;
     std::set<Offload> offload;
     Bytes hostMemory = 0;  ///< What one device may take of it; 0 for no limit.
+    Compile compile = Compile::None;
 
+    // The ranks that these three leave over are data-parallel.
+    int tensorParallel = 1;
+    int contextParallel = 1;
+    int pipelineParallel = 1;
+    int expertParallel = 1;  ///< Among the data-parallel ranks.
+    int replicas = 1;        ///< Hybrid sharding: groups of ranks that each hold all the shards.
+    TensorSplit tensorSplit = TensorSplit::SequenceAndLoss;
+    ContextExchange contextExchange = ContextExchange::Ring;
+    double expertImbalance = 1;  ///< The tokens of the fullest rank's experts, over the mean.
+    PipelineSchedule pipelineSchedule = PipelineSchedule::OneForwardOneBackward;
+    int stagesPerRank = 2;         ///< When interleaved.
+    std::vector<int> stageLayers;  ///< Of each stage; empty for an even split.
+    int stage = 0;                 ///< The pipeline rank to show, from 1; 0 for the fullest.
+    int cardsPerNode = 8;
+    double networkBytesPerSecond = 0;  ///< Of one card to other nodes, one way; 0 for what is usual with the device.
+
+    int dataParallel() const { return ranks / (tensorParallel * contextParallel * pipelineParallel); }
     bool operator==(const Setup&) const = default;
 };
 

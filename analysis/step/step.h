@@ -13,6 +13,9 @@
 
 namespace tidemark {
 
+struct Compilation;
+struct PipelineRun;
+
 using StorageId = Id<struct StorageTag>;
 
 /// Kernel times are whole multiples of this, about a picosecond, so that they add up the same in any order.
@@ -100,7 +103,7 @@ struct CallExtent {
     std::vector<StorageId> inputs;  ///< Activations that it takes from earlier kernels.
 };
 
-/// One step of eager PyTorch without checkpoints: forward stretches, each followed by a backward pass, and the update
+/// One step of PyTorch without checkpoints: forward stretches, each followed by a backward pass, and the update
 /// within or after those. With gradient accumulation it is the last micro-batch.
 struct Step {
     std::shared_ptr<const Graph> graph;
@@ -123,6 +126,8 @@ struct Step {
     std::vector<Save> saves;            ///< In forward order, so each backward pass uses them in reverse order.
     std::vector<SideRun> sideRuns;
     Table<CallId, CallExtent> calls;
+    std::shared_ptr<const Compilation> compilation;  ///< Null in eager mode.
+    std::shared_ptr<const PipelineRun> pipeline;     ///< Null unless this is a stage of one.
 
     Target target;  ///< What a plan may have under this setup.
     Bytes parameterBytes = 0;

@@ -9,15 +9,15 @@ struct Target {
     bool spans = true;        ///< Regions over several modules.
     bool singleCalls = true;  ///< Regions on only some of a module's calls.
     bool kernels = true;      ///< Kept and dropped ones.
-    std::string_view when;    ///< Ends a refusal: "under torch.compile".
+    std::string_view when;    ///< Ends a refusal: "when weights are sharded".
 
     static constexpr Target eager() { return {}; }
-    static constexpr Target compiled() { return {false, false, false, "under torch.compile"}; }
+    static constexpr Target wholeModules() { return {false, false, false, "when that is asked for"}; }
     static constexpr Target fsdp() { return {false, true, true, "when weights are sharded"}; }
     /// Only PyTorch's own checkpoint can run a Triton kernel again.
     static constexpr Target fusedKernels() { return {false, false, false, "with fused kernels in the layers"}; }
     /// What `--regions-only` and "Whole modules only" choose.
-    static constexpr Target wholeModulesIf(bool only) { return only ? compiled() : eager(); }
+    static constexpr Target wholeModulesIf(bool only) { return only ? wholeModules() : eager(); }
 
     bool allowsAll() const { return spans && singleCalls && kernels; }
     /// What both allow.

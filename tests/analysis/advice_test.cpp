@@ -119,7 +119,7 @@ private Q_SLOTS:
         const Step step = sample("llama_small", {{"dim", "batch=16"}});
         const auto whyNotCompile = [&](const Scenario& answer) {
             const Step changed = buildStep(step.graph, answer.setup);
-            return whyNotApply(changed, bindPlan(changed, answer.plan), Target::compiled());
+            return whyNotApply(changed, bindPlan(changed, answer.plan), Target::wholeModules());
         };
         const Simulation present(baselineOf(step));
         const auto checkpointsFor = [&](const Target& target) {
@@ -128,10 +128,10 @@ private Q_SLOTS:
             return found != lines.end() ? *found : Advice();
         };
         QVERIFY(!whyNotCompile(checkpointsFor(Target::eager())).empty());
-        const Advice whole = checkpointsFor(Target::compiled());
+        const Advice whole = checkpointsFor(Target::wholeModules());
         QVERIFY(whole.peakChange < 0);
         QCOMPARE(whyNotCompile(whole), "");
-        QCOMPARE(whyNotCompile(*largestThatFits(step, {.target = Target::compiled()}).checkpointed), "");
+        QCOMPARE(whyNotCompile(*largestThatFits(step, {.target = Target::wholeModules()}).checkpointed), "");
     }
 
     void anUpdateInBackwardIsOfferedWhereGradientsMakeThePeak() {

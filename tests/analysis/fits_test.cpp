@@ -154,7 +154,7 @@ private Q_SLOTS:
     void shardedPlansDropKernelsWithinLayers() {
         const BaselinePtr llama = sample("llama_small", {{"dim", "batch=16"}, {"shard", "zero3"}, {"ranks", "2"}});
         const Step& step = llama->step();
-        const Frontier whole = searchFrontier(step, llama->stages(), {.target = Target::compiled()});
+        const Frontier whole = searchFrontier(step, llama->stages(), {.target = Target::wholeModules()});
         const FrontierPoint& modules = whole.points[whole.points.size() / 2];
         const Frontier frontier = frontierOf(llama);
         QVERIFY(frontier.within(modules.peakBytes)->stepSeconds < modules.stepSeconds);

@@ -35,7 +35,7 @@ private slots:
     void theRulesNameWhatCompileCannotApply() {
         const Step step = withSharedModule();
         const auto whyNot = [&](const Plan& plan) {
-            return QString::fromStdString(whyNotApply(step, bindPlan(step, plan), Target::compiled()));
+            return QString::fromStdString(whyNotApply(step, bindPlan(step, plan), Target::wholeModules()));
         };
         QCOMPARE(whyNot({{{{{"shared"}}}}}), "");
         QVERIFY(whyNot({{{{{"shared", 1}}}}}).contains("all its calls"));
@@ -46,7 +46,7 @@ private slots:
     void markersChangeAllCallsOfAModuleTogether() {
         const Step step = withSharedModule();
         const Stages stages = findStages(step);
-        const MarkerEditor editor(step, stages, Target::compiled());
+        const MarkerEditor editor(step, stages, Target::wholeModules());
         const MarkedPlan one = editor.toggle({}, {1, 2});
         QVERIFY(namePlan(step, one.plan) == Plan{{{{{"shared"}}}}});
         QVERIFY(editor.toggle(one, {3, 4}).plan.empty());
@@ -69,7 +69,7 @@ private slots:
         QFETCH(QString, file);
         const Step step = buildStep(readModel(sourceFile(file.toStdString())), measuredSetup());
         const Stages stages = findStages(step);
-        const Target target = Target::compiled();
+        const Target target = Target::wholeModules();
         const Frontier frontier = searchFrontier(step, stages, {.target = target});
         for (const FrontierPoint& point : frontier.points) {
             QVERIFY(compiles(step, point.plan));

@@ -95,7 +95,7 @@ private slots:
         for (const auto& region : plan.regions) QVERIFY(region.kept.empty() && region.members.size() == 1);
         for (const TensorChoice& choice :
              desk.document.state().editor().choices(plan, desk.document.model().stages[desk.layer(1)].kernels))
-            QVERIFY(choice.whyFixed.ends_with("under torch.compile"));
+            QVERIFY(choice.whyFixed.ends_with("when that is asked for"));
     }
 
     void aStrategyIsAdoptedAndDrawn() {

@@ -66,7 +66,7 @@ private:
 
     /// They repeat more on the device, but spare the host the package's Python.
     void addWholeModulePlans(std::vector<Scored>& plans) {
-        SearchOptions narrower{.target = options_.target & Target::compiled(),
+        SearchOptions narrower{.target = options_.target & Target::wholeModules(),
                                .pins = options_.pins,
                                .candidatesOnly = options_.candidatesOnly,
                                .stop = options_.stop};
