@@ -17,6 +17,10 @@ struct SetupOption {
         More,  ///< In the window's second row, which is hidden at first.
         Main,
         Own,  ///< The window builds one by hand.
+        // The three groups of the window's Parallelism row.
+        Cluster,  ///< The devices and their links.
+        Degree,   ///< Among how many ranks something is split.
+        Split,    ///< How it is split.
     };
     struct Named {
         std::string name, label;
@@ -46,6 +50,8 @@ struct SetupOption {
     bool alwaysStored = false;
     std::vector<Alias> aliases;
     std::vector<Preset> presets;
+    /// Whether it has any effect, if that depends on other options. The window hides an idle one at its default.
+    std::function<bool(const Setup&)> matters;
     /// Its part of `describe`; may be empty.
     std::function<std::string(const Setup&)> phrase;
     /// Those that may lower the peak. Of two at one price, the later goes further.

@@ -402,7 +402,7 @@ std::string describe(const Setup& setup) {
     std::string text = setup.device.label;
     for (const SetupOption& option : setupOptions()) {
         if (!option.phrase || !option.appliesTo(setup)) continue;
-        if (option.control == Control::More && isAsRecipeSets(option, setup)) continue;
+        if (option.control != Control::Main && isAsRecipeSets(option, setup)) continue;
         if (const std::string phrase = option.phrase(setup); !phrase.empty()) text += ", " + phrase;
     }
     return text;

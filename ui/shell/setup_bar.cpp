@@ -60,7 +60,8 @@ SetupBar::SetupBar(Document& document, QAction* bestPlan, QMenu* planMenu)
 std::vector<QWidget*> SetupBar::controlsFor(SetupOption::Control place) {
     std::vector<QWidget*> controls;
     for (const SetupOption& option : setupOptions()) {
-        if (option.control != place) continue;
+        if ((option.control > SetupOption::Control::Own ? SetupOption::Control::More : option.control) != place)
+            continue;
         QWidget* control = nullptr;
         if (option.choices.empty()) {
             control = fieldFor(option);
