@@ -22,6 +22,8 @@ struct DeviceUse {
     int fullestRun = 0;
     Overhead atFullest;
     std::vector<Overhead> overheads;  ///< By run.
+    /// Of a pipeline, without their overheads by run. The figures above are then each the highest of these.
+    std::vector<DeviceUse> ranks;
 
     /// "78.1 GiB = 74.8 GiB tensors + 64.0 MiB workspace + 2.5 GiB allocator waste + 767 MiB runtime"
     std::string sum() const;

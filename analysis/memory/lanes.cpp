@@ -107,6 +107,11 @@ double LaneLoads::exposedSeconds() const {
     return seconds;
 }
 
+LaneLoad LaneLoads::communication() const {
+    const LaneLoad &link = (*this)[LaneKind::Link], &peer = (*this)[LaneKind::Peer];
+    return {link.bytes + peer.bytes, link.seconds + peer.seconds, link.exposedSeconds + peer.exposedSeconds};
+}
+
 LaneTimes runLanes(std::span<const double> kernelSeconds, std::span<const SideRun> sideRuns, MicroBatch batch,
                    std::span<const double> hostSeconds) {
     LaneTimes times = LaneSweep(kernelSeconds, sideRuns, batch).run();

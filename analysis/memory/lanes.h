@@ -22,6 +22,7 @@ struct LaneLoads {
     const LaneLoad& operator[](LaneKind lane) const { return all[static_cast<std::size_t>(lane)]; }
     void add(const LaneLoads& other, double times);
     double exposedSeconds() const;
+    LaneLoad communication() const;  ///< The lanes to other devices together.
 };
 
 /// When the runs of one micro-batch start and end.

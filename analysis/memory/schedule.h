@@ -23,6 +23,7 @@ struct Run {
     bool dropped = false;     ///< By itself, rather than with a region.
     bool byCompiler = false;  ///< A repeat that the compiler makes whatever the plan.
     bool fused = false;       ///< It has no launch of its own: a later run's includes it.
+    std::int16_t rank = 0;    ///< Of a pipeline.
 };
 
 inline bool recomputes(const Kernel& kernel, Run run) {
@@ -37,7 +38,8 @@ struct Lifetime {
     int first = 0;
     int last = 0;
     MemorySpace space = MemorySpace::Device;
-    Range away;  ///< If it is offloaded: the runs during which only the host has it, or else an empty range after 0.
+    Range away;    ///< If it is offloaded: the runs during which only the host has it, or else an empty range after 0.
+    int rank = 0;  ///< Of a pipeline. It counts only during that rank's runs.
 
     bool isOffloaded() const { return away.begin > 0; }
     bool isOnDeviceAt(int run) const {

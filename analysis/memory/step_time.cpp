@@ -58,7 +58,7 @@ bool hostStaysAhead(const Step& step) {
 }  // namespace
 
 Bytes StepTime::sentBytes() const {
-    return static_cast<Bytes>(std::min(lanes[LaneKind::Link].bytes, 0x1p62));
+    return static_cast<Bytes>(std::min(lanes.communication().bytes, 0x1p62));
 }
 
 StepTime stepTimeOf(const Step& step, const Schedule& schedule) {

@@ -5,6 +5,8 @@
 
 namespace tidemark {
 
+struct PipelineTimes;
+
 inline int microBatchesOf(const Setup& setup) {
     return setup.mode == Mode::Train ? setup.accumulate : 1;
 }
@@ -14,7 +16,8 @@ struct StepTime : LaneTimes {
     double stepSeconds = 0;
     /// What recomputation and offloads add to the step. The former adds nothing where it fills a wait for another lane.
     double recomputedSeconds = 0;
-    double recomputingSeconds = 0;  ///< How long its kernels run.
+    double recomputingSeconds = 0;                  ///< How long its kernels run.
+    std::shared_ptr<const PipelineTimes> pipeline;  ///< Null without one. With one, `lanes` are its busiest rank's.
 
     /// Recomputation as a share of the step without it.
     double extraTime() const {

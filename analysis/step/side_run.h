@@ -9,8 +9,10 @@
 namespace tidemark {
 
 /// What can work at the same time. Each lane takes its runs one after another, in order. Kernels run on Compute.
-enum class LaneKind : std::uint8_t { Host, Compute, Copy, Link };
-inline constexpr std::array laneKinds{LaneKind::Host, LaneKind::Compute, LaneKind::Copy, LaneKind::Link};
+/// Link carries weights and their gradients, and Peer the activations of ranks that share a micro-batch.
+enum class LaneKind : std::uint8_t { Host, Compute, Copy, Link, Peer };
+inline constexpr std::array laneKinds{LaneKind::Host, LaneKind::Compute, LaneKind::Copy, LaneKind::Link,
+                                      LaneKind::Peer};
 
 /// Work that takes time on a lane but allocates nothing, such as a collective. In a step its places are kernels, and
 /// in a schedule runs. A list of them is sorted by `at`.

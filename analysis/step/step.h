@@ -54,6 +54,8 @@ struct Storage {
     std::string note;  ///< What it is, if neither a tensor nor its kernel says.
     bool precedesRepeats =
         false;  ///< Also there for whatever is recomputed just before its creator, as gathered weights are.
+    bool ofExperts = false;  ///< A weight of which expert parallelism gives each rank another part.
+    int rank = 0;            ///< Of a pipeline: the one that holds it.
 };
 
 /// One launch of work. Views are not kernels.
@@ -83,6 +85,7 @@ struct Kernel {
     std::uint8_t overwritable = 0;
     bool redone = false;  ///< A backward kernel that repeats forward work whatever the plan, as in a chunked loss.
     Bound bound = Bound::Stated;  ///< By the roofline, even where `seconds` is measured.
+    int rank = 0;                 ///< Of a pipeline: the one that runs it.
 };
 
 /// Autograd keeping one tensor for one backward node.
@@ -127,7 +130,7 @@ struct Step {
     std::vector<SideRun> sideRuns;
     Table<CallId, CallExtent> calls;
     std::shared_ptr<const Compilation> compilation;  ///< Null in eager mode.
-    std::shared_ptr<const PipelineRun> pipeline;     ///< Null unless this is a stage of one.
+    std::shared_ptr<const PipelineRun> pipeline;     ///< Null without one. The step has all its stages.
 
     Target target;  ///< What a plan may have under this setup.
     Bytes parameterBytes = 0;

@@ -21,7 +21,7 @@ std::string_view labelOf(TaskKind kind) {
 }
 
 std::string_view labelOf(LaneKind lane) {
-    static constexpr std::array<std::string_view, laneKinds.size()> labels{"host", "compute", "copy", "link"};
+    static constexpr std::array<std::string_view, laneKinds.size()> labels{"host", "compute", "copy", "link", "peer"};
     return labels[static_cast<std::size_t>(lane)];
 }
 

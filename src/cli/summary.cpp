@@ -78,8 +78,8 @@ OrderedJson summaryJson(const Simulation& simulation, const Asides& asides) {
         {"model_state_bytes", step.modelStateBytes},
         {"communication",
          {{"bytes", evaluation.sentBytes()},
-          {"seconds", evaluation.lanes[LaneKind::Link].seconds},
-          {"exposed_seconds", evaluation.lanes[LaneKind::Link].exposedSeconds}}},
+          {"seconds", evaluation.lanes.communication().seconds},
+          {"exposed_seconds", evaluation.lanes.communication().exposedSeconds}}},
         {"offload",
          {{"bytes", offloadedBytes(evaluation.schedule)},
           {"host_bytes", evaluation.hostPeakBytes},
@@ -167,7 +167,7 @@ std::string summaryText(const Simulation& simulation, const Asides& asides) {
     }
     row("States", fmt::format("{} of weights, gradients and optimizer state{}", formatBytes(step.modelStateBytes),
                               step.setup.ranks > 1 ? " on each device" : ""));
-    if (const LaneLoad& link = evaluation.lanes[LaneKind::Link]; link.bytes > 0) {
+    if (const LaneLoad link = evaluation.lanes.communication(); link.bytes > 0) {
         row("Link", fmt::format("{} sent by each device in {}, of which computation does not hide {}",
                                 formatBytes(evaluation.sentBytes()), formatSeconds(link.seconds),
                                 formatSeconds(link.exposedSeconds)));

@@ -53,7 +53,7 @@ void paintBanner(QWidget& banner, const QColor& color) {
 
 QString summaryOf(const Result& result) {
     const Model& model = *result.model;
-    const LaneLoad& link = result.evaluation.lanes[LaneKind::Link];
+    const LaneLoad link = result.evaluation.lanes.communication();
     const QString sent =
         QString(" · each device sends %1 a step in %2, %3 of it not hidden")
             .arg(bytesText(result.evaluation.sentBytes()), secondsText(link.seconds), secondsText(link.exposedSeconds));
