@@ -1,4 +1,4 @@
-// libFuzzer targets for every reader. TIDEMARK_FUZZ names the one to run; docs/formats.md has the commands.
+// libFuzzer targets for every reader. TIDEMARK_FUZZ names the one to run; README.md has the commands.
 // Any outcome but a result or an InputError is a fault.
 #include <fmt/format.h>
 #include <sys/mman.h>

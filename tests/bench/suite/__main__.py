@@ -7,7 +7,7 @@ from pathlib import Path
 from .inputs import ROOT, Inputs
 from .interfaces import INTERFACES, peers
 from .runner import Bench
-from .tables import HEADING, markdown
+from .tables import HEADING, markdown, target_section
 from .targets import verdicts
 
 
@@ -18,7 +18,7 @@ def main() -> int:
     parser.add_argument("--peers", type=Path, metavar="FOLDER", help="with chains/*.json and minimalloc/*.csv")
     parser.add_argument("--limit", type=int, default=30, metavar="SECONDS", help="for one feature; default: 30")
     parser.add_argument("--build", type=Path, default=ROOT / "build", metavar="FOLDER")
-    parser.add_argument("--update-docs", action="store_true", help="put the tables into docs/benchmarks.md")
+    parser.add_argument("--update-docs", action="store_true", help="put the targets into docs/benchmarks.md")
     options = parser.parse_args()
 
     bench = Bench(options.build / "bin", options.limit)
@@ -28,11 +28,10 @@ def main() -> int:
     if options.peers:
         peers(bench, options.peers)
 
-    text = markdown(bench.results)
-    print(text, end="")
+    print(markdown(bench.results), end="")
     if options.update_docs:
         page = ROOT / "docs/benchmarks.md"
-        page.write_text(page.read_text().partition(HEADING)[0] + text)
+        page.write_text(page.read_text().partition(HEADING)[0] + target_section(bench.results) + "\n")
     return int(any(row[-1] == "MISSED" for row in verdicts(bench.results)))
 
 

@@ -1,4 +1,4 @@
-"""A run as the Markdown of docs/benchmarks.md."""
+"""A run as Markdown."""
 
 import os
 import platform
@@ -39,6 +39,12 @@ def machine() -> str:
     return f"{os.cpu_count()} cores of {found[1] if found else platform.machine()}"
 
 
+def target_section(results: Results) -> str:
+    """The part that docs/benchmarks.md ends with."""
+    targets = table([["Target", "Limit", "Measured", "Peer", "Verdict"], *verdicts(results)], "---")
+    return f"{HEADING}\n\nMeasured on {machine()}, at a load average of {os.getloadavg()[1]:.1f}.\n\n{targets}"
+
+
 def markdown(results: Results) -> str:
     sections = [
         ("Library", "library", SIZES),
@@ -50,8 +56,7 @@ def markdown(results: Results) -> str:
         ("Window", "window", None),
         ("Python", "python", None),
     ]
-    targets = table([["Target", "Limit", "Measured", "Peer", "Verdict"], *verdicts(results)], "---")
-    parts = [HEADING, f"Measured on {machine()}, at a load average of {os.getloadavg()[1]:.1f}.", targets]
+    parts = [target_section(results), "A cell below is wall time (processor time), peak resident memory."]
     for title, interface, names in sections:
         if text := grid(results, interface, names):
             parts += [f"## {title}", text]
