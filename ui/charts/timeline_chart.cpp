@@ -33,7 +33,8 @@ double startSeconds(const Evaluation& evaluation, int run) {
 
 QString describeRun(const Result& result, int run) {
     const Step& step = result.model->step;
-    const auto [index, repeat, dropped] = result.evaluation.schedule.runs[run];
+    const Run& shown = result.evaluation.schedule.runs[run];
+    const auto [index, repeat] = std::pair(shown.kernel, shown.repeat);
     const Kernel& kernel = step.kernels[index];
     const QString phase = repeat                            ? "recomputing"
                           : kernel.phase == Phase::Forward  ? "forward"
