@@ -15,6 +15,10 @@ def plan(*regions, drop=(), **fields):
     return {"format": "tidemark-plan", "version": 1, "recompute": recompute, "drop": list(drop), **fields}
 
 
+def compiled_plan(*regions, mode="model", **fields):
+    return plan(*regions, version=3, setup=[["compile", mode]], **fields)
+
+
 def span(*paths, **fields):
     return {"span": [{"module": path} if isinstance(path, str) else path for path in paths], **fields}
 

@@ -107,7 +107,7 @@ def test_a_plan_takes_the_place_of_the_models_own_checkpointing():
         (plan({"modules": "layer1"}), "unknown field `modules`"),
         (plan(drop=[{"module": "layer1"}]), "`op` is missing"),
         (plan(loss_chunks=4), "causal language model"),
-        (plan(version=3), "version 3"),
+        (plan(version=4), "version 4"),
         ({"recompute": []}, "not a Tidemark plan"),
     ],
 )
@@ -154,7 +154,7 @@ def test_torch_compile_refuses_what_it_would_leave_out():
     model, args = models.mlp()
     tidemark.apply(model, MIXED)
     torch.compiler.reset()
-    with pytest.raises(tidemark.PlanError, match="only recompute whole modules"):
+    with pytest.raises(tidemark.PlanError, match="made for an eager step"):
         torch.compile(model, backend="aot_eager")(*args)
 
 
@@ -164,9 +164,8 @@ def test_torch_compile_runs_no_side_effect_twice():
     model[1][0].register_forward_hook(lambda *_: calls.append(1))
     tidemark.apply(model, plan("1"))
     torch.compiler.reset()
-    with pytest.raises(tidemark.PlanError, match=r"`1` cannot be recomputed under torch\.compile"):
-        torch.compile(model, backend="aot_eager")(*args).sum().backward()
-    assert len(calls) <= 1
+    torch.compile(model, backend="aot_eager")(*args).sum().backward()
+    assert len(calls) == 1
 
 
 @pytest.mark.parametrize("in_place", [False, True])

@@ -8,7 +8,9 @@ from torch import nn
 
 from ._allocator import check_allocator
 from ._audit import Audit
-from ._chunked_loss import causal_models
+from ._chunked_loss import causal_models, head_of
+from ._compiled.layers import modules_by_path, uncompiled
+from ._compiled.parts import make_parts
 from ._errors import PlanError
 from ._install import Change, change_of, install, suspended, uninstall
 from ._libraries import builds_masks, cache_parameter, checkpointing_switches, is_quantised_layer, logical_elements
@@ -68,8 +70,8 @@ def unwrapped(model: nn.Module) -> nn.Module:
     """The module that plans name, inside DDP and torch.compile."""
     if isinstance(model, nn.parallel.DistributedDataParallel | nn.DataParallel):
         return unwrapped(model.module)
-    inner = model._modules.get("_orig_mod")
-    return model if inner is None else unwrapped(inner)
+    inner = uncompiled(model)
+    return model if inner is model else unwrapped(inner)
 
 
 def _check_identity(model: nn.Module, plan: Plan) -> None:
@@ -129,20 +131,24 @@ def _is_callable(module: nn.Module) -> bool:
 
 def _changes(model: nn.Module, plan: Plan) -> dict[nn.Module, Change]:
     changes: dict[nn.Module, Change] = {}
-    audit = Audit(plan)
+    audit, is_eager = Audit(plan), plan.compile == "none"
+
+    def find(path: str) -> nn.Module:
+        module = model.get_submodule(path)
+        return module if is_eager else uncompiled(module)
 
     def change(path: str) -> Change:
         """A pass may begin with any module around it, since a loop need not call the model itself."""
         names = path.split(".") if path else []
         for outer in (".".join(names[:length]) for length in range(len(names) + 1)):
-            module = model.get_submodule(outer)
+            module = find(outer)
             if module not in changes and (outer == path or _is_callable(module)):
                 changes[module] = Change(Site(plan, audit, outer))
         return changes[module]
 
     def site(ref: CallRef) -> Site:
         try:
-            module = model.get_submodule(ref.module)
+            module = find(ref.module)
         except AttributeError:
             raise PlanError(f"{type(model).__name__} has no module `{ref.module}`") from None
         if not _is_callable(module):
@@ -151,26 +157,25 @@ def _changes(model: nn.Module, plan: Plan) -> dict[nn.Module, Change]:
 
     for region in plan.regions:
         for position, member in enumerate(region.members):
-            found = site(member)
-            found.memberships.append((region, position))
-            found.is_region = True
-            found.needs_eager |= len(region.members) > 1 or member.call is not None or bool(region.keep)
-        first = model.get_submodule(region.members[0].module)
-        if any(isinstance(m, nn.ReLU | nn.ReLU6 | nn.SiLU | nn.LeakyReLU) and m.inplace for m in _first_to_run(first)):
+            site(member).memberships.append((region, position))
+        first = _first_to_run(find(region.members[0].module))
+        if is_eager and any(isinstance(m, nn.ReLU | nn.ReLU6 | nn.SiLU | nn.LeakyReLU) and m.inplace for m in first):
             raise PlanError(f"{region} cannot be recomputed: it changes its input in place")
     for each in changes.values():
         each.site.memberships = _outermost_first(each.site.memberships)
     named = [(kernel, region) for region in plan.regions for kernel in region.keep]
     for kernel, keeper in (*named, *((kernel, None) for kernel in plan.drop)):
         site(kernel.within).kernels.append((kernel, keeper))
-        site(kernel.within).needs_eager = True
     for kernel, during in plan.offload.items():
         site(kernel.within).offloaded.append(kernel)
-        site(kernel.within).needs_eager = site(during).paces_copies = True
+        site(during).paces_copies = True
     heads = causal_models(model) if plan.loss_chunks else []
     if plan.loss_chunks and not heads:
         raise PlanError("`loss_chunks` needs a causal language model of transformers, with its standard loss")
-    for path, module in model.named_modules():
+    outputs = set(map(head_of, heads))
+    for path, module in model.named_modules() if is_eager else modules_by_path(model):
+        if (not is_eager or module in outputs) and _is_callable(module):
+            change(path)  # Under compile its kernels are not its caller's own.
         parameter = cache_parameter(module)
         if builds_masks(module):
             audit.mask_builders.add(path)
@@ -179,4 +184,6 @@ def _changes(model: nn.Module, plan: Plan) -> dict[nn.Module, Change]:
         if parameter is not None or module in heads or checkpointing_switches(module):
             change(path).cache_parameter = parameter
             change(path).loss_chunks = plan.loss_chunks if module in heads else 0
+    for module, part in make_parts(model, plan, {module: each.site for module, each in changes.items()}).items():
+        changes[module].part = part
     return changes

@@ -12,7 +12,7 @@ from ._tensors import is_plain
 
 # These run only for some layouts, for a batch with padding, or until autocast has cached them. Where they do not,
 # there is nothing to free.
-_OCCASIONAL = {"clone", "_to_copy", "where", "scalar_tensor", "constant_pad_nd"}
+OCCASIONAL = {"clone", "_to_copy", "where", "scalar_tensor", "constant_pad_nd"}
 
 
 @dataclass(eq=False)
@@ -82,7 +82,7 @@ class Audit:
                 yield f"{kernel} cannot be {fate}"
             elif outcome is None and kernel.within.module not in self.effects.called:
                 yield from self._why_not_called(kernel.within)
-            elif outcome is None and kernel.op not in _OCCASIONAL:
+            elif outcome is None and kernel.op not in OCCASIONAL:
                 yield f"there is no {kernel}; plan for this run's device and precision"
 
     def _why_not_called(self, call: CallRef) -> Iterator[str]:

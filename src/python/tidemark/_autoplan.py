@@ -13,10 +13,11 @@ from typing import Any
 import torch
 from torch import nn
 
-from ._apply import apply
+from ._apply import apply, unwrapped
 from ._capture import capture
 from ._cards import device_option
 from ._command import run_command
+from ._compiled.temporary import compile_mode_of, is_compiled
 from ._errors import PlanError, PlanWarning
 from ._kernels import Args
 from ._libraries import is_under_fsdp
@@ -50,14 +51,21 @@ class Autoplan:
         self._folder: Path | None = None
         self._planned_elements = -1
         self._meter: Meter | None = None
+        self._tunes_kernels = False  # A compiler does in the first step, on memory of its own.
 
     def has_planned_for(self, batch: Any) -> bool:
         return _elements(batch) <= self._planned_elements
 
     def before_step(
-        self, model: nn.Module, step: Callable[..., Any], args: Args, kwargs: Mapping[str, Any], accumulate: int = 1
+        self,
+        model: nn.Module,
+        step: Callable[..., Any],
+        args: Args,
+        kwargs: Mapping[str, Any],
+        accumulate: int = 1,
+        wrapped: nn.Module | None = None,
     ) -> None:
-        """Plans anew for any batch that is larger than all before it."""
+        """Plans anew for any batch that is larger than all before it. `wrapped` is the model as the loop calls it."""
         if self.has_planned_for((args, kwargs)):
             return
         self.stop_measuring()
@@ -65,7 +73,11 @@ class Autoplan:
         device = next(model.parameters()).device
         graph = capture(model, args, folder / "step.pt2", kwargs, step=step, dynamic=self.outcome is None)
         self._device = self._device or device_option(device, graph)
-        setup = ["--device", self._device, *_setup_of(model, accumulate), *self._options]
+        mode = (
+            "model" if is_compiled(step) else compile_mode_of(model if wrapped is None else wrapped, unwrapped(model))
+        )
+        setup = ["--device", self._device, *_setup_of(model, accumulate, mode), *self._options]
+        self._tunes_kernels = mode != "none" and device.type != "cpu"
         budget = [] if self._budget is None else ["--budget", self._budget]
         plan, project = folder / "plan.json", folder / "step.tidemark"
         planned = run_command("plan", graph, *setup, *budget, "-o", plan, "--json")
@@ -86,7 +98,7 @@ class Autoplan:
         predicted, self.outcome.measured_bytes = self.outcome.predicted_bytes, peak
         state = f", without the {_size(with_state - peak)} of optimizer state that it made" if with_state > peak else ""
         _say(f"the first step peaked at {_size(peak)}{state}")
-        if not peak / (1 + _TOLERANCE) <= predicted <= with_state * (1 + _TOLERANCE):
+        if not (0 if self._tunes_kernels else peak / (1 + _TOLERANCE)) <= predicted <= with_state * (1 + _TOLERANCE):
             message = f"the first step took {_size(peak)}, but {_size(predicted)} was predicted; see `tidemark.verify`"
             warnings.warn(message, PlanWarning, stacklevel=2)
 
@@ -103,8 +115,8 @@ class Autoplan:
         return self._folder
 
 
-def _setup_of(model: nn.Module, accumulate: int) -> list[object]:
-    words: list[object] = ["--accumulate", accumulate]
+def _setup_of(model: nn.Module, accumulate: int, mode: str) -> list[object]:
+    words: list[object] = ["--accumulate", accumulate, *["--compile", mode] * (mode != "none")]
     if is_under_fsdp(model) or any(
         hasattr(parameter, "ds_id") or hasattr(parameter, "_fsdp_flattened") for parameter in model.parameters()
     ):

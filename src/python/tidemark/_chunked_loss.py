@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -84,17 +84,19 @@ def causal_models(model: nn.Module) -> list[nn.Module]:
         if hasattr(type(module), "base_model_prefix")
         and not getattr(module.config, "is_encoder_decoder", False)
         and getattr(getattr(module, "loss_function", None), "__name__", "") == "ForCausalLMLoss"
-        and _head_of(module) is not None
+        and head_of(module) is not None
     ]
     return [module for module in found if not any(part in found for part in module.modules() if part is not module)]
 
 
-def _head_of(model: Any) -> nn.Module | None:
+def head_of(model: Any) -> nn.Module | None:
     head: nn.Module | None = model.get_output_embeddings()
     return head
 
 
-def run_chunked(model: nn.Module, chunks: int, forward: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+def run_chunked(
+    model: nn.Module, chunks: int, head_change: Any, forward: Callable[..., Any], /, *args: Any, **kwargs: Any
+) -> Any:
     """Calls a causal model. If it is given labels, its result has no logits."""
     by_position = dict(zip(inspect.signature(forward).parameters, args, strict=False)) if len(args) > 1 else {}
     if (by_position | kwargs).get("labels") is None:
@@ -102,11 +104,18 @@ def run_chunked(model: nn.Module, chunks: int, forward: Callable[..., Any], /, *
             problem = "the model is given no labels, as with label smoothing, so `loss_chunks` cannot free its logits"
             current.effects.problems.append(problem)
         return forward(*args, **kwargs)
-    head = _head_of(model)
+    head = head_of(model)
     assert head is not None
     if any(part._forward_hooks or part._backward_hooks or part._backward_pre_hooks for part in head.modules()):
         raise _refusal("the head has hooks, which would not see its logits once and whole")
     project, losses = head.forward, []
+    # The compiler cannot take a `forward` off an object again, so there the plan's own wrapper calls the stand-in.
+    is_traced = head_change is not None and torch.compiler.is_compiling()
+
+    def head_running(function: Callable[..., Any] | None) -> AbstractContextManager[None]:
+        if is_traced:
+            return _setting(head_change, "stand_in", function)
+        return _setting(head, "forward", project if function is None else function)
 
     def defer(hidden: Tensor) -> _Logits:
         return _Logits(hidden, (project,))
@@ -114,11 +123,11 @@ def run_chunked(model: nn.Module, chunks: int, forward: Callable[..., Any], /, *
     def loss(logits: Any, labels: Tensor, vocab_size: int = 0, **options: Any) -> Tensor:
         if not isinstance(logits, _Logits):
             raise _refusal("the model does not get its logits from a call of its head")
-        with _without_effects(head, logits.hidden.device):
+        with _without_effects(head, logits.hidden.device), head_running(None):
             losses.append(_loss(logits, labels, chunks, **options))
         return losses[-1]
 
-    with _setting(head, "forward", defer), _setting(model, "_loss_function", loss):
+    with head_running(defer), _setting(model, "_loss_function", loss):
         result = forward(*args, **kwargs)
     if not losses:
         raise _refusal("the model does not use its standard loss")
@@ -151,15 +160,17 @@ def _without_effects(head: nn.Module, device: torch.device) -> Iterator[None]:
 
 
 @contextmanager
-def _setting(module: nn.Module, name: str, value: Any) -> Iterator[None]:
-    fields = vars(module)
-    before = {name: fields[name]} if name in fields else {}
-    fields[name] = value
+def _setting(owner: Any, name: str, value: Any) -> Iterator[None]:
+    """In words that the compiler can trace."""
+    before = [getattr(owner, name)] if name in owner.__dict__ else []
+    setattr(owner, name, value)
     try:
         yield
     finally:
-        del fields[name]
-        fields.update(before)
+        if before:
+            setattr(owner, name, before[0])
+        else:
+            delattr(owner, name)
 
 
 def _recomputed(function: Callable[..., Tensor], *args: Tensor) -> Tensor:

@@ -17,8 +17,11 @@ import torch
 from torch import nn
 from torch.profiler import ProfilerActivity, profile, record_function
 
+from ._apply import unwrapped
 from ._attributes import attribute_tensors
+from ._compiled.temporary import compile_mode_of, compiling
 from ._files import replacing
+from ._install import plan_in
 from ._step import Loss, Step, UsersStep
 
 
@@ -48,11 +51,16 @@ def measure(
     optimizer: str = "none",
     autocast: torch.dtype | None = None,
     outputs: str = "held",
+    compile: str | None = None,
+    compile_options: Mapping[str, Any] | None = None,
 ) -> Measurement:
     """Measures one training step, and writes it to `path` (.json or .json.gz) as a Chrome trace for `--trace`.
 
     `loss` turns the model's result into a scalar. `outputs` is as the command's `--outputs`. Weights, gradients,
     buffers and random state are left as they were. With `step`, that function is measured.
+
+    `compile` is as the command's `--compile`, and by default that of the plan in the model. `compile_options` go to
+    torch.compile.
     """
     if step and (loss or autocast or optimizer != "none" or outputs != "held"):
         raise ValueError("a `step` has its own loss, optimizer, autocast and outputs")
@@ -61,13 +69,17 @@ def measure(
         if step
         else Step(model, args, kwargs, loss, optimizer, autocast, outputs=outputs)
     )
-    if path is None:
-        return measure_step(run)
-    with replacing(Path(path)) as draft:
-        return measure_step(run, draft)
+    plan = plan_in(model)
+    mode = compile or (plan.compile if plan else "none")
+    with compiling(model, mode, plan.layers if plan else (), compile_options):
+        if path is None:
+            return measure_step(run)
+        with replacing(Path(path)) as draft:
+            return measure_step(run, draft)
 
 
 def measure_step(step: Step, trace: Path | None = None) -> Measurement:
+    is_compiled = compile_mode_of(step.model, unwrapped(step.model)) != "none"
     with step.leaving_no_trace(), ExitStack() as markers:
         step.run()  # Warms caches, and makes the optimizer's state.
         step.synchronize()
@@ -78,8 +90,9 @@ def measure_step(step: Step, trace: Path | None = None) -> Measurement:
 
         activities = [ProfilerActivity.CPU]
         if trace:
-            markers.enter_context(_module_markers(step.model))
             activities += [ProfilerActivity.CUDA] * (step.device.type == "cuda")
+        if trace and not is_compiled:  # The hooks would change the compiled graphs.
+            markers.enter_context(_module_markers(step.model))
         resident = _attribute_bytes(step) + step.resident_bytes()
         gc.collect()
         with profile(activities=activities, profile_memory=True, acc_events=True) as profiler:
@@ -89,7 +102,7 @@ def measure_step(step: Step, trace: Path | None = None) -> Measurement:
             step.synchronize()
     if trace:
         profiler.export_chrome_trace(str(trace))
-    return _summarize(profiler, step.device, resident, seconds)
+    return _summarize(profiler, step.device, resident, seconds, is_compiled)
 
 
 def _attribute_bytes(step: Step) -> int:
@@ -142,7 +155,7 @@ def _is_kernel(name: str) -> bool:
     return False
 
 
-def _summarize(profiler: Any, device: torch.device, resident: int, seconds: float) -> Measurement:
+def _summarize(profiler: Any, device: torch.device, resident: int, seconds: float, is_compiled: bool) -> Measurement:
     events = sorted(profiler.profiler.kineto_results.events(), key=lambda event: (event.start_ns(), -event.end_ns()))
     changes = [e for e in events if e.name() == "[memory]" and e.device_type().name.lower() == device.type]
     times = [change.start_ns() for change in changes]
@@ -152,4 +165,7 @@ def _summarize(profiler: Any, device: torch.device, resident: int, seconds: floa
         if event.start_ns() >= busy_until and _is_kernel(event.name()):
             busy_until = event.end_ns()
             timeline.append((event.name().removeprefix("aten::"), levels[bisect_right(times, busy_until)]))
+        elif is_compiled and event.start_ns() >= busy_until and event.name() == "[memory]" and event.nbytes() > 0:
+            # The profiler does not see fused kernels, but the compiled code allocates their results just before them.
+            timeline.append(("compiled", levels[bisect_right(times, event.start_ns())]))
     return Measurement(max(level for _, level in timeline), max(levels), seconds, timeline)

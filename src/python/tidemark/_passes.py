@@ -41,9 +41,6 @@ class Site:
     offloaded: list[KernelRef] = field(default_factory=list)
     paces_copies: bool = False  # Some tensors leave the device as it returns.
     is_one_product: bool = False  # As a plan counts kernels: those of a quantising library differ by device.
-    # For torch.compile: whether the plan has more than whole modules here, and whether it has this one.
-    needs_eager: bool = False
-    is_region: bool = False
 
 
 class _Thread(threading.local):

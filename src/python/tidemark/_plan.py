@@ -11,6 +11,8 @@ from ._errors import PlanError
 
 PlanSource = str | os.PathLike[str] | Mapping[str, Any]
 
+COMPILE_MODES = ("none", "layers", "model")
+
 _MAX_FILE_BYTES = 64 << 20
 _KINDS = {dict: "an object", list: "a list", str: "text", int: "a whole number from 0"}
 
@@ -58,6 +60,8 @@ class Plan:
     model: Mapping[str, Any]
     setup: dict[str, str]
     predicted: Mapping[str, Any]
+    compile: str = "none"
+    layers: tuple[str, ...] = ()  # The modules that are compiled one by one.
 
 
 def read_plan(source: PlanSource) -> Plan:
@@ -81,14 +85,25 @@ def _load(file: Path) -> Any:
 def _parse(name: str, root: Any) -> Plan:
     if not isinstance(root, dict) or root.get("format") != "tidemark-plan":
         raise ValueError('not a Tidemark plan: it lacks "format": "tidemark-plan"')
-    if root.get("version") not in (1, 2):
-        raise ValueError(f"plan version {root.get('version')} is not supported; this package reads up to version 2")
+    if root.get("version") not in (1, 2, 3):
+        raise ValueError(f"plan version {root.get('version')} is not supported; this package reads up to version 3")
     if "offload" in root and root["version"] < 2:
         raise ValueError('`offload` needs "version": 2')
-    _expect_fields(root, "format version model recompute drop offload loss_chunks description setup predicted")
+    _expect_fields(root, "format version model recompute drop offload loss_chunks layers description setup predicted")
     setup = _get(root, "setup", list, [])
     if not all(isinstance(pair, list) and len(pair) == 2 for pair in setup):
         raise ValueError("`setup` must be a list of [option, value] pairs")
+    options = {str(option): str(value) for option, value in setup}
+    mode = options.get("compile", "none")
+    if mode not in COMPILE_MODES:
+        raise ValueError(f"`compile` is one of {', '.join(COMPILE_MODES)}, not `{mode:.60}`")
+    if (mode != "none") != (root["version"] == 3):
+        raise ValueError('"version": 3 goes with ["compile", "model"] or ["compile", "layers"] in `setup`')
+    if root.get("offload") and mode != "none":
+        raise ValueError("a plan for torch.compile cannot have `offload`")
+    layers = _get(root, "layers", list, [])
+    if layers and (mode != "layers" or not all(isinstance(path, str) for path in layers)):
+        raise ValueError('`layers` is a list of module paths, and goes with ["compile", "layers"] in `setup`')
     if root.get("loss_chunks") == 0:
         raise ValueError("`loss_chunks` must be at least 1")
     return Plan(
@@ -98,8 +113,10 @@ def _parse(name: str, root: Any) -> Plan:
         offload=dict(map(_offloaded, _get(root, "offload", list, []))),
         loss_chunks=_get(root, "loss_chunks", int, 0),
         model=_get(root, "model", dict, {}),
-        setup={str(option): str(value) for option, value in setup},
+        setup=options,
         predicted=_get(root, "predicted", dict, {}),
+        compile=mode,
+        layers=tuple(layers),
     )
 
 

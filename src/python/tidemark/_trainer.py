@@ -45,7 +45,7 @@ class TrainerCallback(Autoplan, transformers.TrainerCallback):
         )
         try:
             step = partial(_step, trainer, getattr(trainer.optimizer, "optimizer", trainer.optimizer), items)
-            self.before_step(trainer.model, step, (inputs,), {}, trainer.args.gradient_accumulation_steps)
+            self.before_step(trainer.model, step, (inputs,), {}, trainer.args.gradient_accumulation_steps, model)
         finally:
             before.restore()
             vars(trainer).clear()

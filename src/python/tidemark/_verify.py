@@ -1,7 +1,10 @@
 """Runs a step with and without a plan, and compares training, memory and time."""
 
-from collections.abc import Callable, Container, Mapping
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from statistics import median
 from typing import Any
 
 import torch
@@ -9,6 +12,7 @@ from torch import Tensor, nn
 
 from ._ambient import RandomState
 from ._apply import apply_plan, unwrapped
+from ._compiled.temporary import compiling
 from ._install import suspended
 from ._measure import Measurement, measure_step
 from ._plan import Plan, PlanSource, read_plan
@@ -30,6 +34,8 @@ class Report:
     predicted: Mapping[str, Any]
     """The plan file's figures."""
     notes: list[str]
+    agrees: bool | None = None
+    """Whether training is identical or, if the step is compiled, the same within rounding."""
 
     @property
     def peak_error(self) -> float | None:
@@ -39,7 +45,9 @@ class Report:
 
     def __str__(self) -> str:
         verdicts = {True: "Training is bit-identical.", False: "Training DIFFERS.", None: "Training was not compared."}
-        lines = [verdicts[self.identical]]
+        lines = [
+            "Training is the same within rounding." if self.agrees and not self.identical else verdicts[self.agrees]
+        ]
         if self.differences:
             name = max(self.differences, key=self.differences.__getitem__)
             lines += [f"{len(self.differences)} tensors differ, most of all {name}, by {self.differences[name]:.1e}."]
@@ -65,10 +73,13 @@ def verify(
     *,
     step: Callable[..., Any] | None = None,
     loss: Loss | None = None,
+    compile: str | None = None,
+    compile_options: Mapping[str, Any] | None = None,
 ) -> Report:
     """Runs `model(*args, **kwargs)` with and without the plan, under the plan's optimizer, autocast and accumulation.
 
     `loss` turns the model's result into a scalar. With `step`, that function runs instead.
+    Both steps are compiled as the plan says, or as `compile` does; `compile_options` go to torch.compile.
     The model is left as it was, with any plan that it had.
     """
     model, parsed = unwrapped(model), read_plan(plan)
@@ -76,33 +87,63 @@ def verify(
     optimizer = setup.get("optimizer", "none")
     autocast, accumulate = _AUTOCAST.get(setup.get("precision", "")), int(setup.get("accumulate", 1))
     optimizer = optimizer if optimizer in OPTIMIZERS else "none"
-    if step:
-        return _verify(model, parsed, UsersStep(model, args, kwargs, step))
-    return _verify(
-        model, parsed, Step(model, args, kwargs, loss, optimizer, autocast, accumulate, setup.get("outputs", "held"))
+    run = (
+        UsersStep(model, args, kwargs, step)
+        if step
+        else Step(model, args, kwargs, loss, optimizer, autocast, accumulate, setup.get("outputs", "held"))
     )
+    return _verify(model, parsed, run, compile or parsed.compile, compile_options)
 
 
-def _verify(model: nn.Module, parsed: Plan, step: Step) -> Report:
+def _verify(model: nn.Module, parsed: Plan, step: Step, mode: str, options: Mapping[str, Any] | None) -> Report:
+    @contextmanager
+    def under(plan: Plan) -> Iterator[None]:
+        with apply_plan(model, plan), compiling(model, mode, plan.layers, options):
+            yield
+
+    def agree(got: _Outcome, expected: _Outcome) -> bool:
+        if mode == "none":
+            return not _differences(got, expected)
+        return _within_rounding(got, expected, _AUTOCAST.get(parsed.setup.get("precision", "")))
+
     notes = _setup_notes(parsed, step.device)
-    identical, differences, plain = None, {}, None
+    agrees, differences, plain = None, {}, None
     with suspended(model):
-        with apply_plan(model, parsed):
+        with under(parsed):
             got, planned = _outcome(step), measure_step(step)
         try:
             # An empty plan turns off the same cache and checkpointing that capture did.
-            with apply_plan(model, read_plan({"format": "tidemark-plan", "version": 1})):
+            with under(replace(parsed, regions=(), drop=(), offload={}, loss_chunks=0, predicted={})):
                 expected, plain = _outcome(step), measure_step(step)
-                differences = _differences(got, expected)
-                if differences and (unsteady := _differences(_outcome(step), expected)):
-                    notes.append(_why_unsteady(unsteady, step.device))
-                else:
-                    identical = not differences
+                differences, agrees = _differences(got, expected), agree(got, expected)
+                if not agrees and not agree(again := _outcome(step), expected):
+                    agrees = None
+                    notes.append(_why_unsteady(_differences(again, expected), step.device))
         except torch.OutOfMemoryError:
             notes.append("Without the plan the step runs out of memory; compare training at a smaller batch.")
     if differences and parsed.loss_chunks:
         notes.append("The plan chunks the loss, which changes rounding.")
-    return Report(identical, differences, planned, plain, parsed.predicted, notes)
+    identical = None if agrees is None else not differences
+    return Report(identical, differences, planned, plain, parsed.predicted, notes, agrees)
+
+
+def _within_rounding(got: _Outcome, expected: _Outcome, autocast: torch.dtype | None) -> bool:
+    """To half the digits of the coarsest type. A gradient that is all rounding is held to the size of the others."""
+    if got.keys() != expected.keys():
+        return False
+    norms = {name: float(each.double().norm()) for name, each in expected.items() if each.is_floating_point()}
+    types = {expected[name].dtype for name in norms} | {autocast or torch.float64}
+    tolerance = max(torch.finfo(each).eps for each in types) ** 0.5
+    kinds = defaultdict(list)
+    for name, norm in norms.items():
+        kinds[name.split()[1]].append(norm)
+    usual = {kind: median(each) for kind, each in kinds.items()}
+    return all(
+        name in norms
+        and (got[name].double() - expected[name].double()).norm()
+        <= tolerance * max(norms[name], usual[name.split()[1]])
+        for name in _differences(got, expected)
+    )
 
 
 def _why_unsteady(differences: dict[str, float], device: torch.device) -> str:
