@@ -8,6 +8,7 @@
 
 #include "analysis/advice/changes.h"
 #include "analysis/checkpoint/offloads.h"
+#include "analysis/checkpoint/rules.h"
 #include "analysis/simulation/best_plan.h"
 #include "analysis/step/framework.h"
 #include "analysis/support/error.h"
@@ -115,7 +116,7 @@ private:
     }
 
     void offerOffload(const Frontier& frontier, const Simulation& recomputing) {
-        if (step_.setup.offload.contains(Offload::Activations) || !whyNotUseHost(step_.setup.device).empty()) return;
+        if (step_.setup.offload.contains(Offload::Activations) || !whyNotOffload(step_).empty()) return;
         // Allowing it changes no kernel.
         Step step = present_.baseline->estimate();
         step.setup.offload.insert(Offload::Activations);

@@ -82,7 +82,7 @@ BoundPlan OffloadPacer::fill(std::span<const int> fixed, std::span<const int> op
 }
 
 BoundPlan offloading(const Step& step, const Stages& stages, const BoundPlan& plan, Range kernels) {
-    if (!step.hasOneRound()) return plan;
+    if (!whyNotOffload(step).empty()) return plan;
     const OffloadPacer pacer(step, stages, plan);
     std::vector<int> chosen = pacer.candidates();
     std::erase_if(chosen, [&](int kernel) { return !kernels.contains(kernel); });

@@ -44,9 +44,8 @@ std::string whyPartIsFixed(Range kernels, bool toHold, const MarkerEditor& edito
 
 std::string whyNothingLeaves(Range kernels, const MarkerEditor& editor, const MarkedPlan& marked) {
     const Step& step = editor.step();
-    if (std::string reason = whyNotUseHost(step.setup.device); !reason.empty()) return reason;
+    if (std::string reason = whyNotOffload(step); !reason.empty()) return reason;
     if (!editor.target().kernels) return onlyWholeModules(editor.target());
-    if (!step.hasOneRound()) return "the step has several backward passes";
     const BoundPlan wanted = offloading(step, editor.stages(), marked.plan, kernels);
     if (std::string reason = whyNotFitHost(step, wanted); !reason.empty()) return reason;
     const auto inside = [&](const BoundPlan::Offloaded& each) { return kernels.contains(each.kernel); };

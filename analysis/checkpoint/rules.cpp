@@ -6,6 +6,7 @@
 
 #include "analysis/checkpoint/plan_limiter.h"
 #include "analysis/memory/replay.h"
+#include "analysis/step/compilation.h"
 #include "analysis/step/framework.h"
 
 namespace tidemark {
@@ -143,6 +144,9 @@ std::string whyNotRecompute(const Step& step, std::span<const CallId> members) {
                                step.label(input));
         }
         for (int kernel = step.calls[member].kernels.begin; kernel < step.calls[member].kernels.end; ++kernel) {
+            if (step.setup.compile == Compile::Layers && compiledPart(step, kernel).graph < 0)
+                return fmt::format("cannot recompute {}: it does not lie within a compiled layer",
+                                   quotedPath(step, member));
             for (const StorageId read : step.kernels[kernel].reads) {
                 if (step.storages[read].role != StorageRole::Input || !changedFrom(step, read, begin)) continue;
                 return fmt::format("cannot recompute {}: the model's {} is changed in place", quotedPath(step, member),
@@ -156,6 +160,10 @@ std::string whyNotRecompute(const Step& step, std::span<const CallId> members) {
 std::string whyNotDrop(const Step& step, int kernel) {
     std::string reason = whyNotSingleOut(step, kernel);
     if (!reason.empty()) return reason;
+    if (step.compilation && !step.compilation->of(kernel).repeatable)
+        return step.compilation->of(kernel).graph < 0
+                   ? "it lies outside the compiled layers"
+                   : "its compiled graph returns its output, or cannot make it again";
     if (step.kernels[kernel].crossesUnits) return "it would be recomputed while its layer's weights are not gathered";
     forKernelAndWriters(step, kernel, [&](int part) {
         if (step.kernels[part].opaque) reason = "an unknown operator changes its output";
@@ -178,9 +186,14 @@ std::string whyNotKeep(const Step& step, int kernel) {
                                                                       : "";
 }
 
-std::string whyNotOffload(const Step& step, int kernel) {
+std::string whyNotOffload(const Step& step) {
     if (std::string reason = whyNotUseHost(step.setup.device); !reason.empty()) return reason;
-    if (!step.hasOneRound()) return "the step has several backward passes";
+    if (step.compilation) return "a compiled graph's tensors cannot be offloaded";
+    return step.hasOneRound() ? "" : "the step has several backward passes";
+}
+
+std::string whyNotOffload(const Step& step, int kernel) {
+    if (std::string reason = whyNotOffload(step); !reason.empty()) return reason;
     if (std::string reason = whyNotSingleOut(step, kernel); !reason.empty()) return reason;
     return changedFrom(step, step.kernels[kernel].outputs.front(), kernel) ? "it is changed in place afterwards" : "";
 }

@@ -20,6 +20,8 @@ std::string whyNotDrop(const Step& step, int kernel);
 std::string whyNotKeep(const Step& step, int kernel);
 
 std::string whyNotOffload(const Step& step, int kernel);
+/// Anything of this step.
+std::string whyNotOffload(const Step& step);
 std::string whyNotOffload(const Step& step, const BoundPlan::Offloaded& offloaded);
 std::string whyNotFitHost(const Step& step, const BoundPlan& plan);
 

@@ -6,62 +6,21 @@
 #include <unordered_map>
 
 #include "analysis/checkpoint/rules.h"
+#include "analysis/graph/blocks.h"
 #include "analysis/graph/short_names.h"
 
 namespace tidemark {
 namespace {
 
-/// Finds the model's repeated layers, and the level of the module tree at which markers stand.
-class BlockFinder {
-public:
-    explicit BlockFinder(const Step& step) : step_(step), calls_(step.graph->calls), facts_(calls_.size()) {
-        for (CallId id{calls_.count() - 1}; id.value >= 0; --id.value) classifyChildren(id);
-    }
+/// Whether markers stand within this call, rather than around it.
+bool opens(const Step& step, const RepeatedLayers& blocks, CallId id) {
+    if (id == Graph::root) return true;
+    if (step.graph->calls[id].children.empty() || blocks.isBlock(id)) return false;
+    return blocks.holdsBlock(id) || 4 * step.calls[id].kernels.size() >= step.forward.size();
+}
 
-    bool isBlock(CallId id) const { return facts_[id].block; }
-
-    bool opens(CallId id) const {
-        if (id == Graph::root) return true;
-        if (calls_[id].children.empty() || isBlock(id)) return false;
-        return facts_[id].holdsBlock || 4 * step_.calls[id].kernels.size() >= step_.forward.size();
-    }
-
-private:
-    struct Facts {
-        int composites = 0;  ///< Children that have children.
-        int longestRun = 0;  ///< The most of those that share a class, looking through plain containers.
-        bool block = false;
-        bool holdsBlock = false;
-    };
-
-    bool isContainer(CallId id) const { return calls_[id].className() == "Sequential"; }
-
-    /// A block has siblings of its own class, and is not merely a row of smaller blocks.
-    void classifyChildren(CallId parent) {
-        std::unordered_map<std::string_view, int> alike;
-        Facts& own = facts_[parent];
-        for (const CallId child : calls_[parent].children) {
-            if (calls_[child].children.empty()) continue;
-            ++own.composites;
-            own.longestRun = std::max(
-                {own.longestRun, ++alike[calls_[child].type], isContainer(child) ? facts_[child].longestRun : 0});
-        }
-        for (const CallId child : calls_[parent].children) {
-            Facts& facts = facts_[child];
-            // Layers such as inverted residuals hold up to three alike parts; four or more make a row.
-            const bool isRow = isContainer(child) ? facts.composites >= 2 && facts.holdsBlock : facts.longestRun >= 4;
-            facts.block = !calls_[child].children.empty() && alike[calls_[child].type] >= 2 && !isRow;
-            own.holdsBlock |= facts.block || facts.holdsBlock;
-        }
-    }
-
-    const Step& step_;
-    const Table<CallId, ModuleCall>& calls_;
-    Table<CallId, Facts> facts_;
-};
-
-void collectUnits(const Step& step, const BlockFinder& blocks, CallId id, std::vector<CallId>& units) {
-    if (!blocks.opens(id)) return units.push_back(id);
+void collectUnits(const Step& step, const RepeatedLayers& blocks, CallId id, std::vector<CallId>& units) {
+    if (!opens(step, blocks, id)) return units.push_back(id);
     for (const CallId child : step.graph->calls[id].children) collectUnits(step, blocks, child, units);
 }
 
@@ -75,7 +34,7 @@ std::vector<CallId> concatenated(std::vector<CallId> first, const std::vector<Ca
 }
 
 Stages cutStages(const Step& step) {
-    const BlockFinder blocks(step);
+    const RepeatedLayers blocks(*step.graph);
     std::vector<CallId> units;
     collectUnits(step, blocks, Graph::root, units);
     Stages stages;

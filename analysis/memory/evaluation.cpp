@@ -39,7 +39,8 @@ Lifetime fixedLifetime(const Step& step, StorageId id, const std::vector<int>& r
     const Storage& storage = step.storages[id];
     int first = storage.creator < 0 ? 0 : runOf[storage.creator];
     if (storage.precedesRepeats && storage.creator > 0) first = std::min(first, runOf[storage.creator - 1] + 1);
-    const int last = storage.lastUse + 1 == std::ssize(runOf) ? lastRun : std::max(first, runOf[storage.lastUse]);
+    int last = storage.lastUse + 1 == std::ssize(runOf) ? lastRun : std::max(first, runOf[storage.lastUse]);
+    if (step.compilation && step.compilation->of(id).overwritten) last = std::max(first, runOf[storage.lastUse] - 1);
     Category category = categoryOf(storage.role);
     if (storage.creator >= 0 && step.kernels[storage.creator].redone && storage.note.empty())
         category = Category::Recomputed;
@@ -151,7 +152,7 @@ Schedule schedulePlan(const Step& step, const BoundPlan& plan) {
     }
     schedule.sideRuns = placeSideRuns(step, runOf);
     addOffloads(step, plan, schedule);
-    schedule.recorded = !plan.hasOnlyModules();
+    schedule.recorded = !step.compilation && !plan.hasOnlyModules();
     return schedule;
 }
 
@@ -242,7 +243,7 @@ Bytes Evaluation::totalAt(int run) const {
 std::vector<Lifetime> Evaluation::aliveAt(int run) const {
     std::vector<Lifetime> alive;
     std::ranges::copy_if(schedule.lifetimes, std::back_inserter(alive),
-                         [&](const Lifetime& lifetime) { return lifetime.isOnDeviceAt(run); });
+                         [&](const Lifetime& lifetime) { return lifetime.bytes > 0 && lifetime.isOnDeviceAt(run); });
     std::ranges::stable_sort(alive, std::greater<>(), &Lifetime::bytes);
     return alive;
 }

@@ -10,9 +10,15 @@ Replay::Replay(const Step& step)
     : step_(step),
       copy_(step.storages.size(), -1),
       drops_(step.forward.end, Drop::No),
-      dropGenerators_(step.forward.end, -1) {}
+      dropGenerators_(step.forward.end, -1) {
+    if (step.compilation) buffers_.emplace(step, *step.compilation);
+}
 
 const Schedule& Replay::run(const BoundPlan& plan, const Window& window) {
+    return buffers_ ? replay(dropsUnderCompile(step_, plan, window.forward), window) : replay(plan, window);
+}
+
+const Schedule& Replay::replay(const BoundPlan& plan, const Window& window) {
     window_ = window;
     schedule_.runs.clear();
     schedule_.lifetimes.clear();
@@ -20,7 +26,7 @@ const Schedule& Replay::run(const BoundPlan& plan, const Window& window) {
     nextKernel_ = window.backward.begin;
     openFrames(plan);
     runForward(plan);
-    holdUnusedSaves(plan);
+    if (!buffers_) holdUnusedSaves(plan);
     const bool severalRounds = window.forward.overlaps(window.backward);
     if (severalRounds) setLateAside();
     passStarts_.clear();
@@ -30,7 +36,11 @@ const Schedule& Replay::run(const BoundPlan& plan, const Window& window) {
         emitUntil(window.forward.end);
         placeLate();
     }
-    holdInputsOfUnneeded(plan);
+    if (buffers_) {
+        buffers_->place(schedule_, window.forward);
+    } else {
+        holdInputsOfUnneeded(plan);
+    }
 
     for (Lifetime& lifetime : schedule_.lifetimes) {
         lifetime.last = std::min(lifetime.last, latestRun());

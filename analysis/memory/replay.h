@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+
+#include "analysis/memory/compiled_runs.h"
 #include "analysis/memory/evaluation.h"
 
 namespace tidemark {
@@ -50,6 +53,7 @@ private:
 
     enum class Drop : std::uint8_t { No, Pending, Open, Done };
 
+    const Schedule& replay(const BoundPlan& plan, const Window& window);
     void openFrames(const BoundPlan& plan);
     void runForward(const BoundPlan& plan);
     void holdUnusedSaves(const BoundPlan& plan);
@@ -81,6 +85,7 @@ private:
     std::vector<Drop> drops_;          ///< By kernel.
     std::vector<int> dropGenerators_;  ///< By kernel: the lifetime of a dropped random kernel's generator state.
     std::vector<int> scratch_;
+    std::optional<BufferPlanner> buffers_;  ///< Under torch.compile.
 };
 
 /// Calls `visit` with a kernel and then with the later ones that change its outputs in place.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/pricing/host_costs.h"
+#include "analysis/step/compilation.h"
 
 namespace tidemark {
 namespace {
@@ -38,6 +39,13 @@ HostCosts::By launcherOf(const Kernel& kernel, Run run, bool recorded) {
     return run.dropped ? Drop : Region;
 }
 
+double hostSecondsOf(const Step& step, const HostCosts& host, Run run, bool recorded) {
+    const Kernel& kernel = step.kernels[run.kernel];
+    if (run.fused) return 0;
+    const bool compiled = step.compilation && step.compilation->of(run.kernel).graph >= 0;
+    return host.secondsOf(kernel, compiled ? HostCosts::By::Compiled : launcherOf(kernel, run, recorded));
+}
+
 /// Even if all the kernels that take the host longer than the device, and no others, are repeated several times.
 bool hostStaysAhead(const Step& step) {
     constexpr int mostRepeats = 4;
@@ -70,9 +78,7 @@ StepTime stepTimeOf(const Step& step, const Schedule& schedule) {
             if (recomputes(kernel, run)) again += kernel.seconds;
             return kernel.seconds;
         },
-        [&](const Kernel& kernel, Run run) {
-            return host.secondsOf(kernel, launcherOf(kernel, run, schedule.recorded));
-        });
+        [&](const Kernel&, Run run) { return hostSecondsOf(step, host, run, schedule.recorded); });
     time.recomputingSeconds = microBatchesOf(step.setup) * again;
     time.recomputedSeconds = time.recomputingSeconds;
     if ((again > 0 || schedule.recorded) &&
@@ -83,14 +89,17 @@ StepTime stepTimeOf(const Step& step, const Schedule& schedule) {
         const StepTime without = runMicroBatches(
             step, schedule.runs, unplanned,
             [](const Kernel& kernel, Run run) { return recomputes(kernel, run) ? 0 : kernel.seconds; },
-            [&](const Kernel& kernel, Run run) { return recomputes(kernel, run) ? 0 : host.secondsOf(kernel); });
+            [&](const Kernel& kernel, Run run) {
+                return recomputes(kernel, run) ? 0 : hostSecondsOf(step, host, run, false);
+            });
         time.recomputedSeconds = time.stepSeconds - without.stepSeconds;
     }
     return time;
 }
 
 RecomputationFloor::RecomputationFloor(const Step& step, const Schedule& plain)
-    : microBatches_(microBatchesOf(step.setup)), exact_(plain.sideRuns.empty() && hostStaysAhead(step)) {
+    : microBatches_(microBatchesOf(step.setup)),
+      exact_(!step.compilation && plain.sideRuns.empty() && hostStaysAhead(step)) {
     if (exact_) return;
     fillableSeconds_ = stepTimeOf(step, plain).lanes.exposedSeconds();
     if (plain.sideRuns.empty()) return;

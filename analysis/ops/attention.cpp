@@ -113,6 +113,29 @@ Value runFused(Tracer& t, const Attention& a, const FusedBackend& backend, const
     });
 }
 
+void repeatGroups(Tracer& t, Attention& a) {
+    if (!a.grouped()) return;
+    for (Value* operand : {&a.key, &a.value})
+        *operand =
+            repeatInterleave(t, *operand, -3, a.query->size(-3) / std::max<std::int64_t>((*operand)->size(-3), 1));
+}
+
+/// While its model is compiled, transformers passes the mask that it would leave out, and with it no grouped heads.
+void addCompiledMask(const Invocation& c, Attention& a) {
+    Tracer& t = c.t;
+    const Setup& setup = t.step().setup;
+    const bool ownModel = setup.recipe == Recipe::Torchtitan || setup.recipe == Recipe::Megatron;
+    if (!t.isCompiled() || setup.compile != Compile::Model || ownModel || !c.has("masked_when_compiled")) return;
+    if (a.mask != nullptr || a.query->rank() != 4) return;
+    repeatGroups(t, a);
+    if (chooseBackend(t, a) == nullptr) return;
+    const Layout layout = contiguousLayout({a.query->size(0), 1, a.query->size(2), a.key->size(2)}, a.query->dtype);
+    if (t.compiledMask == nullptr || t.compiledMask->shape != layout.shape)
+        t.compiledMask = t.launch({.name = "attention_mask", .opaque = true}, {}, layout);
+    a.mask = t.compiledMask;
+    a.causal = false;
+}
+
 /// The fallback, which works in float32 and holds whole score matrices.
 Value runUnfused(Tracer& t, Attention a) {
     const DType given = a.query->dtype;
@@ -123,11 +146,7 @@ Value runUnfused(Tracer& t, Attention a) {
         Value ones = t.launch({"ones"}, {}, contiguousLayout({a.query->size(-2), a.key->size(-2)}, DType::Bool));
         a.mask = elementwise(t, "where", {elementwise(t, "tril", {ones})}, dtype);
     }
-    if (a.grouped() && !a.broadcasts()) {
-        for (Value* operand : {&a.key, &a.value})
-            *operand =
-                repeatInterleave(t, *operand, -3, a.query->size(-3) / std::max<std::int64_t>((*operand)->size(-3), 1));
-    }
+    if (!a.broadcasts()) repeatGroups(t, a);
     Value scaledKey = multiply(t, transpose(t, a.key), nullptr);
     Value scores = matmul(t, query, scaledKey);
     t.hold(scaledKey);
@@ -148,6 +167,7 @@ Values lowerAttention(Invocation& c) {
                 c.training() && c.number("dropout_p", 0) > 0,
                 c.integer("is_causal", 0) != 0,
                 c.integer("enable_gqa", 0) != 0};
+    addCompiledMask(c, a);
     const FusedBackend* backend = chooseBackend(c.t, a);
     if (a.mask != nullptr && a.mask->dtype == DType::Bool) a.mask = elementwise(c.t, "where", {a.mask}, a.query->dtype);
     if (backend == nullptr) return {runUnfused(c.t, a)};

@@ -70,7 +70,7 @@ Value Tracer::conform(Value gradient, const Var& input) {
 void Tracer::accumulate(Value input, Value gradient) {
     Value old = std::exchange(input->grad, gradient);
     if (old == nullptr) return;
-    const bool inPlace = !inGraph_ && old->base == nullptr && old->isDense() && soleOwner(old);
+    const bool inPlace = !inGraph_ && !isCompiled() && old->base == nullptr && old->isDense() && soleOwner(old);
     const Layout* both[]{old, gradient};
     if (old->rowIndices != nullptr || gradient->rowIndices != nullptr) {
         input->grad = addSparse(*this, old, gradient);

@@ -6,8 +6,17 @@
 namespace tidemark {
 namespace {
 
+/// A generated kernel writes its result in whatever layout is wanted, so only what the step is given needs a copy.
+Value inChannelsLast(Tracer& t, Value x) {
+    const bool liesSo = x->isChannelsLast() || x->size(1) == 1 || x->size(2) * x->size(3) == 1;
+    if (liesSo || t.step().storages[x->storage].creator >= 0) return x;
+    return copyAs(t, channelsLastCopy, x, layoutLike(*x));
+}
+
 Values lowerConvolution(Invocation& c) {
     padForSameSize(c);
+    const bool laidOut = c.t.isCompiled() && c.t.channelsLast && c.input(0)->rank() == 4;
+    for (int operand = 0; laidOut && operand < 2; ++operand) c.inputs[operand] = inChannelsLast(c.t, c.input(operand));
     Value x = c.input(0);
     Value weight = c.input(1);
     const bool transposed = c.op.type.starts_with("conv_transpose") || c.integer("transposed", 0) != 0;
@@ -18,12 +27,13 @@ Values lowerConvolution(Invocation& c) {
     const int gradients = static_cast<int>(needsGrad(x)) + static_cast<int>(needsGrad(weight));
     Work forward{"convolution", flops, Engine::Convolution};
     Work backward{"convolution_backward", flops * gradients, Engine::Convolution};
-    const bool planar = !x->isChannelsLast() && !weight->isChannelsLast();
+    const bool planar = !laidOut && !x->isChannelsLast() && !weight->isChannelsLast();
     if (planar && filter > static_cast<double>(weight->size(1)))
         forward.access = backward.access =
             weight->size(1) == 1 && c.integer("groups", 1) > 1 ? Access::Depthwise : Access::Reordered;
     // oneDNN reorders all operands into scratch copies.
-    forward.copiesOperands = backward.copiesOperands = !c.t.onCuda();
+    forward.copiesOperands = backward.copiesOperands = !c.t.onCuda() && !laidOut;
+    if (!c.t.onCuda() && laidOut) forward.workspace = backward.workspace = weight->touchedBytes();
     // cuDNN copies them to channels-last, for one gradient at a time. A 1x1 filter without a stride is a plain matrix
     // product, and depthwise convolutions have PyTorch's own kernels.
     const bool strided = forward.access == Access::Direct && elementsOf(c.integers("stride")) > 1;
@@ -43,11 +53,14 @@ Values lowerMaxPool(Invocation& c) {
     const Work forward{.name = flat ? "max_pool2d_with_indices" : "max_pool3d_with_indices",
                        .opaque = c.op.type.starts_with("adaptive")};
     const Work backward{flat ? "max_pool2d_with_indices_backward" : "max_pool3d_with_indices_backward"};
-    Values results = runSimple(c.t, {forward,
-                                     backward,
-                                     {x},
-                                     {x},
-                                     {imageLayout(c.shape(), x->dtype, *x), imageLayout(c.shape(), DType::Int64, *x)}});
+    // The compiler saves no more than each maximum's place within its window.
+    const bool lean = c.t.isCompiled() && !forward.opaque;
+    Values results = runSimple(
+        c.t, {forward,
+              backward,
+              {x},
+              lean ? Values() : Values{x},
+              {imageLayout(c.shape(), x->dtype, *x), imageLayout(c.shape(), lean ? DType::Int8 : DType::Int64, *x)}});
     if (c.op.type.starts_with("adaptive") || c.op.outputs.size() == 1)
         results.resize(c.op.outputs.size(), results.back());
     return results;

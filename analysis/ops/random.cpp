@@ -24,6 +24,20 @@ Values fusedDropout(Tracer& t, Value x) {
     return made;
 }
 
+/// The same as the compiler has it, on every device. The mask can be held while the product is computed again.
+Values decomposedDropout(Tracer& t, Value x, bool inPlace) {
+    const Node node = t.node({x});
+    Value mask =
+        t.launch({.name = "dropout_mask", .random = true, .elementwise = true}, {}, layoutLike(*x, DType::Bool));
+    node.save(mask);
+    Value result = inPlace ? t.overwrite({.name = "dropout_", .elementwise = true}, x, {mask})
+                           : elementwise(t, "dropout", {x, mask});
+    node.backward(result, [&t, mask](Value grad) {
+        return Values{elementwise(t, "native_dropout_backward", {grad, mask})};
+    });
+    return {result, mask};
+}
+
 Shape channelsOf(const Layout& x) {
     Shape channels(x.rank(), 1);
     std::copy_n(x.shape.begin(), std::min(2, x.rank()), channels.begin());
@@ -33,7 +47,8 @@ Shape channelsOf(const Layout& x) {
 Values lowerDropout(Invocation& c) {
     Value x = c.input(0);
     if (!c.training() || c.integer("train", 1) == 0 || c.number("p", 0.5) == 0) return Values(c.op.outputs.size(), x);
-    if (c.op.type == "native_dropout") return fusedDropout(c.t, x);
+    if (c.op.type == "native_dropout")
+        return c.t.isCompiled() ? decomposedDropout(c.t, x, false) : fusedDropout(c.t, x);
     if (!c.op.type.starts_with("feature_")) return {dropout(c.t, x, c.inPlace)};
     return {multiply(c.t, x, noise(c.t, "new_empty", contiguousLayout(channelsOf(*x), x->dtype)), c.inPlace)};
 }
@@ -88,6 +103,7 @@ Values lowerFactory(Invocation& c, bool random) {
 }  // namespace
 
 Value dropout(Tracer& t, Value x, bool inPlace) {
+    if (t.isCompiled()) return decomposedDropout(t, x, inPlace).front();
     if (t.onCuda() && !inPlace) return fusedDropout(t, x).front();
     return multiply(t, x, noise(t, "empty_like", contiguousLayout(x->shape, x->dtype)), inPlace);
 }

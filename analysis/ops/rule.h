@@ -93,6 +93,9 @@ void addOnnxRules(RuleTable& table);
 inline constexpr std::string_view recordedSaves = "recorded_saves";
 inline constexpr std::string_view recordedBackwardBytes = "backward_bytes";
 
+/// The compiler's copy of a convolution's operand. It is no operator of the model, so no plan can name it.
+inline constexpr std::string_view channelsLastCopy = "channels_last";
+
 /// For an operator without a rule: it makes a gradient for each input. Unless capture saw what it saves, that is every
 /// input and output.
 Values lowerUnknown(Invocation& call);

@@ -43,7 +43,8 @@ Value Tracer::allocate(Layout layout, StorageRole role, int creator) {
     storage.creator = creator;
     storage.lastUse = creator;
     gradientReferences_.add(0);
-    return &vars_.emplace_back(Var{std::move(layout), step_.storages.add(std::move(storage))});
+    firstVars_.add(&vars_.emplace_back(Var{std::move(layout), step_.storages.add(std::move(storage))}));
+    return &vars_.back();
 }
 
 Value Tracer::resident(Layout layout, StorageRole role) {
@@ -119,7 +120,33 @@ Value Tracer::launch(const Work& work, const Values& reads, Layout output) {
     return launchMany(work, reads, std::move(outputs)).front();
 }
 
+bool Tracer::isFunctionalised(const Work& work, const Var& target) const {
+    if (!isCompiled() || phase != Phase::Forward || recalledFrom_ != nullptr) return false;
+    const Storage& storage = step_.storages[target.storage];
+    const bool pointwise = work.elementwise || work.name == "add_" || work.name == "mul_";
+    return pointwise && work.name.ends_with('_') && storage.role == StorageRole::Activation &&
+           graphAt(step_.kernels[storage.creator].op) == graphAt(op) && target.elements() == elementsOf(storage.shape);
+}
+
+/// The compiler gives an in-place operator a result of its own, which all other views of the target then show.
+Value Tracer::replace(Work work, Value target, Values reads) {
+    const StorageId old = target->storage;
+    work.name.remove_suffix(1);
+    work.elementwise = true;
+    reads.insert(reads.begin(), target);
+    std::vector<Value> aliases;
+    for (auto var = vars_.rbegin(); var != vars_.rend(); ++var) {
+        if (var->storage == old && &*var != target) aliases.push_back(&*var);
+        if (&*var == firstVars_[old]) break;
+    }
+    Value result = launch(work, reads, *target);
+    for (Value alias : aliases) alias->storage = result->storage;
+    firstVars_[result->storage] = aliases.empty() ? result : aliases.back();
+    return result;
+}
+
 Value Tracer::overwrite(const Work& work, Value target, const Values& reads) {
+    if (isFunctionalised(work, *target)) return replace(work, target, reads);
     addKernel(work, reads, {}, target);
     Value result = detach(target);
     result->base = target->base;

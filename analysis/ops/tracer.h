@@ -78,7 +78,13 @@ public:
     OpId op;
     bool gradEnabled = true;
     Numerics numerics;
-    bool sparseGradients = true;  ///< Otherwise a table that asks for them gets dense ones.
+    bool sparseGradients = true;   ///< Otherwise a table that asks for them gets dense ones.
+    Table<OpId, int> graphOf;      ///< Under torch.compile: each operator's graph, or -1.
+    bool channelsLast = false;     ///< Whether the compiler lays out convolutions so.
+    Value compiledMask = nullptr;  ///< The attention mask that a model builds only when it is compiled.
+
+    int graphAt(OpId id) const { return id && id.value < graphOf.count() ? graphOf[id] : -1; }
+    bool isCompiled() const { return graphAt(op) >= 0; }
 
     /// A tensor that is there before the step and after it.
     Value resident(Layout layout, StorageRole role);
@@ -158,6 +164,8 @@ private:
     };
 
     Value allocate(Layout layout, StorageRole role, int creator);
+    bool isFunctionalised(const Work& work, const Var& target) const;
+    Value replace(Work work, Value target, Values reads);
     void addKernel(const Work& work, const Values& reads, const Values& outputs, Value written);
     void runNode(Recorded& node, const std::function<void(Value, Value)>& onGradient);
     Values record(const Code& code);
@@ -168,6 +176,7 @@ private:
     std::deque<Var> vars_;
     std::vector<Recorded> tape_;
     Table<StorageId, int> gradientReferences_;
+    Table<StorageId, Value> firstVars_;
     bool aside_ = false;  ///< The tape is not the step's own, and records in any phase.
     bool inGraph_ = false;
     Value recalledFrom_ = nullptr;

@@ -135,6 +135,26 @@ SetupOption kernelsEntry() {
          .changes = kernelChanges});
 }
 
+SetupOption compileEntry() {
+    using enum Compile;
+    const std::vector<ChoiceAdvice<Compile>> offers{
+        {{None}, Layers, "torch.compile on each layer", "changes rounding", Price::Rounding},
+        {{None, Layers}, Model, "torch.compile on the model", "changes rounding", Price::Rounding}};
+    const auto phrase = [](const Setup& setup) {
+        return setup.compile == None ? "" : setup.compile == Layers ? "compiled layers" : "compiled";
+    };
+    return choiceOption(&Setup::compile,
+                        {.name = "compile",
+                         .label = "Compile",
+                         .help = "What torch.compile is given: each repeated layer on its own, or the whole model",
+                         .control = SetupOption::Control::Main,
+                         .aliases = {{{"off", "no", "false"}, "none"},
+                                     {{"layer", "blocks", "regional"}, "layers"},
+                                     {{"on", "yes", "true", "full", "inductor"}, "model"}},
+                         .phrase = phrase,
+                         .changes = offering(&Setup::compile, offers)});
+}
+
 SetupOption offloadEntry() {
     const auto changes = [](const Setup& setup) {
         std::vector<Change> all;

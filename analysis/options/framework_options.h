@@ -8,6 +8,7 @@ namespace tidemark {
 SetupOption recipeEntry();
 SetupOption sharderEntry();
 SetupOption kernelsEntry();
+SetupOption compileEntry();
 SetupOption offloadEntry();
 SetupOption hostMemoryEntry();
 

@@ -385,10 +385,10 @@ SetupOption allocatorEntry() {
 
 const std::vector<SetupOption>& setupOptions() {
     static const std::vector<SetupOption> options{
-        modeEntry(),       recipeEntry(),  optimizerEntry(),     precisionEntry(),    dimEntry(),     inputEntry(),
-        accumulateEntry(), freezeEntry(),  frozenWeightsEntry(), otherWeightsEntry(), kernelsEntry(), lossChunksEntry(),
-        shardEntry(),      ranksEntry(),   sharderEntry(),       outputsEntry(),      clipEntry(),    updateEntry(),
-        allocatorEntry(),  offloadEntry(), hostMemoryEntry(),
+        modeEntry(),       recipeEntry(),    optimizerEntry(),     precisionEntry(),    dimEntry(),     inputEntry(),
+        accumulateEntry(), freezeEntry(),    frozenWeightsEntry(), otherWeightsEntry(), compileEntry(), kernelsEntry(),
+        lossChunksEntry(), shardEntry(),     ranksEntry(),         sharderEntry(),      outputsEntry(), clipEntry(),
+        updateEntry(),     allocatorEntry(), offloadEntry(),       hostMemoryEntry(),
     };
     return options;
 }

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/compile/compile.h"
+#include "analysis/compile/graphs.h"
 #include "analysis/graph/step_calls.h"
 #include "analysis/parallel/sharding.h"
 #include "analysis/passes/chunked_loss.h"
@@ -127,6 +129,14 @@ void describeTensors(Draft& draft) {
     }
 }
 
+void prepareCompiling(Draft& draft) {
+    if (draft.setup.compile != Compile::None) cutGraphs(draft.step, draft.tracer);
+}
+
+void applyCompiler(Draft& draft) {
+    if (draft.setup.compile != Compile::None) compileStep(draft.step, draft.tracer.graphOf);
+}
+
 void priceKernels(Draft& draft) {
     DeviceCosts(draft.setup.device).price(draft.step);
     StatedCosts().price(draft.step);
@@ -149,6 +159,7 @@ constexpr NamedPass stepPasses[]{
     {"quantised weights", applyQuantisation},
     {"chunked loss", applyLossChunks},
     {"fused kernels", applyFusedKernels},
+    {"compiled graphs", prepareCompiling},
     // Choices of policy.
     {"accumulation", applyAccumulation},
     {"optimizer", applyOptimizer},
@@ -157,6 +168,7 @@ constexpr NamedPass stepPasses[]{
     {"execution", execute},
     {"lifetimes of residents", holdResidents},
     {"tensors", describeTensors},
+    {"compiler", applyCompiler},
     {"prices", priceKernels},
     {"collectives", [](Draft& draft) { shardStep(draft.step); }},
     {"whole ticks", roundTimes},

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/pricing/geometry.h"
+#include "analysis/step/compilation.h"
 
 namespace tidemark {
 
@@ -14,6 +15,16 @@ Access accessOf(const Kernel& kernel) {
     return copied ? Access::Reordered : kernel.access;
 }
 
+/// Generated code is taken to reach the device's bandwidth, which eager kernels often do not.
+void priceGenerated(const Device& device, const Compilation::Part& part, Kernel& kernel) {
+    const double traffic = static_cast<double>(kernel.bytesMoved) / device.bytesPerSecond;
+    const double arithmetic = part.operations / device.flopsPerSecond(DType::Float32);
+    const double launch = part.launches ? device.launchSeconds : 0;
+    kernel.seconds = launch + std::max(traffic, arithmetic);
+    kernel.bound = launch > std::max(traffic, arithmetic) ? Bound::Launch : Bound::Memory;
+    kernel.measured = false;
+}
+
 }  // namespace
 
 std::string kindOf(const Kernel& kernel) {
@@ -21,7 +32,12 @@ std::string kindOf(const Kernel& kernel) {
 }
 
 void DeviceCosts::price(Step& step) const {
-    for (Kernel& kernel : step.kernels) {
+    for (int index = 0; index < std::ssize(step.kernels); ++index) {
+        Kernel& kernel = step.kernels[index];
+        if (const Compilation::Part part = compiledPart(step, index); part.isFused()) {
+            priceGenerated(device_, part, kernel);
+            continue;
+        }
         const Work work{.name = kernel.name,
                         .matrixFlops = kernel.matrixFlops,
                         .engine = kernel.engine,

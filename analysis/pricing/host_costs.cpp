@@ -28,7 +28,7 @@ double HostCosts::secondsOf(const Kernel& kernel, By launcher) const {
     if (kernel.phase == Phase::Update) return unit_ * (1 + perListedTensor * static_cast<double>(kernel.reads.size()));
     const int products = kernel.engine != Engine::Convolution ? 0 : kernel.phase == Phase::Backward ? 2 : 1;
     const double own = training_ ? withAutograd : withoutAutograd;
-    const std::array units{own, whenRepeated, own + whenWatched, whenReplayed, whenDropped};
+    const std::array units{own, whenRepeated, own + whenWatched, whenReplayed, whenDropped, 1.0};
     return unit_ * (units.at(static_cast<std::size_t>(launcher)) + products * perConvolution);
 }
 

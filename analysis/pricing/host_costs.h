@@ -17,6 +17,7 @@ public:
         Recorder,    ///< The model, while the package watches.
         Region,      ///< The package, which has recorded it. This and the next include the recording.
         Drop,
+        Compiled,  ///< Generated code, without autograd or module calls.
     };
 
     double secondsOf(const Kernel& kernel, By launcher = By::Model) const;

@@ -11,7 +11,9 @@
 namespace tidemark {
 namespace {
 
-constexpr int offloadVersion = 2;  // The newest. A plan that offloads nothing is still written as version 1.
+// A plan is written as the lowest version that can say it.
+constexpr int offloadVersion = 2;
+constexpr int compiledVersion = 3;
 constexpr Bytes largestPlan = Bytes{64} << 20;
 
 int wholeNumber(const Json& object, const char* key) {
@@ -67,8 +69,8 @@ Json planJson(const std::filesystem::path& file) {
     if (!json.is_object() || json.value("format", "") != "tidemark-plan")
         refuse("this is not a plan: it lacks \"format\": \"tidemark-plan\"");
     const int version = wholeNumber(json, "version");
-    if (version < 1 || version > offloadVersion)
-        refuse("the plan has version {}, and this Tidemark reads up to version {}", version, offloadVersion);
+    if (version < 1 || version > compiledVersion)
+        refuse("the plan has version {}, and this Tidemark reads up to version {}", version, compiledVersion);
     if (version < offloadVersion && json.contains("offload")) refuse("'offload' needs \"version\": {}", offloadVersion);
     allowOnlyKeys(json,
                   {"format", "version", "model", "description", "setup", "predicted", "recompute", "drop", "offload",
@@ -220,7 +222,9 @@ std::string headerText(std::string_view format, const Simulation& planned) {
     for (const auto& [name, value] : optionsOf(shareable)) setup.push_back(OrderedJson::array({name, value}));
     const OrderedJson header{
         {"format", format},
-        {"version", planned.plan.offloaded.empty() ? 1 : offloadVersion},
+        {"version", step.compilation && format == "tidemark-plan" ? compiledVersion
+                    : planned.plan.offloaded.empty()              ? 1
+                                                                  : offloadVersion},
         {"model",
          {{"type", step.graph->calls[Graph::root].className()}, {"parameters", step.graph->parameterElements()}}},
         {"description", planned.description()},

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/checkpoint/offloads.h"
+#include "analysis/checkpoint/rules.h"
 #include "analysis/support/parallel.h"
 
 namespace tidemark {
@@ -93,7 +94,7 @@ std::vector<FrontierPoint> unbeaten(const Step& step, std::vector<FrontierPoint>
 Frontier withOffloads(const Step& step, const Stages& stages, Frontier frontier, const std::stop_token& stop) {
     const OffloadSearch search(step, stages, frontier.pins);
     const bool wanted = step.setup.offload.contains(Offload::Activations) || search.hasFixed();
-    if (!wanted || !(step.target & frontier.target).kernels || !step.hasOneRound() || step.backward.empty())
+    if (!wanted || !(step.target & frontier.target).kernels || !whyNotOffload(step).empty() || step.backward.empty())
         return frontier;
     constexpr std::int64_t kernelVisits = 1'500'000;
     constexpr int partsOfFastest = 24;

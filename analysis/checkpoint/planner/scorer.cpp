@@ -13,7 +13,7 @@ void Scorer::replay(Scored& scored, const Window& window) {
         scored.ticks = 0;
         for (const Run run : std::span(schedule_->runs).subspan(firstStretch)) {
             if (!run.repeat) continue;
-            scored.ticks += space_.ticks[run.kernel];
+            scored.ticks += run.byCompiler ? 0 : space_.ticks[run.kernel];
             if (window.forward.contains(run.kernel)) repeated_[run.kernel - window.forward.begin] = 1;
         }
         needless = std::erase_if(scored.plan.dropped, [&](int kernel) {
@@ -78,7 +78,7 @@ Option Scorer::score(BoundPlan plan, Range stretch) {
 std::vector<Lifetime> Scorer::aliveAtPeak() const {
     std::vector<Lifetime> alive;
     std::ranges::copy_if(schedule_->lifetimes, std::back_inserter(alive), [&](const Lifetime& lifetime) {
-        return lifetime.storage && lifetime.first <= peakRun_ && peakRun_ <= lifetime.last;
+        return lifetime.storage && lifetime.bytes > 0 && lifetime.first <= peakRun_ && peakRun_ <= lifetime.last;
     });
     return alive;
 }

@@ -61,7 +61,7 @@ private:
                    stepTimeOf(step_, schedulePlan(step_, scored.plan)).lanes[LaneKind::Host].exposedSeconds > 0;
         };
         const std::vector<Scored>& plans = archive_.plans();
-        return !outOfTime() && (waits(plans[plans.size() / 2]) || waits(plans[plans.size() / 8]));
+        return !step_.compilation && !outOfTime() && (waits(plans[plans.size() / 2]) || waits(plans[plans.size() / 8]));
     }
 
     /// They repeat more on the device, but spare the host the package's Python.
@@ -238,8 +238,8 @@ private:
         std::vector<int> instants;
         const std::vector<Scored>& plans = archive_.plans();
         for (const std::size_t index : {plans.size() - 1, plans.size() / 2, plans.size() / 8}) {
-            // The bound's proof needs all saves made before any is used.
-            if (!step_.hasOneRound() || (plans[index].ticks == 0 && plans.size() == 1)) break;
+            // The bound's proof needs all saves made before any is used, and in memory while they are.
+            if (step_.compilation || !step_.hasOneRound() || (plans[index].ticks == 0 && plans.size() == 1)) break;
             scorers_.front().score(plans[index].plan);
             const int instant = std::max(scorers_.front().peakKernel(), step_.backward.begin);
             if (step_.backward.contains(instant) && std::ranges::count(instants, instant) == 0)

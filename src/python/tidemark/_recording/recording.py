@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from .breaks import Breaks
 from .._errors import CaptureError
 from .derivatives import note_derivative
 from .layouts import Layouts, Made, depends_on_data
@@ -95,6 +96,7 @@ class Recording:
         self._by_storage: dict[Any, Traced] = {}
         self._answers, self._asked = answers, Counter[Any]()
         self._outcomes: dict[Any, Any] = {}
+        self.breaks = Breaks()
 
     def is_running(self) -> bool:
         """Patches of PyTorch's classes are seen by all threads, and by our own work."""
@@ -166,6 +168,7 @@ class Recording:
 
     def _append(self, op: Op) -> None:
         self.tape.ops.append(op)
+        self.breaks.annotate(op)
         for tensor in op.inputs:
             tensor.last_use = op.index
 
@@ -204,6 +207,7 @@ class Recording:
 
     def ask(self, question: Any, compute: Callable[[], Any]) -> Any:
         """Later runs of the same example get the first one's answers."""
+        self.breaks.note_read()
         place = (current_place(), question)
         self._asked[place] += 1
         key = (place, self._asked[place])

@@ -118,6 +118,7 @@ def _run(subject: Subject, recording: Recording, otherwise: Any, is_main: bool =
         stack.enter_context(Calls(recording, model, judging=is_main, caching=not training).watching())
         stack.enter_context(Functions(recording, measuring=is_main).watching())
         stack.enter_context(steps.watching())
+        stack.enter_context(recording.breaks.watching(recording.is_running))
         stack.enter_context(recording_operators(recording))
         stack.enter_context(flow.surface)
         result = run_users_code(code, *args, **kwargs)
