@@ -3,6 +3,7 @@
 #include <set>
 
 #include "analysis/compile/joint_graph.h"
+#include "analysis/graph/layout.h"
 
 namespace tidemark {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "analysis/checkpoint/planner/min_cut.h"
 #include "analysis/compile/joint_graph.h"
+#include "analysis/graph/layout.h"
 
 namespace tidemark {
 namespace {
