@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/graph/blocks.h"
 #include "analysis/memory/offload.h"
 #include "analysis/step/sizes.h"
 #include "analysis/support/text.h"
@@ -74,9 +75,18 @@ Json planJson(const std::filesystem::path& file) {
     if (version < offloadVersion && json.contains("offload")) refuse("'offload' needs \"version\": {}", offloadVersion);
     allowOnlyKeys(json,
                   {"format", "version", "model", "description", "setup", "predicted", "recompute", "drop", "offload",
-                   "loss_chunks"},
+                   "loss_chunks", "layers"},
                   "the plan");
     return json;
+}
+
+/// Those that are to be compiled.
+OrderedJson layersOf(const Graph& graph) {
+    OrderedJson paths = OrderedJson::array();
+    for (const CallId layer : RepeatedLayers(graph).outermost()) {
+        if (graph.calls[layer].ordinal == 0) paths.push_back(graph.calls[layer].path);
+    }
+    return paths;
 }
 
 int lossChunksIn(const Json& json) {
@@ -240,6 +250,8 @@ std::string headerText(std::string_view format, const Simulation& planned) {
     };
     std::string text = "{\n";
     for (const auto& item : header.items()) text += fmt::format("  \"{}\": {},\n", item.key(), jsonText(item.value()));
+    if (step.setup.compile == Compile::Layers)
+        text += fmt::format("  \"layers\": {},\n", jsonText(layersOf(*step.graph)));
     if (step.setup.lossChunks > 0) text += fmt::format("  \"loss_chunks\": {},\n", step.setup.lossChunks);
     return text;
 }
