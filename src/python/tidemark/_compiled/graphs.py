@@ -15,7 +15,7 @@ from .._errors import PlanError
 from .._plan import CallRef, Region
 from .kernels import Kernel, Kernels
 from .parts import Call, Part, missing_calls
-from .tags import is_recomputed, tag
+from .tags import holding_seeds, is_recomputed, tag
 
 Fates = dict[str, list[bool | None]]
 
@@ -131,7 +131,7 @@ class Graph:
 
         # AOTAutograd's cache does not know the plan. Inductor's own goes by the graphs that the partitioner made.
         uncached = {"enable_autograd_cache": False, "enable_remote_autograd_cache": False}
-        with config.patch({"joint_custom_pass": joint_pass, **uncached}), kernels.watching():
+        with config.patch({"joint_custom_pass": joint_pass, **uncached}), kernels.watching(), holding_seeds():
             compiled = self._backend(module, inputs)
         calls = [*self._calls, *filter(None, [self._around])]
         if has_backward and not tagged and any(call.region is not None or call.names() for call in calls):

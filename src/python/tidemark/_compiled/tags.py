@@ -1,7 +1,10 @@
 """Tags the nodes of a joint graph for the partitioner: these are recomputed, those are held."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from operator import getitem
+from typing import Any
+from unittest.mock import patch
 
 import torch
 from torch import Tensor, fx
@@ -43,6 +46,23 @@ def tag(graph: fx.Graph, behind: Callable[[fx.Node], Kernel | None]) -> None:
             node.meta["recompute"] = CheckpointPolicy.MUST_SAVE
         elif _base(node) in recomputed:
             node.meta["recompute"] = CheckpointPolicy.MUST_RECOMPUTE
+
+
+@contextmanager
+def holding_seeds() -> Iterator[None]:
+    """Inductor draws all of a graph's seeds at once. PyTorch 2.14 tags that draw too, and then makes it otherwise."""
+    from torch._inductor.fx_passes import replace_random  # Slow to import, and eager plans do without.
+
+    original = replace_random.fuse_seed_creation_pass
+
+    def fuse(graph: fx.Graph) -> Any:
+        count = original(graph)
+        for node in graph.find_nodes(op="call_function", target=torch.ops.prims.inductor_seeds.default):
+            node.meta.pop("recompute", None)
+        return count
+
+    with patch.object(replace_random, "fuse_seed_creation_pass", fuse):
+        yield
 
 
 def _is_planned(kernel: Kernel) -> bool:
