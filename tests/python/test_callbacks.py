@@ -1,6 +1,10 @@
 """One line in a real framework records the step, plans, applies the plan and checks it."""
 
+import json
+import os
 import tempfile
+import warnings
+from unittest.mock import patch
 
 import pytest
 import tidemark
@@ -149,6 +153,61 @@ def test_a_plain_loop_under_accelerate_with_growing_batches(command, tmp_path, c
     said = capsys.readouterr().err
     assert (said.count("predicted peak"), said.count("the first step peaked")) == (2, 1)
     assert step.outcome.predicted_bytes <= 6 * 2**20
+
+
+def planned_for(planner):
+    return dict(json.loads((planner.outcome.project.parent / "plan.json").read_text())["setup"])["compile"]
+
+
+@pytest.mark.parametrize("mode", ["model", "layers"])
+def test_a_compiled_trainer(mode, tmp_path):
+    def trained(*callbacks):
+        torch.compiler.reset()
+        model, backend = full(), "aot_eager"
+        del model.model.layers[2:]
+        settings = {"max_steps": 2, "per_device_train_batch_size": 4, "use_cpu": True, "save_strategy": "no"}
+        settings |= {"torch_compile_backend": backend} if mode == "model" else {}
+        for layer in model.model.layers if mode == "layers" else ():
+            layer.compile(backend=backend)
+        arguments = transformers.TrainingArguments(tmp_path, report_to=[], optim="sgd", learning_rate=1, **settings)
+        data = [{"input_ids": x, "labels": x} for x in models.tokens(16, 128)[0]]
+        transformers.Trainer(model, arguments, train_dataset=data, callbacks=list(callbacks)).train()
+        return dict(model.named_parameters())
+
+    callback = tidemark.TrainerCallback("85%", folder=tmp_path)
+    with patch.dict(os.environ), warnings.catch_warnings():  # The Trainer passes the back end on in a variable.
+        warnings.simplefilter("ignore", tidemark.PlanWarning)  # The prediction is for inductor.
+        torch.testing.assert_close(trained(callback), trained())
+    assert planned_for(callback) == mode
+
+
+def test_a_compiled_lightning_module(tmp_path):
+    lightning = pytest.importorskip("lightning")
+
+    class Task(lightning.LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.net, (self.x,) = models.mlp()
+
+        def training_step(self, batch, batch_idx):
+            return self.net(batch).square().mean()
+
+        def configure_optimizers(self):
+            return torch.optim.SGD(self.parameters(), lr=0.1)
+
+    def fitted(*callbacks):
+        torch.compiler.reset()
+        task = Task()
+        quiet = dict.fromkeys(("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False)
+        trainer = lightning.Trainer(accelerator="cpu", max_steps=2, callbacks=list(callbacks), **quiet)
+        trainer.fit(torch.compile(task, backend="aot_eager"), iter([task.x, task.x]))
+        return task.state_dict()
+
+    callback = tidemark.LightningCallback("85%", folder=tmp_path)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", tidemark.PlanWarning)  # The prediction is for inductor.
+        torch.testing.assert_close(fitted(callback), fitted())
+    assert planned_for(callback) == "model"
 
 
 def test_nothing_fits(tmp_path):

@@ -77,6 +77,13 @@ def measure_step(model: nn.Module, call: tuple[Any, Any], kind: str, device: str
     }
 
 
+def measure_compiled(model: nn.Module, call: tuple[Any, Any]) -> Json:
+    torch.compiler.reset()
+    with tidemark.apply(model, {"format": "tidemark-plan", "version": 1}):
+        kernels = tidemark.measure(model, call[0], kwargs=call[1], compile="model").timeline
+    return {"ops": [name for name, _ in kernels], "live_bytes": [live for _, live in kernels]}
+
+
 def doubled_batch(call: tuple[Any, Any], graph: Path) -> tuple[Any, int] | None:
     """The call with each sample twice, and its batch size; None if the graph's is fixed."""
     with zipfile.ZipFile(graph) as archive:
@@ -88,7 +95,9 @@ def doubled_batch(call: tuple[Any, Any], graph: Path) -> tuple[Any, int] | None:
     return with_tensors(call, lambda _, tensor: torch.cat([tensor] * 2) if next(grows) else tensor), 2 * sizes["batch"]
 
 
-def record(case: Case, folder: Path, device: str, kinds: Container[str] = (*STEPS, "twice")) -> Json:
+def record(
+    case: Case, folder: Path, device: str, kinds: Container[str] = (*STEPS, "twice"), compiled: bool = False
+) -> Json:
     """Writes NAME.pt2 and NAME.plan.json, and returns the measured steps."""
     torch.manual_seed(0)
     with torch.device(device):
@@ -120,4 +129,6 @@ def record(case: Case, folder: Path, device: str, kinds: Container[str] = (*STEP
                 steps[kind] = measure_step(model, call, kind, device)
         except tidemark.PlanError:
             continue  # These blocks change their arguments.
+    if compiled and "plain" in steps and not case.decomposed:
+        steps["compiled"] = measure_compiled(model, call)
     return steps

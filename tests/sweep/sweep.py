@@ -20,8 +20,9 @@ OPTIONS = {
     "inference": ["--mode=inference"],
     "autocast": ["--precision=autocast-bf16"],
     "twice": [],
+    "compiled": ["--compile=model"],
 }
-TOLERANCES = {"plain": 0.01, "plan": 0.02, "inference": 0.01, "autocast": 0.01, "twice": 0.02}
+TOLERANCES = {"plain": 0.01, "plan": 0.02, "inference": 0.01, "autocast": 0.01, "twice": 0.02, "compiled": 0.1}
 
 
 def record_all(options: argparse.Namespace) -> None:
@@ -59,7 +60,7 @@ def record_all(options: argparse.Namespace) -> None:
         gc.collect()
         gc.freeze()  # Collections then skip the imported libraries.
         try:
-            truth["steps"] = record(case, options.folder, options.device)
+            truth["steps"] = record(case, options.folder, options.device, compiled=options.compiled)
         except Exception as error:
             truth["error"] = f"{type(error).__name__}: {error}"[:400]
         path.write_text(json.dumps(truth))
@@ -130,6 +131,7 @@ def main() -> int:
     parser.add_argument("folder", type=Path, help="of graphs and measurements")
     parser.add_argument("--only", default="", metavar="REGEX", help="searched for in FAMILY/NAME")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--compiled", action="store_true", help="also record a step under torch.compile")
     parser.add_argument(
         "--share",
         nargs=2,
