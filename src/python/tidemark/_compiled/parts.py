@@ -15,6 +15,8 @@ from .layers import layers_of, modules_by_path
 
 Name = tuple[str, int]  # A family, and an index among the call's own kernels.
 UPSAMPLE = "upsample"  # Stands for all the families that begin so.
+# Attention makes its own, unless it is given one. Under the compiler transformers always gives it one.
+_CAUSAL_MASK = {"ones", "tril"}
 
 
 class Shared:
@@ -148,7 +150,7 @@ class Call:
         for (family, _), (ref, is_dropped) in names.items():
             fates = self.fates[family]
             if ref.index >= len(fates):
-                if ref.op not in OCCASIONAL:
+                if ref.op not in OCCASIONAL | _CAUSAL_MASK:
                     yield (
                         f"there is no {ref} in the compiled graph; plan for this run's device and precision, "
                         "and see that the compiler traces that module"
