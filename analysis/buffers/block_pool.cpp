@@ -1,17 +1,18 @@
 #include "analysis/buffers/block_pool.h"
 
 #include <algorithm>
+#include <limits>
+#include <ranges>
 
 namespace tidemark {
 
 int BlockPool::allocate(Bytes bytes) {
     const Bytes size = blockSizeOf(bytes);
     const bool small = size <= largestSmall;
-    const FreeList& list = listOf(small);
+    FreeList& list = listOf(small);
     int block = 0;
-    if (const auto smallest = std::ranges::lower_bound(list, size, {}, &FreeBlock::size); smallest != list.end()) {
-        block = choose(smallest, list.end());
-        uncache(block);
+    if (size <= list.largest()) {
+        block = take(list, choose(list, list.find({size, std::numeric_limits<Bytes>::min()})));
     } else {
         ++misses;
         block = obtain(size, small);
@@ -36,16 +37,14 @@ void BlockPool::release(int handle) {
 }
 
 Bytes BlockPool::largestFreeBlock() const {
-    Bytes largest = 0;
-    for (const FreeList& list : free_) largest = std::max(largest, list.empty() ? 0 : list.back().size);
-    return largest;
+    return std::max(free_[0].largest(), free_[1].largest());
 }
 
 std::uint64_t BlockPool::fingerprint() const {
     constexpr std::uint64_t fnvPrime = 0x100000001b3;
     auto hash = static_cast<std::uint64_t>(reserved);
     for (const FreeList& list : free_) {
-        for (const FreeBlock& entry : list) hash = hash * fnvPrime + static_cast<std::uint64_t>(entry.size);
+        for (const FreeList::Entry& entry : std::views::join(list.rows())) hash = hash * fnvPrime + static_cast<std::uint64_t>(entry.size);
     }
     return hash;
 }
@@ -59,14 +58,13 @@ bool BlockPool::flushIfShortOf(Bytes bytes) {
 
 void BlockPool::emptyCache() {
     std::vector<int> idle;
-    for (FreeList& list : free_) {
-        for (const FreeBlock& entry : list) {
-            if (entry.releasable > 0) idle.push_back(entry.block);
+    for (const FreeList& list : free_) {
+        for (const FreeList::Entry& entry : std::views::join(list.rows())) {
+            if (blocks_[entry.block].releasable > 0) idle.push_back(entry.block);
         }
-        std::erase_if(list, [](const FreeBlock& entry) { return entry.releasable > 0; });
     }
     reserved -= releasable_;
-    releasable_ = 0;
+    for (const int block : idle) uncache(block);
     for (const int block : idle) giveBack(block);
 }
 
@@ -101,19 +99,22 @@ void BlockPool::absorbNext(int block) {
 void BlockPool::cache(int block) {
     Block& freed = blocks_[block];
     freed.state = State::Free;
-    const FreeBlock entry{freed.size, freed.address, block, releasableOf(freed)};
-    FreeList& list = listOf(freed.small);
-    list.insert(std::lower_bound(list.begin(), list.end(), entry), entry);
-    releasable_ += entry.releasable;
+    freed.releasable = releasableOf(freed);
+    releasable_ += freed.releasable;
+    listOf(freed.small).insert({freed.size, freed.address, block});
 }
 
 void BlockPool::uncache(int block) {
     const Block& taken = blocks_[block];
     FreeList& list = listOf(taken.small);
-    auto entry = std::lower_bound(list.begin(), list.end(), FreeBlock{taken.size, taken.address});
-    while (entry->block != block) ++entry;  // A replay that has strayed may have two segments at one address.
-    releasable_ -= entry->releasable;
-    list.erase(entry);
+    take(list, list.find({taken.size, taken.address, block}));
+}
+
+int BlockPool::take(FreeList& list, FreeList::Place place) {
+    const int block = list.at(place)->block;
+    list.erase(place);
+    releasable_ -= blocks_[block].releasable;
+    return block;
 }
 
 }  // namespace tidemark

@@ -5,6 +5,7 @@
 
 #include "analysis/buffers/allocator.h"
 #include "analysis/buffers/block_sizes.h"
+#include "analysis/buffers/free_list.h"
 
 namespace tidemark {
 
@@ -19,7 +20,7 @@ public:
     std::uint64_t fingerprint() const final;
 
     Bytes addressOf(int handle) const { return blocks_[handle].address; }
-    /// A request or a release takes time in proportion to this.
+    /// At worst, a request or emptying the cache takes time in proportion to this.
     std::size_t freeBlocks() const { return free_[0].size() + free_[1].size(); }
     /// As `torch.cuda.empty_cache`.
     void emptyCache();
@@ -35,24 +36,13 @@ protected:
         State state = State::Free;
         int previous = -1;
         int next = -1;
+        Bytes releasable = 0;  ///< While it is on a free list.
     };
-
-    struct FreeBlock {
-        Bytes size = 0;
-        Bytes address = 0;
-        int block = 0;
-        Bytes releasable = 0;
-
-        bool operator<(const FreeBlock& other) const {
-            return size != other.size ? size < other.size : address < other.address;
-        }
-    };
-    using FreeList = std::vector<FreeBlock>;  ///< Sorted. It is short, and so quicker than a tree.
 
     BlockPool(Bytes limit, bool expandable) : limit_(limit), expandable_(expandable) {}
 
     /// The free block to use, given the smallest that is large enough.
-    virtual int choose(FreeList::const_iterator smallest, FreeList::const_iterator end) const = 0;
+    virtual FreeList::Place choose(const FreeList& list, FreeList::Place smallest) const = 0;
     /// A block of at least this size from the device, on no free list.
     virtual int obtain(Bytes size, bool small) = 0;
     /// How much of a free block could go back to the device.
@@ -76,6 +66,7 @@ protected:
 
 private:
     FreeList& listOf(bool small) { return free_[small ? 1 : 0]; }
+    int take(FreeList& list, FreeList::Place place);
 
     Bytes limit_;
     bool expandable_;

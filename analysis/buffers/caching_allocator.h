@@ -19,9 +19,7 @@ public:
     std::optional<Bytes> nextSegment;
 
 private:
-    int choose(FreeList::const_iterator smallest, FreeList::const_iterator /*end*/) const override {
-        return smallest->block;
-    }
+    FreeList::Place choose(const FreeList& /*list*/, FreeList::Place smallest) const override { return smallest; }
     int obtain(Bytes size, bool small) override;
     Bytes releasableOf(const Block& block) const override {
         return block.previous < 0 && block.next < 0 ? block.size : 0;

@@ -19,13 +19,15 @@ public:
 
 private:
     /// For best fit, a block counts as large as it could grow.
-    int choose(FreeList::const_iterator smallest, FreeList::const_iterator end) const override {
-        const auto reach = [&](const FreeBlock& entry) {
+    FreeList::Place choose(const FreeList& list, FreeList::Place smallest) const override {
+        const auto reach = [&](const FreeList::Entry& entry) {
             const int next = blocks_[entry.block].next;
             return entry.size + (is(next, State::Unmapped) ? blocks_[next].size : 0);
         };
-        while (smallest + 1 != end && reach(smallest[1]) < reach(*smallest)) ++smallest;
-        return smallest->block;
+        for (;; smallest = list.after(smallest)) {
+            const FreeList::Entry* next = list.at(list.after(smallest));
+            if (next == nullptr || reach(*next) >= reach(*list.at(smallest))) return smallest;
+        }
     }
 
     int obtain(Bytes size, bool small) override {
