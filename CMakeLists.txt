@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Tidemark VERSION 0.1.0 LANGUAGES CXX)
+project(Tidemark VERSION 0.2.0 LANGUAGES CXX)
 
 option(TIDEMARK_WINDOW "Build the window (needs Qt 6)" ON)
 option(TIDEMARK_TESTS "Build the tests and benchmarks (needs Qt Test)" ${TIDEMARK_WINDOW})

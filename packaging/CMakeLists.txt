@@ -7,6 +7,20 @@ if(TIDEMARK_WINDOW)
     list(APPEND programs tidemark-window tidemark-layout)
     set(package tidemark)
 endif()
+
+# An archive and the wheel bring the command's libraries in this folder. As an RPATH, it serves their needs too.
+set_target_properties(${programs} PROPERTIES INSTALL_RPATH $ORIGIN/../lib/tidemark INSTALL_RPATH_USE_LINK_PATH ON)
+if(LINUX)
+    foreach(program IN LISTS programs)
+        target_link_options(${program} PRIVATE LINKER:--disable-new-dtags)
+    endforeach()
+endif()
+
+if(SKBUILD)
+    include(wheel.cmake)
+    return()
+endif()
+
 install(TARGETS ${programs} DESTINATION bin)
 install(DIRECTORY ../resources/samples ../resources/schemas DESTINATION share/tidemark)
 install(FILES ../README.md ../CHANGELOG.md DESTINATION share/doc/${package})
@@ -65,13 +79,5 @@ else()
     set(CPACK_DEBIAN_PACKAGE_CONFLICTS tidemark)
 endif()
 set(CPACK_DEBIAN_PACKAGE_REPLACES ${CPACK_DEBIAN_PACKAGE_CONFLICTS})
-
-# An archive brings the command's libraries in this folder. As an RPATH, it also serves the libraries' own needs.
-set_target_properties(${programs} PROPERTIES INSTALL_RPATH $ORIGIN/../lib/tidemark INSTALL_RPATH_USE_LINK_PATH ON)
-if(LINUX)
-    foreach(program IN LISTS programs)
-        target_link_options(${program} PRIVATE LINKER:--disable-new-dtags)
-    endforeach()
-endif()
 
 include(CPack)

@@ -16,15 +16,20 @@ install_packages() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends "${missing[@]}"
 }
 
-# Builds into build/. Arguments go to CMake.
-build() {
+# Installs the build's packages whose names `grep -E` finds with these arguments.
+install_listed() {
     local packages
-    mapfile -t packages <"$root/packaging/debian-packages.txt"
+    mapfile -t packages < <(grep -E "$@" "$root/packaging/debian-packages.txt")
     if command -v apt-get >/dev/null; then
         install_packages "${packages[@]}"
     else
         echo "Without apt, install your system's equivalents of: ${packages[*]}" >&2
     fi
+}
+
+# Builds into build/. Arguments go to CMake.
+build() {
+    install_listed .
     # For a first build, batches of files beat precompiled headers, and clang-tidy can read them too.
     [[ -f $root/build/CMakeCache.txt ]] || set -- -G Ninja -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=20 \
         -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON "$@"

@@ -12,9 +12,6 @@ if(CPACK_GENERATOR STREQUAL DEB)
         file(CREATE_LINK tidemark.1.gz ${prefix}/share/man/man1/${helper}.1.gz SYMBOLIC)
     endforeach()
 else()
-    # With these the command runs on a server where nothing can be installed. The C and C++ runtimes stay the system's.
-    file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${prefix}/bin/tidemark ${prefix}/bin/tidemark-read-dot
-        RESOLVED_DEPENDENCIES_VAR libraries
-        PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so")
-    file(COPY ${libraries} DESTINATION ${prefix}/lib/tidemark FOLLOW_SYMLINK_CHAIN)
+    include(${CMAKE_CURRENT_LIST_DIR}/bundle_libraries.cmake)
+    bundle_libraries(${prefix}/bin ${prefix})
 endif()

@@ -9,16 +9,18 @@
 namespace tidemark {
 namespace {
 
-void requireWindow() {
-    if (std::error_code absent; !std::filesystem::exists(siblingProgram("tidemark-window"), absent))
+/// The wheel's command has none beside it, and hides that of a desktop package on PATH.
+std::filesystem::path requireWindow() {
+    const auto found = findPrograms("tidemark-window", {siblingProgram("")});
+    if (found.empty())
         refuse(
             "this installation has no window, and so draws no pictures or reports. Run this on a machine with the full "
             "package; the other commands in `tidemark --help` work here");
+    return found.front();
 }
 
 [[noreturn]] void becomeWindow(const Options& options) {
-    requireWindow();
-    const auto window = siblingProgram("tidemark-window");
+    const auto window = requireWindow();
     std::vector<std::string> arguments{window.string()};
     const auto pass = [&](std::string_view name, const std::string& value) {
         if (!value.empty()) arguments.push_back(fmt::format("--{}={}", name, value));

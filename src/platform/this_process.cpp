@@ -3,9 +3,11 @@
 #include <unistd.h>
 #include <uv.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdlib>
+#include <sstream>
 #include <system_error>
 
 namespace tidemark {
@@ -16,6 +18,20 @@ std::filesystem::path siblingProgram(std::string_view name) {
     if (const int error = uv_exepath(path.data(), &size))
         throw std::runtime_error(std::string("cannot find this program's folder: ") + uv_strerror(error));
     return std::filesystem::path(path.data()).replace_filename(name);
+}
+
+std::vector<std::filesystem::path> findPrograms(std::string_view name, std::vector<std::filesystem::path> first) {
+    std::istringstream path(variable("PATH"));
+    for (std::string folder; std::getline(path, folder, ':');) first.emplace_back(folder);
+    std::vector<std::filesystem::path> programs;
+    for (const std::filesystem::path& folder : first) {
+        std::error_code absent;
+        const auto program = std::filesystem::canonical(folder, absent) / name;
+        if (folder.is_absolute() && !absent && std::filesystem::exists(program, absent) &&
+            std::ranges::count(programs, program) == 0)
+            programs.push_back(program);
+    }
+    return programs;
 }
 
 std::string variable(const char* name) {

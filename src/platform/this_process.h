@@ -10,6 +10,9 @@ namespace tidemark {
 /// Where one of Tidemark's other programs is: in the folder of the running one, with links followed.
 std::filesystem::path siblingProgram(std::string_view name);
 
+/// The programs of this name in the `first` folders and then on PATH, each once. Relative folders are left out.
+std::vector<std::filesystem::path> findPrograms(std::string_view name, std::vector<std::filesystem::path> first);
+
 /// Empty if it is not set.
 std::string variable(const char* name);
 void setVariable(const char* name, const char* value);

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <sstream>
-
 #include "src/platform/this_process.h"
 
 namespace tidemark {
@@ -30,19 +28,12 @@ if sys.stdin.readline():
 
 std::vector<std::filesystem::path> pythonCandidates() {
     if (const std::string named = variable("TIDEMARK_PYTHON"); !named.empty()) return {named};
-    std::vector<std::filesystem::path> folders, programs;
+    std::vector<std::filesystem::path> folders;
+    // The wheel puts the command into its environment, which need not be active. A package's is the system's.
+    if (const std::filesystem::path own = siblingProgram(""); own != "/usr/bin/") folders.push_back(own);
     for (const char* environment : {"VIRTUAL_ENV", "CONDA_PREFIX"})
         folders.push_back(std::filesystem::path(variable(environment)) / "bin");
-    std::istringstream path(variable("PATH"));
-    for (std::string folder; std::getline(path, folder, ':');) folders.emplace_back(folder);
-    for (const std::filesystem::path& folder : folders) {
-        std::error_code absent;
-        const auto program = std::filesystem::canonical(folder, absent) / "python3";
-        if (folder.is_absolute() && !absent && std::filesystem::exists(program, absent) &&
-            std::ranges::count(programs, program) == 0)
-            programs.push_back(program);
-    }
-    return programs;
+    return findPrograms("python3", std::move(folders));
 }
 
 }  // namespace
@@ -60,8 +51,7 @@ CapturingPython CapturingPython::find(const std::stop_token& stop) {
     reasons.resize(std::min<std::size_t>(reasons.size(), 2));
     refuse(
         "opening a config needs a Python with the tidemark package and transformers, but {}. Run `pip install "
-        "\"./src/python[config]\"` in Tidemark's source, then activate that environment or set TIDEMARK_PYTHON to its "
-        "python",
+        "transformers peft` where Tidemark's wheel is installed, or set TIDEMARK_PYTHON to such a python",
         fmt::join(reasons, ", and "));
 }
 
