@@ -1,6 +1,7 @@
 #include "src/io/model_file.h"
 
 #include "analysis/support/text.h"
+#include "src/io/files.h"
 #include "src/io/layers/dot.h"
 #include "src/io/layers/reader.h"
 #include "src/io/mapped_file.h"
@@ -52,7 +53,7 @@ void refuseLookalikes(std::string_view start) {
     }
 }
 
-Graph readJsonGraph(const Json& document, const std::stop_token& stop) {
+Graph readJsonGraph(JsonView document, const std::stop_token& stop) {
     if (document.contains("peft_type")) refuse("this is an adapter's config; open its base model's, and choose LoRA");
     if (document.contains("architectures") || document.contains("_diffusers_version"))
         refuse("this configuration has no \"model_type\" for transformers; build the model and {}", howToCapture);
@@ -76,7 +77,7 @@ Graph readByContent(const std::filesystem::path& file, const std::stop_token& st
     const bool isDot = !isJson && (text.starts_with("digraph") || text.starts_with("strictdigraph") ||
                                    extension == ".dot" || extension == ".gv");
     if (isDot) return readDot(readFile(file, largestTextGraph), stop);
-    if (isJson || extension == ".json") return readJsonGraph(parseJson(readFile(file, largestTextGraph)), stop);
+    if (isJson || extension == ".json") return readJsonGraph(JsonParser().parse(readFile(file, largestTextGraph)), stop);
     if (start.front() == '\x08' || extension == ".onnx") return readOnnx(MappedFile(file).bytes(), stop);
     refuse("this is not a torch.export archive (.pt2), nor an ONNX, JSON or DOT graph; {}", howToCapture);
 }

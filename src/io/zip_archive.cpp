@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "analysis/support/error.h"
+#include "src/io/json_view.h"
 
 namespace tidemark {
 
@@ -30,7 +31,9 @@ std::string ZipArchive::read(const std::string& name, Bytes limit) const {
     const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> entry(zip_fopen(archive_.get(), name.c_str(), 0),
                                                                   zip_fclose);
     if (!entry) refuse("{} cannot be unpacked: {}", name, zip_strerror(archive_.get()));
-    std::string content(facts.size, '\0');
+    std::string content;
+    content.reserve(facts.size + JsonParser::padding);
+    content.resize(facts.size);
     char beyond = 0;
     // The checksum is verified only by a read that reaches the end.
     if (zip_fread(entry.get(), content.data(), content.size()) != std::ssize(content) ||

@@ -109,7 +109,7 @@ using FuzzTarget = void (*)(std::string_view);
 FuzzTarget chosenTarget() {
     const std::map<std::string, FuzzTarget> targets{
         {"onnx", [](std::string_view bytes) { analyse(readOnnx(bytes), bytes.size()); }},
-        {"json", [](std::string_view bytes) { analyse(readLayers(parseJson(bytes)), bytes.size()); }},
+        {"json", [](std::string_view bytes) { analyse(readLayers(JsonParser().parse(bytes)), bytes.size()); }},
         {"dot", [](std::string_view bytes) { analyse(readDot(bytes), bytes.size()); }},
         {"pt2", [](std::string_view bytes) { analyse(readExport(bytes, {}), bytes.size()); }},
         {"pt2-record", readRecordOfExport},

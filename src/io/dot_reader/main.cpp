@@ -1,12 +1,11 @@
-// Reads a length and that much DOT, and answers with one line of JSON records, separated by NULs: the graph's header
-// and then its layers, or a string that says why not. One document of them all would take longer to build and free
-// than the DOT takes to parse.
+// Reads a length and that much DOT, and answers with one line of JSON: the graph, or a string that says why not.
 // cgraph keeps its parser in globals, ends the process on some errors, and cannot be interrupted: hence a helper.
 #include <cgraph.h>
 
 #include <iostream>
 #include <unordered_map>
 
+#include "src/io/json.h"
 #include "src/io/layers/fields.h"
 
 namespace tidemark {
@@ -18,9 +17,9 @@ std::string dotComplaint;
 long dotObjects = 0;
 
 /// Ends the process without freeing anything, which would take as long as filling it did.
-[[noreturn]] void answer(std::string records) {
-    std::ranges::replace(records, '\n', ' ');  // In JSON it can only be white space.
-    std::cout << records << '\n' << std::flush;
+[[noreturn]] void answer(std::string json) {
+    std::ranges::replace(json, '\n', ' ');  // In JSON it can only be white space.
+    std::cout << json << '\n' << std::flush;
     std::_Exit(0);
 }
 
@@ -51,7 +50,8 @@ std::string jsonString(std::string_view text) {
 /// An attribute as JSON text, or empty if it is not set. Text that starts as a JSON list, object or string is one.
 std::string attributeText(void* object, Agsym_t* symbol) {
     const std::string_view text = symbol != nullptr ? agxget(object, symbol) : "";
-    const bool isJson = text.empty() || (text.substr(0, 1).find_first_of("[{\"") == 0 && Json::accept(text));
+    static JsonParser parser;
+    const bool isJson = text.empty() || (text.substr(0, 1).find_first_of("[{\"") == 0 && parser.accepts(text));
     return isJson ? std::string(text) : jsonString(text);
 }
 
@@ -128,8 +128,9 @@ public:
         text_ += '{';
         appendFields(text_, graph_,
                      fieldsOf(graph_, AGRAPH, {"version", "outputs", "modules", "assumptions", "captured"}));
+        appendMember(text_, "layers", "[");
         for (Agnode_t* node = agfstnode(graph_); node != nullptr; node = agnxtnode(graph_, node)) {
-            text_.append({'}', '\0', '{'});
+            text_ += text_.back() == '[' ? "{" : ",{";
             appendMember(text_, "name", nameOf(node));
             appendFields(text_, node, ofNodes);
             const std::string role = attributeText(node, role_);
@@ -138,8 +139,9 @@ public:
             if (isLayer && module.empty() && modules_.contains(node)) module = jsonString(modules_.at(node));
             appendMember(text_, "module", module);
             if (isLayer) appendEdges(node);
+            text_ += '}';
         }
-        return std::move(text_ += '}');
+        return std::move(text_ += "]}");
     }
 
 private:
@@ -158,7 +160,7 @@ private:
             const std::string control = attributeText(edge, control_), tensor = attributeText(edge, tensor_);
             const bool waits =
                 !control.empty() &&
-                layers::field({{"control", parseJson(control)}}, "control", layers::asFlag).value_or(false);
+                layers::field(parser_.parse(fmt::format(R"({{"control":{}}})", control)), "control", layers::asFlag).value_or(false);
             std::string& list = waits ? after : inputs;
             list.append(list.empty() ? "" : ",").append(tensor.empty() ? nameOf(agtail(edge)) : tensor);
         }
@@ -173,6 +175,7 @@ private:
     Agsym_t* tensor_ = attributeNamed(graph_, AGEDGE, "tensor");
     Agsym_t* control_ = attributeNamed(graph_, AGEDGE, "control");
     std::unordered_map<Agnode_t*, std::string> modules_;
+    JsonParser parser_;
     std::string text_;
 };
 

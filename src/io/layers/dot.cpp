@@ -13,14 +13,10 @@ Graph readDot(std::string_view text, const std::stop_token& stop) {
         ChildProcess(siblingProgram("tidemark-read-dot")).ask(fmt::format("{}\n{}", text.size(), text), patience, stop);
     if (answer.outcome != ChildProcess::Outcome::Answered)
         refuse("its parser failed, or ran for more than {} seconds", patience.count());
-    std::vector<std::string_view> records;
-    for (std::size_t at = 0; at < answer.line.size(); at += records.back().size() + 1)
-        records.emplace_back(&answer.line[at]);
-    const Json header = parseJson(records.at(0));
-    if (header.is_string()) throw InputError(header.get<std::string>());
-    Json layer;
-    const auto layerAt = [&](std::size_t index) -> const Json& { return layer = parseJson(records[index + 1]); };
-    return readLayers(header, {records.size() - 1, layerAt}, stop);
+    JsonParser parser;
+    const JsonView document = parser.parse(answer.line);
+    if (document.isText()) throw InputError(document.string());
+    return readLayers(document, stop);
 }
 
 }  // namespace tidemark

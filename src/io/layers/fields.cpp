@@ -11,47 +11,56 @@
 namespace tidemark::layers {
 namespace {
 
-std::string shown(const Json& value) {
-    return fmt::format("{:.60}", value.dump(-1, ' ', false, Json::error_handler_t::replace));
+std::string shown(JsonView value) {
+    return fmt::format("{:.60}", value.dump());
 }
 
-std::int64_t asCount(const Json& value) {
-    const auto number = value.is_number() ? std::optional(value.get<double>())
-                                          : parseNumber<double>(value.is_string() ? squeezed(asText(value)) : "");
+/// `show` gives the value for a message.
+std::int64_t countOf(std::optional<double> number, const auto& show) {
     if (!number || !(*number >= 0) || *number != std::floor(*number))
-        refuse("{} is not a whole number from 0 up", shown(value));
-    if (*number > 0x1p52) refuse("{} is too large", shown(value));
+        refuse("{} is not a whole number from 0 up", show());
+    if (*number > 0x1p52) refuse("{} is too large", show());
     return static_cast<std::int64_t>(*number);
+}
+
+std::int64_t asCount(JsonView value) {
+    return countOf(
+        value.isNumber() ? value.number() : parseNumber<double>(value.isText() ? squeezed(value.text()) : ""),
+        [&] { return shown(value); });
+}
+
+std::size_t choiceOf(std::string_view word, std::span<const std::string_view> choices) {
+    const auto found = std::ranges::find(choices, squeezed(word));
+    if (found == choices.end()) refuse("\"{:.60}\" is not one of {}", word, fmt::join(choices, ", "));
+    return found - choices.begin();
 }
 
 }  // namespace
 
-std::string asText(const Json& value) {
-    if (value.is_number_integer()) return value.dump();
-    if (!value.is_string()) refuse("{} is not text", shown(value));
-    return value.get<std::string>();
+std::string asText(JsonView value) {
+    if (value.isInteger()) return value.dump();
+    if (!value.isText()) refuse("{} is not text", shown(value));
+    return value.string();
 }
 
-std::vector<std::string> asNames(const Json& value) {
-    if (!value.is_array()) return {asText(value)};
+std::vector<std::string> asNames(JsonView value) {
+    if (!value.isList()) return {asText(value)};
     std::vector<std::string> names;
-    std::ranges::transform(value, std::back_inserter(names), asText);
+    std::ranges::transform(value.items(), std::back_inserter(names), asText);
     return names;
 }
 
-std::size_t asChoice(const Json& value, std::span<const std::string_view> choices) {
-    const auto found = std::ranges::find(choices, squeezed(asText(value)));
-    if (found == choices.end()) refuse("{} is not one of {}", shown(value), fmt::join(choices, ", "));
-    return found - choices.begin();
+std::size_t asChoice(JsonView value, std::span<const std::string_view> choices) {
+    return choiceOf(asText(value), choices);
 }
 
-bool asFlag(const Json& value) {
+bool asFlag(JsonView value) {
     static constexpr std::string_view words[]{"false", "true"};
-    return value.is_boolean() ? value.get<bool>() : asChoice(value, words) == 1;
+    return value.isFlag() ? value.flag() : asChoice(value, words) == 1;
 }
 
-Bytes asBytes(const Json& value) {
-    if (!value.is_string()) return asCount(value);
+Bytes asBytes(JsonView value) {
+    if (!value.isText()) return asCount(value);
     const std::string text = squeezed(asText(value));
     if (!text.empty() && std::isdigit(static_cast<unsigned char>(text.back())) != 0 &&
         text.find(',') == std::string::npos)
@@ -60,7 +69,7 @@ Bytes asBytes(const Json& value) {
     return zero ? 0 : parseBytes(asText(value));
 }
 
-Cost asCost(const Json& value) {
+Cost asCost(JsonView value) {
     static constexpr std::pair<std::string_view, Cost> units[]{{"", {1}},
                                                                {"s", {1}},
                                                                {"ms", {1e-3}},
@@ -74,7 +83,7 @@ Cost asCost(const Json& value) {
                                                                {"gflop", {1e9, false}},
                                                                {"tflop", {1e12, false}},
                                                                {"pflop", {1e15, false}}};
-    std::string text = squeezed(value.is_string() ? asText(value) : value.dump());
+    std::string text = squeezed(value.isText() ? asText(value) : value.dump());
     if (text.ends_with("flops")) text.pop_back();
     const std::size_t unitStart = text.find_last_of("0123456789.") + 1;
     const auto* unit = std::ranges::find(units, text.substr(unitStart), [](const auto& entry) { return entry.first; });
@@ -86,16 +95,16 @@ Cost asCost(const Json& value) {
     return cost;
 }
 
-Shape asShape(const Json& value) {
+Shape asShape(JsonView value) {
     constexpr std::size_t highestRank = 64;
     Shape shape;
-    if (value.is_array()) {
-        std::ranges::transform(value, std::back_inserter(shape), asCount);
+    if (value.isList()) {
+        std::ranges::transform(value.items(), std::back_inserter(shape), asCount);
     } else {
         const std::string text = squeezed(asText(value));
         for (std::size_t from = 0; from <= text.size();) {
             const std::string size = text.substr(from, text.find('x', from) - from);
-            shape.push_back(asCount(size));
+            shape.push_back(countOf(parseNumber<double>(size), [&] { return fmt::format("\"{:.60}\"", size); }));
             from += size.size() + 1;
         }
     }
@@ -103,7 +112,7 @@ Shape asShape(const Json& value) {
     return shape;
 }
 
-DType asDType(const Json& value) {
+DType asDType(JsonView value) {
     using enum DType;
     static constexpr std::pair<std::string_view, DType> aliases[]{
         {"fp32", Float32}, {"float", Float32}, {"fp16", Float16},   {"half", Float16}, {"bf16", BFloat16},
@@ -113,12 +122,15 @@ DType asDType(const Json& value) {
     for (const auto& [alias, dtype] : aliases) {
         if (name == alias) return dtype;
     }
-    std::vector<std::string_view> names;
-    for (int code = 0; code <= static_cast<int>(Complex128); ++code) names.push_back(nameOf(static_cast<DType>(code)));
-    return static_cast<DType>(asChoice(name, names));
+    static const auto names = [] {
+        std::vector<std::string_view> all;
+        for (int code = 0; code <= static_cast<int>(Complex128); ++code) all.push_back(nameOf(static_cast<DType>(code)));
+        return all;
+    }();
+    return static_cast<DType>(choiceOf(name, names));
 }
 
-Tensor describedTensor(const Json& entry, std::string name) {
+Tensor describedTensor(JsonView entry, std::string name) {
     const auto shape = field(entry, "shape", asShape);
     const auto bytes = field(entry, "activation", asBytes);
     if (!shape && !bytes) refuse("it needs an activation size, or a shape");
@@ -137,7 +149,7 @@ Tensor describedTensor(const Json& entry, std::string name) {
             .strides = fixedSizes(strides)};
 }
 
-void stateCosts(const Json& entry, Op& op) {
+void stateCosts(JsonView entry, Op& op) {
     static constexpr std::string_view savable[]{"output", "input", "both", "nothing"};
     const auto forward = field(entry, "forward", asCost);
     auto backward = field(entry, "backward", asCost);
@@ -150,7 +162,7 @@ void stateCosts(const Json& entry, Op& op) {
     };
     if (forward && !forward->isTime) state("flops", forward->amount);
     if (backward && !backward->isTime) state("backward_flops", backward->amount);
-    if (const auto saves = field(entry, "saves", [](const Json& value) { return asChoice(value, savable); }))
+    if (const auto saves = field(entry, "saves", [](JsonView value) { return asChoice(value, savable); }))
         state("saves", std::string(savable[*saves]));
     for (const char* key : {"extra", "gradient"}) {
         if (const auto bytes = field(entry, key, asBytes)) state(key, Size{*bytes});

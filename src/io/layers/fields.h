@@ -1,7 +1,9 @@
 #pragma once
 
+#include <span>
+
 #include "analysis/graph/graph.h"
-#include "src/io/json.h"
+#include "src/io/json_view.h"
 
 // The values of a hand-written graph. Each may also be text, as everything is in DOT. Failures are InputErrors.
 namespace tidemark::layers {
@@ -15,32 +17,32 @@ struct Cost {
     bool isTime = true;
 };
 
-std::string asText(const Json& value);
-std::vector<std::string> asNames(const Json& value);  ///< A list, or one name.
-bool asFlag(const Json& value);
-Bytes asBytes(const Json& value);
-Cost asCost(const Json& value);
-Shape asShape(const Json& value);  ///< A list, or "8x1024".
-DType asDType(const Json& value);
+std::string asText(JsonView value);
+std::vector<std::string> asNames(JsonView value);  ///< A list, or one name.
+bool asFlag(JsonView value);
+Bytes asBytes(JsonView value);
+Cost asCost(JsonView value);
+Shape asShape(JsonView value);  ///< A list, or "8x1024".
+DType asDType(JsonView value);
 /// The position of a word among `choices`, in any letter case.
-std::size_t asChoice(const Json& value, std::span<const std::string_view> choices);
+std::size_t asChoice(JsonView value, std::span<const std::string_view> choices);
 
 /// Reads a field if it is there, putting its name before any error.
 template <class Read>
-auto field(const Json& object, const char* key, Read read) -> std::optional<decltype(read(object))> {
+auto field(JsonView object, std::string_view key, Read read) -> std::optional<decltype(read(object))> {
     const auto found = object.find(key);
-    if (found == object.end() || found->is_null()) return std::nullopt;
+    if (!found || found->isNull()) return std::nullopt;
     try {
-        return readingJson([&] { return read(*found); });
+        return read(*found);
     } catch (const InputError& error) {
         refuse("{}: {}", key, error.what());
     }
 }
 
 /// From an entry's `activation`, or its `shape`, `dtype` and `strides`.
-Tensor describedTensor(const Json& entry, std::string name);
+Tensor describedTensor(JsonView entry, std::string name);
 /// Gives the operator its stated times and, if it is a plain layer, the arguments of its rule.
-void stateCosts(const Json& entry, Op& op);
+void stateCosts(JsonView entry, Op& op);
 
 /// How a list of module calls names one: "layer1.relu", and "layer1.relu@1" for the second call.
 std::string frameName(std::string_view path, int ordinal);

@@ -1,14 +1,16 @@
 #include "src/io/layers/modules.h"
 
+#include <unordered_map>
+
 #include "src/io/layers/fields.h"
 
 namespace tidemark::layers {
 
-CallId scopeOfLayer(Scopes& scopes, const Json& entry, const std::string& name) {
+CallId scopeOfLayer(Scopes& scopes, JsonView entry, const std::string& name) {
     constexpr std::size_t longestPath = 2000;
     CallId scope = Graph::root;
     const std::vector<std::string> given = field(entry, "module", asNames).value_or(std::vector<std::string>());
-    if (entry.contains("module") && entry.at("module").is_array()) {
+    if (const auto module = entry.find("module"); module && module->isList()) {
         for (const std::string& frame : given) scope = scopes.within(scope, frame, pathOfFrame(frame));
         return scope;
     }
@@ -23,17 +25,22 @@ CallId scopeOfLayer(Scopes& scopes, const Json& entry, const std::string& name) 
     return scopes.within(scope, path, path);
 }
 
-void describeCalls(Graph& graph, const Json& modules) {
+void describeCalls(Graph& graph, JsonView modules) {
+    std::unordered_map<std::string_view, JsonView> entries(modules.size());
+    for (const auto& [frame, entry] : modules.members()) entries.insert_or_assign(frame, entry);
     for (ModuleCall& call : graph.calls) {
-        for (const int ordinal : {0, call.ordinal}) {
-            const auto entry = modules.find(frameName(call.path, ordinal));
-            if (entry == modules.end()) continue;
-            allowOnlyKeys(*entry, {"class", "cannot_recompute", "code_before"}, "a module");
-            call.type = field(*entry, "class", asText).value_or(call.type);
-            if (ordinal != call.ordinal) continue;
-            call.cannotRecompute = field(*entry, "cannot_recompute", asText).value_or("");
-            call.codeBefore = field(*entry, "code_before", asFlag).value_or(false);
-        }
+        const auto describe = [&](int ordinal) {
+            const auto found = entries.find(frameName(call.path, ordinal));
+            if (found == entries.end()) return;
+            const JsonView entry = found->second;
+            allowOnlyKeys(entry, {"class", "cannot_recompute", "code_before"}, "a module");
+            call.type = field(entry, "class", asText).value_or(call.type);
+            if (ordinal != call.ordinal) return;
+            call.cannotRecompute = field(entry, "cannot_recompute", asText).value_or("");
+            call.codeBefore = field(entry, "code_before", asFlag).value_or(false);
+        };
+        if (call.ordinal != 0) describe(0);
+        describe(call.ordinal);
     }
 }
 

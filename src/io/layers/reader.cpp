@@ -17,14 +17,14 @@ constexpr std::size_t mostEdges = 10'000'000;
 
 class LayersReader {
 public:
-    LayersReader(const Json& header, const LayerList& list, const std::stop_token& stop)
-        : header_(header), list_(list), stop_(stop) {}
+    LayersReader(JsonView header, JsonView list, const std::stop_token& stop)
+        : header_(header), list_(list.isList() ? list.items() : std::vector<JsonView>()), stop_(stop) {}
 
     Graph read() {
-        if (list_.size == 0) refuse("layers must be a list with at least one layer");
-        if (list_.size > mostLayers) refuse("the graph has more than {} layers", mostLayers);
-        tensors_.reserve(list_.size);
-        ops_.reserve(list_.size);
+        if (list_.empty()) refuse("layers must be a list with at least one layer");
+        if (list_.size() > mostLayers) refuse("the graph has more than {} layers", mostLayers);
+        tensors_.reserve(list_.size());
+        ops_.reserve(list_.size());
         // Everything is declared before anything is connected, so the order of the list is free.
         forEachLayer(&LayersReader::declare);
         forEachLayer(&LayersReader::connect);
@@ -33,7 +33,7 @@ public:
         linkHeldTensors();
         const bool unnamed = !namesModules_ && std::ranges::count(graph_.ops, "layer", &Op::type) == 0;
         unnamed ? buildCallsFromRepeats(graph_) : scopes_.buildCalls(graph_);
-        field(header_, "modules", [&](const Json& modules) {
+        field(header_, "modules", [&](JsonView modules) {
             describeCalls(graph_, modules);
             return true;
         });
@@ -44,13 +44,13 @@ public:
     }
 
 private:
-    void forEachLayer(void (LayersReader::*visit)(const Json&, const std::string&)) {
-        for (std::size_t index = 0; index < list_.size; ++index) {
+    void forEachLayer(void (LayersReader::*visit)(JsonView, const std::string&)) {
+        for (std::size_t index = 0; index < list_.size(); ++index) {
             throwIfStopped(stop_);
             std::string name;
             try {
-                const Json& entry = list_.at(index);
-                if (!entry.is_object()) refuse("it must be a JSON object");
+                const JsonView entry = list_[index];
+                if (!entry.isObject()) refuse("it must be a JSON object");
                 name = field(entry, "name", asText).value_or("");
                 if (name.empty()) refuse("it has no name");
                 (this->*visit)(entry, name);
@@ -67,7 +67,7 @@ private:
         return graph_.tensors.add(std::move(tensor));
     }
 
-    TensorId addOutput(const Json& entry, const std::string& name) {
+    TensorId addOutput(JsonView entry, const std::string& name) {
         const TensorId id = addTensor(describedTensor(entry, name));
         if (const auto until = field(entry, "held_until", asText)) held_.emplace_back(id, *until);
         return id;
@@ -101,12 +101,12 @@ private:
         list.insert(list.end(), more.begin(), more.end());
     }
 
-    static TensorRole roleOf(const Json& entry) {
+    static TensorRole roleOf(JsonView entry) {
         return static_cast<TensorRole>(
-            field(entry, "role", [](const Json& value) { return asChoice(value, roleNames); }).value_or(0));
+            field(entry, "role", [](JsonView value) { return asChoice(value, roleNames); }).value_or(0));
     }
 
-    void declareResident(const Json& entry, const std::string& name) {
+    void declareResident(JsonView entry, const std::string& name) {
         allowOnlyKeys(
             entry, {"name", "role", "activation", "shape", "dtype", "strides", "path", "trainable", "tied_to"}, "it");
         Tensor tensor = describedTensor(entry, name);
@@ -117,7 +117,7 @@ private:
         if (roleOf(entry) == TensorRole::Input) graph_.inputs.push_back(id);
     }
 
-    void declare(const Json& entry, const std::string& name) {
+    void declare(JsonView entry, const std::string& name) {
         if (roleOf(entry) != TensorRole::Intermediate) return declareResident(entry, name);
         allowOnlyKeys(entry,
                       {"name",  "activation", "forward",    "backward",  "inputs", "after", "module",    "saves",
@@ -128,9 +128,9 @@ private:
         Op op{.name = name,
               .type = field(entry, "op", asText).value_or("layer"),
               .source = field(entry, "source", asText).value_or("")};
-        const auto addOutputs = [&](const Json& outputs) {
-            if (!outputs.is_array() || outputs.empty()) refuse("it must be a list of tensors");
-            for (const Json& output : outputs) {
+        const auto addOutputs = [&](JsonView outputs) {
+            if (!outputs.isList() || outputs.size() == 0) refuse("it must be a list of tensors");
+            for (const JsonView output : outputs.items()) {
                 allowOnlyKeys(output, {"name", "activation", "shape", "dtype", "strides", "held_until"}, "an output");
                 op.outputs.push_back(addOutput(output, asText(output.at("name"))));
             }
@@ -139,8 +139,8 @@ private:
         if (!field(entry, "outputs", addOutputs)) op.outputs = {addOutput(entry, name)};
         stateCosts(entry, op);
         op.gradEnabled = !field(entry, "no_grad", asFlag).value_or(false);
-        field(entry, "autocast", [&](const Json& value) {
-            op.autocast = value != false && value != "false";
+        field(entry, "autocast", [&](JsonView value) {
+            op.autocast = value.isFlag() ? value.flag() : asText(value) != "false";
             return op.autocastType = op.autocast == true ? asDType(value) : op.autocastType;
         });
         namesModules_ |= entry.contains("module");
@@ -158,14 +158,14 @@ private:
         tensor.tiedTo = tiedTo_[twin.value] = twin;
     }
 
-    void connect(const Json& entry, const std::string& name) {
+    void connect(JsonView entry, const std::string& name) {
         if (const TensorRole role = roleOf(entry); role != TensorRole::Intermediate) {
             if (const auto twin = field(entry, "tied_to", asText)) tie(tensorNamed(name), tensorNamed(*twin));
             if (role == TensorRole::Input) previous_.push_back(tensorNamed(name));
             return;
         }
         Op& op = graph_.ops[ops_.at(name)];
-        const auto readInputs = [&](const Json& names) {
+        const auto readInputs = [&](JsonView names) {
             for (const std::string& input : asNames(names)) appendNamed(input, op.inputs);
             return true;
         };
@@ -185,40 +185,49 @@ private:
             if (!ops_.contains(before)) refuse("after: no layer is named '{:.200}'", before);
             op.after.push_back(ops_.at(before));
         }
-        field(entry, "arguments", [&](const Json& arguments) {
-            if (!arguments.is_object()) refuse("it must be a JSON object");
-            for (const auto& item : arguments.items())
-                op.arguments.push_back({item.key(), argumentOf(item.value(), op)});
+        field(entry, "arguments", [&](JsonView arguments) {
+            if (!arguments.isObject()) refuse("it must be a JSON object");
+            for (const auto& item : arguments.members())
+                op.arguments.push_back({std::string(item.key), argumentOf(item.value, op)});
             return true;
         });
     }
 
-    Argument::Value argumentOf(const Json& value, const Op& op) const {
-        const auto named = [&](const Json& name) { return name.is_null() ? TensorId() : tensorNamed(asText(name)); };
-        const auto input = [&](const Json& name) {
+    static Argument::Value numbersOf(const std::vector<JsonView>& items) {
+        if (std::ranges::all_of(items, &JsonView::isInteger)) {
+            Shape integers;
+            std::ranges::transform(items, std::back_inserter(integers), &JsonView::integer);
+            return fixedSizes(integers);
+        }
+        std::vector<double> reals;
+        std::ranges::transform(items, std::back_inserter(reals), &JsonView::number);
+        return reals;
+    }
+
+    Argument::Value argumentOf(JsonView value, const Op& op) const {
+        const auto named = [&](JsonView name) { return name.isNull() ? TensorId() : tensorNamed(asText(name)); };
+        const auto input = [&](JsonView name) {
             const TensorId id = named(name);
             if (std::ranges::find(op.inputs, id) == op.inputs.end())
                 refuse("'{:.200}' is not among the layer's inputs", asText(name));
             return id;
         };
-        if (value.is_null()) return {};
-        if (value.is_string()) return asText(value);
-        if (value.is_number_float()) return value.get<double>();
-        if (value.is_primitive())
-            return Size{value.is_boolean() ? static_cast<int>(value.get<bool>()) : value.get<std::int64_t>()};
-        if (value.is_array() && std::ranges::all_of(value, &Json::is_number_integer))
-            return fixedSizes(value.get<Shape>());
-        if (value.is_array()) return value.get<std::vector<double>>();
+        if (value.isNull()) return {};
+        if (value.isText()) return asText(value);
+        if (value.isFlag()) return Size{value.flag() ? 1 : 0};
+        if (value.isInteger()) return Size{value.integer()};
+        if (value.isNumber()) return value.number();
+        if (value.isList()) return numbersOf(value.items());
         if (value.contains("number")) return parseNumber<double>(asText(value.at("number"))).value_or(0);
-        if (value.contains("tensor")) return input(asText(value.at("tensor")));
+        if (value.contains("tensor")) return input(value.at("tensor"));
         std::vector<TensorId> ids;
-        std::ranges::transform(value.at("tensors"), std::back_inserter(ids), named);
+        std::ranges::transform(value.at("tensors").items(), std::back_inserter(ids), named);
         return ids;
     }
 
     /// Unless the file says otherwise, whatever no layer reads.
     void chooseOutputs() {
-        const auto readStated = [&](const Json& names) {
+        const auto readStated = [&](JsonView names) {
             for (const std::string& name : asNames(names)) appendNamed(name, graph_.outputs);
             return true;
         };
@@ -232,8 +241,8 @@ private:
                                  [&](TensorId id) { return read[id] == 0; });
     }
 
-    const Json& header_;
-    const LayerList& list_;
+    JsonView header_;
+    std::vector<JsonView> list_;
     const std::stop_token& stop_;
     Graph graph_;
     Scopes scopes_;
@@ -251,25 +260,19 @@ private:
 
 namespace tidemark {
 
-Graph readLayers(const Json& header, const LayerList& list, const std::stop_token& stop) {
+Graph readLayers(JsonView document, const std::stop_token& stop) {
     using namespace layers;
-    if (const auto format = field(header, "format", asText); format && *format != formatName)
+    if (!document.isList()) {
+        allowOnlyKeys(document,
+                      {"format", "version", "layers", "outputs", "modules", "assumptions", "captured", "$schema"},
+                      "the graph");
+        if (!document.contains("layers")) refuse("the graph has no layers");
+    }
+    if (const auto format = field(document, "format", asText); format && *format != formatName)
         refuse("its format is '{:.60}', not '{}'", *format, formatName);
-    if (const auto version = field(header, "version", asBytes); version && *version != 1)
+    if (const auto version = field(document, "version", asBytes); version && *version != 1)
         refuse("it is of version {}, and this Tidemark reads version 1", *version);
-    return LayersReader(header, list, stop).read();
-}
-
-Graph readLayers(const Json& document, const std::stop_token& stop) {
-    const auto listOf = [](const Json& array) {
-        return LayerList{array.is_array() ? array.size() : 0,
-                         [&array](std::size_t index) -> const Json& { return array[index]; }};
-    };
-    if (document.is_array()) return readLayers(Json::object(), listOf(document), stop);
-    allowOnlyKeys(document, {"format", "version", "layers", "outputs", "modules", "assumptions", "captured", "$schema"},
-                  "the graph");
-    if (!document.contains("layers")) refuse("the graph has no layers");
-    return readLayers(document, listOf(document.at("layers")), stop);
+    return LayersReader(document, document.find("layers").value_or(document), stop).read();
 }
 
 }  // namespace tidemark

@@ -8,18 +8,18 @@
 namespace tidemark {
 namespace {
 
-const Json& operandAt(const Json& node, std::size_t index) {
-    return node.at("inputs").at(index).at("arg");
+JsonView operandAt(JsonView node, std::size_t index) {
+    return node.at("inputs").item(index).at("arg");
 }
 
-const Json& bodyAt(const Json& node, std::size_t index) {
+JsonView bodyAt(JsonView node, std::size_t index) {
     return operandAt(node, index).at("as_graph").at("graph");
 }
 
-std::vector<std::string> tensorNames(const Json& arguments) {
+std::vector<std::string> tensorNames(JsonView arguments) {
     std::vector<std::string> names;
-    for (const Json& each : arguments) {
-        if (each.contains("as_tensor")) names.push_back(each.at("as_tensor").at("name"));
+    for (const JsonView each : arguments.items()) {
+        if (each.contains("as_tensor")) names.push_back(each.at("as_tensor").at("name").string());
     }
     return names;
 }
@@ -43,37 +43,38 @@ void requireOperands(const Op& op, std::size_t given, std::size_t needed) {
 
 }  // namespace
 
-std::vector<TensorId> ExportNodes::operandsFrom(ExportScope& scope, const Json& node, std::size_t first,
+std::vector<TensorId> ExportNodes::operandsFrom(ExportScope& scope, JsonView node, std::size_t first,
                                                 std::size_t end) {
     std::vector<TensorId> operands;
-    for (std::size_t index = first; index < std::min(end, node.at("inputs").size()); ++index) {
-        std::ranges::copy_if(values_.tensorsIn(scope, operandAt(node, index)), std::back_inserter(operands),
+    const std::vector<JsonView> inputs = node.at("inputs").items();
+    for (std::size_t index = first; index < std::min(end, inputs.size()); ++index) {
+        std::ranges::copy_if(values_.tensorsIn(scope, inputs[index].at("arg")), std::back_inserter(operands),
                              [](TensorId id) { return bool(id); });
     }
     return operands;
 }
 
-void ExportNodes::addBody(ExportScope& inner, const Json& graph, const Op& outer) {
-    for (const auto& item : graph.at("tensor_values").items()) values_.describeTensor(inner, item.key(), item.value());
+void ExportNodes::addBody(ExportScope& inner, JsonView graph, const Op& outer) {
+    for (const auto& item : graph.at("tensor_values").members()) values_.describeTensor(inner, item.key, item.value);
     values_.describeSizes(inner, graph.at("sym_int_values"));
-    for (const Json& each : graph.at("nodes")) add(inner, each, inModesOf(outer));
+    for (const JsonView each : graph.at("nodes").items()) add(inner, each, inModesOf(outer));
 }
 
-bool ExportNodes::addRegion(ExportScope& scope, const Json& node, const Op& op) {
+bool ExportNodes::addRegion(ExportScope& scope, JsonView node, const Op& op) {
     Op modes = inModesOf(op);
     std::size_t bodyIndex = 0;
     if (op.type == "higher_order::wrap_with_set_grad_enabled") {
-        modes.gradEnabled = operandAt(node, 0).at("as_bool").get<bool>();
+        modes.gradEnabled = operandAt(node, 0).at("as_bool").flag();
         bodyIndex = 1;
     } else if (op.type == "higher_order::wrap_with_autocast") {
-        modes.autocast = operandAt(node, 2).at("as_bool").get<bool>();
+        modes.autocast = operandAt(node, 2).at("as_bool").flag();
         if (operandAt(node, 1).contains("as_scalar_type"))
             modes.autocastType = ExportValues::dtype(operandAt(node, 1).at("as_scalar_type"));
         bodyIndex = 4;
     } else if (op.type != "higher_order::wrap" && op.type != "higher_order::tag_activation_checkpoint") {
         return false;
     }
-    const Json& graph = bodyAt(node, bodyIndex);
+    const JsonView graph = bodyAt(node, bodyIndex);
     const auto operands = operandsFrom(scope, node, bodyIndex + 1, SIZE_MAX);
     const auto inputs = tensorNames(graph.at("inputs"));
     requireOperands(op, operands.size(), inputs.size());
@@ -92,7 +93,7 @@ bool ExportNodes::addRegion(ExportScope& scope, const Json& node, const Op& op) 
 }
 
 /// The body stands once in the graph, followed by an operator that says how it turns.
-bool ExportNodes::addControlFlow(ExportScope& scope, const Json& node, const Op& op) {
+bool ExportNodes::addControlFlow(ExportScope& scope, JsonView node, const Op& op) {
     const auto list = [&](std::size_t index) { return operandsFrom(scope, node, index, index + 1); };
     std::vector<TensorId> carried, sequences, shared;
     std::size_t bodyIndex = 0;
@@ -126,9 +127,9 @@ bool ExportNodes::addControlFlow(ExportScope& scope, const Json& node, const Op&
     }
     if (op.outputs.empty()) return true;
 
-    const Json& graph = bodyAt(node, bodyIndex);
-    const Json& metadata = node.at("metadata");
-    const Json* const outerFlow = std::exchange(controlFlow_, controlFlow_ != nullptr ? controlFlow_ : &metadata);
+    const JsonView graph = bodyAt(node, bodyIndex);
+    const JsonView metadata = node.at("metadata");
+    const std::optional<JsonView> outerFlow = std::exchange(controlFlow_, controlFlow_.value_or(metadata));
     const auto inputs = tensorNames(graph.at("inputs"));
     const std::size_t changing = carried.size() + sequences.size();
     requireOperands(op, changing + shared.size(), inputs.size());

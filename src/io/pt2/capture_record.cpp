@@ -38,7 +38,7 @@ void readRecordedTensors(const Json& record, Graph& graph, const ExportScope& sc
         std::ranges::transform(function.at("saved"), std::back_inserter(saved), named);
         const auto bytes = function.find("backward_bytes");
         markCustomFunction(graph, makerOf(function.at("first")), makerOf(function.at("last")), saved,
-                           bytes != function.end() ? std::optional(values.size(*bytes)) : std::nullopt);
+                           bytes != function.end() ? std::optional(values.size(JsonParser().parse(bytes->dump()))) : std::nullopt);
     }
     for (const Json& name : record.value("leaves", Json::array())) {
         if (const OpId maker = makerOf(name))

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "src/io/json.h"
 #include "src/io/pt2/values.h"
 
 namespace tidemark {

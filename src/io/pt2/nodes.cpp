@@ -18,12 +18,6 @@ std::string typeOfTarget(std::string_view target) {
     return space == "aten" ? std::string(name) : fmt::format("{}::{}", space, name);
 }
 
-std::string_view metadataText(const Json& metadata, const char* key) {
-    const auto found = metadata.find(key);
-    return found != metadata.end() && found->is_string() ? std::string_view(found->get_ref<const std::string&>())
-                                                         : std::string_view();
-}
-
 /// The innermost line of code, without the frames' file names, which hold the author's paths.
 std::string lastSourceLine(std::string_view trace) {
     while (!trace.empty()) {
@@ -69,13 +63,14 @@ std::vector<CallFrame> parseModuleStack(std::string_view text) {
 }
 
 /// Capture notes on a node where the float32 that it asks for came from.
-void readTypeOrigin(const Json& metadata, const ExportScope& scope, Op& op) {
-    const std::string_view custom = metadataText(metadata, "custom");
+void readTypeOrigin(JsonView metadata, const ExportScope& scope, Op& op) {
+    const std::string_view custom = metadata.textAt("custom");
     if (custom.find("tidemark") == std::string_view::npos) return;
-    const Json notes = parseJson(std::string(custom));
+    JsonParser parser;
+    const JsonView notes = parser.parse(custom);
     if (notes.contains("tidemark_float32")) op.arguments.push_back({std::string(typeIsFloat32), Size{1}});
-    if (const auto name = notes.find("tidemark_type_of"); name != notes.end()) {
-        const auto source = scope.tensors.find(name->get<std::string>());
+    if (const auto name = notes.find("tidemark_type_of")) {
+        const auto source = scope.tensors.find(name->string());
         op.arguments.push_back(
             {std::string(typeFollows), std::vector{source != scope.tensors.end() ? source->second : TensorId()}});
     }
@@ -83,11 +78,12 @@ void readTypeOrigin(const Json& metadata, const ExportScope& scope, Op& op) {
 
 }  // namespace
 
-void ExportNodes::append(Op op, const Json& own) {
-    const Json& metadata = controlFlow_ != nullptr ? *controlFlow_ : own;
-    op.source = lastSourceLine(metadataText(metadata, "stack_trace"));
-    op.location = lastLocation(metadataText(metadata, "stack_trace"));
-    std::vector<CallFrame> stack = parseModuleStack(metadataText(metadata, "nn_module_stack"));
+void ExportNodes::append(Op op, JsonView own) {
+    const JsonView metadata = controlFlow_.value_or(own);
+    const std::string_view trace = metadata.textAt("stack_trace");
+    op.source = lastSourceLine(trace);
+    op.location = lastLocation(trace);
+    std::vector<CallFrame> stack = parseModuleStack(metadata.textAt("nn_module_stack"));
     if (stack.empty() || stack.front().key.starts_with("_empty_nn_module_stack")) {
         calls_.append(std::move(op));
         return;
@@ -99,21 +95,21 @@ void ExportNodes::append(Op op, const Json& own) {
     }
     if (stack.front().path.empty()) graph_.calls[Graph::root].type = stack.front().type;
     std::erase_if(stack, [](const CallFrame& frame) { return frame.path.empty(); });
-    variables_.see(calls_.append(std::move(op), stack), metadataText(metadata, "stack_trace"));
+    variables_.see(calls_.append(std::move(op), stack), trace);
 }
 
-void ExportNodes::add(ExportScope& scope, const Json& node, const Op& context) {
+void ExportNodes::add(ExportScope& scope, JsonView node, const Op& context) {
     Op op = context;
-    op.type = typeOfTarget(node.at("target").get_ref<const std::string&>());
-    for (const Json& output : node.at("outputs")) {
+    op.type = typeOfTarget(node.at("target").text());
+    for (const JsonView output : node.at("outputs").items()) {
         std::ranges::copy_if(values_.tensorsIn(scope, output), std::back_inserter(op.outputs),
                              [](TensorId id) { return bool(id); });
     }
     if (addRegion(scope, node, op) || addControlFlow(scope, node, op)) return;
     if (op.outputs.empty()) return;  // Assertions and arithmetic on sizes.
     op.name = graph_.tensors[op.outputs.front()].name;
-    for (const Json& input : node.at("inputs")) {
-        Argument argument{input.at("name").get<std::string>(), values_.argument(scope, input.at("arg"))};
+    for (const JsonView input : node.at("inputs").items()) {
+        Argument argument{input.at("name").string(), values_.argument(scope, input.at("arg"))};
         if (const auto* id = std::get_if<TensorId>(&argument.value)) op.inputs.push_back(*id);
         if (const auto* ids = std::get_if<std::vector<TensorId>>(&argument.value)) {
             std::ranges::copy_if(*ids, std::back_inserter(op.inputs), [](TensorId id) { return bool(id); });

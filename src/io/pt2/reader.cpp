@@ -25,14 +25,14 @@ public:
 
     Graph read() {
         const std::string entry = graphEntry();
-        const Json program = parseProgram(archive_.read(entry, largestEntry));
-        const Json& module = program.at("graph_module");
-        values_.describeSizes(scope_, module.at("graph").at("sym_int_values"));
+        const JsonView program = parseProgram(archive_.read(entry, largestEntry));
+        const JsonView module = program.at("graph_module");
+        nodes_.addBody(scope_, module.at("graph"));
         readSignature(module.at("signature"));
         values_.checkAllDescribed();
         linkProducers(graph_);
         readSymbols(program.at("range_constraints"));
-        followVersion(program.value("torch_version", ""));
+        followVersion(std::string(program.textAt("torch_version")));
 
         const std::string top = entry.substr(0, entry.rfind("models/"));
         const std::string model = std::filesystem::path(entry).stem().string();
@@ -69,58 +69,57 @@ private:
                                       : "zip archive");
     }
 
-    /// Nodes and tensors are converted as they are parsed and then discarded: a DOM of them takes ten times the text.
-    Json parseProgram(const std::string& text) {
-        constexpr int listDepth = 3;
-        std::array<std::string, listDepth + 2> keys;
-        return Json::parse(text, [&](int depth, Json::parse_event_t event, Json& parsed) {
-            if (depth > deepestJson) refuse("the graph is nested more than {} deep", deepestJson);
-            if (depth > listDepth + 1) return true;
-            if (event == Json::parse_event_t::key) keys[depth] = parsed.get<std::string>();
-            if (event != Json::parse_event_t::object_end || depth != listDepth + 1 || keys[listDepth - 1] != "graph")
-                return true;
+    /// Nodes and tensors are nearly all of the text, so each is converted and discarded in turn.
+    JsonView parseProgram(std::string text) {
+        const auto addNode = [this](std::string_view /*key*/, JsonView node) {
             throwIfStopped(stop_);
-            if (keys[listDepth] == "nodes") nodes_.add(scope_, parsed);
-            if (keys[listDepth] == "tensor_values") values_.describeTensor(scope_, keys[listDepth + 1], parsed);
-            return keys[listDepth] == "sym_int_values";
-        });
+            nodes_.add(scope_, node);
+        };
+        const auto addTensor = [this](std::string_view name, JsonView meta) {
+            throwIfStopped(stop_);
+            values_.describeTensor(scope_, name, meta);
+        };
+        return parser_.parseInParts(std::move(text), "/graph_module/graph",
+                                    {{"nodes", addNode}, {"tensor_values", addTensor}});
     }
 
-    void readSignature(const Json& signature) {
-        static const std::map<std::string, std::pair<TensorRole, const char*>> lifted{
+    void readSignature(JsonView signature) {
+        static const std::map<std::string_view, std::pair<TensorRole, const char*>> lifted{
             {"parameter", {TensorRole::Parameter, "parameter_name"}},
             {"buffer", {TensorRole::Buffer, "buffer_name"}},
             {"tensor_constant", {TensorRole::Constant, "tensor_constant_name"}},
         };
-        for (const Json& spec : signature.at("input_specs")) {
-            for (const auto& item : spec.items()) {
-                if (const auto kind = lifted.find(item.key()); kind != lifted.end()) {
-                    const TensorId id = values_.tensor(scope_, item.value().at("arg").at("name"));
+        for (const JsonView spec : signature.at("input_specs").items()) {
+            for (const auto& item : spec.members()) {
+                if (const auto kind = lifted.find(item.key); kind != lifted.end()) {
+                    const TensorId id = values_.tensor(scope_, item.value.at("arg").at("name").text());
                     graph_.tensors[id].role = kind->second.first;
-                    graph_.tensors[id].path = item.value().at(kind->second.second);
-                } else if (item.key() == "user_input") {
-                    appendTensors(item.value().at("arg"), graph_.inputs);
+                    graph_.tensors[id].path = item.value.at(kind->second.second).text();
+                } else if (item.key == "user_input") {
+                    appendTensors(item.value.at("arg"), graph_.inputs);
                 }
             }
         }
         for (const TensorId input : graph_.inputs) graph_.tensors[input].role = TensorRole::Input;
-        for (const Json& spec : signature.at("output_specs")) {
+        for (const JsonView spec : signature.at("output_specs").items()) {
             if (spec.contains("user_output")) appendTensors(spec.at("user_output").at("arg"), graph_.outputs);
         }
     }
 
-    void appendTensors(const Json& argument, std::vector<TensorId>& list) {
+    void appendTensors(JsonView argument, std::vector<TensorId>& list) {
         std::ranges::copy_if(values_.tensorsIn(scope_, argument), std::back_inserter(list),
                              [](TensorId id) { return bool(id); });
     }
 
     /// An input's first size is the batch, and the second of token ids or a mask is the sequence.
-    void readSymbols(const Json& constraints) {
+    void readSymbols(JsonView constraints) {
+        std::map<std::string_view, JsonView> ranges;
+        for (const auto& [name, range] : constraints.members()) ranges.insert_or_assign(name, range);
         for (Symbol& symbol : graph_.symbols) {
-            const auto range = constraints.find(symbol.name);
-            if (range == constraints.end()) continue;
-            if (range->at("min_val").is_number()) symbol.min = range->at("min_val");
-            if (range->at("max_val").is_number()) symbol.max = range->at("max_val");
+            const auto range = ranges.find(symbol.name);
+            if (range == ranges.end()) continue;
+            if (const JsonView min = range->second.at("min_val"); min.isNumber()) symbol.min = min.integer();
+            if (const JsonView max = range->second.at("max_val"); max.isNumber()) symbol.max = max.integer();
         }
         std::map<std::string, std::int64_t> valueOfLabel;
         for (const TensorId id : graph_.inputs) {
@@ -159,6 +158,7 @@ private:
 
     const ZipArchive& archive_;
     const std::stop_token& stop_;
+    JsonParser parser_;
     Graph graph_;
     ExportScope scope_;
     ExportValues values_{graph_};

@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "analysis/graph/graph.h"
-#include "src/io/json.h"
+#include "src/io/json_view.h"
 
 namespace tidemark {
 
@@ -18,25 +18,25 @@ class ExportValues {
 public:
     explicit ExportValues(Graph& graph) : graph_(graph) {}
 
-    TensorId tensor(ExportScope& scope, const std::string& name);
+    TensorId tensor(ExportScope& scope, std::string_view name);
     /// The tensors that an argument or an output names, if any.
-    std::vector<TensorId> tensorsIn(ExportScope& scope, const Json& argument);
-    Argument::Value argument(ExportScope& scope, const Json& argument);
+    std::vector<TensorId> tensorsIn(ExportScope& scope, JsonView argument);
+    Argument::Value argument(ExportScope& scope, JsonView argument);
 
-    Size size(const Json& symInt);
+    Size size(JsonView symInt);
     /// A new size that depends on data, for the user to give.
     Size unknownSize(std::string_view name);
 
-    void describeTensor(ExportScope& scope, const std::string& name, const Json& meta);
-    void describeSizes(ExportScope& scope, const Json& symIntValues);
+    void describeTensor(ExportScope& scope, std::string_view name, JsonView meta);
+    void describeSizes(ExportScope& scope, JsonView symIntValues);
 
     /// Throws InputError if a tensor was named but never described.
     void checkAllDescribed() const;
 
-    static DType dtype(const Json& scalarType);
+    static DType dtype(JsonView scalarType);
 
 private:
-    Size sizeArgument(ExportScope& scope, const Json& symIntArgument);
+    Size sizeArgument(ExportScope& scope, JsonView symIntArgument);
     int symbol(std::string_view name);
 
     Graph& graph_;
