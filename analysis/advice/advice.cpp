@@ -12,9 +12,31 @@
 #include "analysis/simulation/best_plan.h"
 #include "analysis/step/framework.h"
 #include "analysis/support/error.h"
+#include "analysis/support/parallel.h"
 
 namespace tidemark {
 namespace {
+
+/// Each takes as much memory as the present one.
+int stepsAtOnce() {
+    return std::min(workerCount(), 4);
+}
+
+/// As `Simulation::fits`, but without replaying the allocator where the tensors alone are too many.
+bool fitsAtAll(const Simulation& simulation) {
+    return simulation.evaluation.peakBytes <= simulation.limit() && simulation.fits();
+}
+
+/// No plan lowers what the step begins with, nor its last update.
+bool isBeyondPlans(const Simulation& simulation) {
+    const Evaluation& evaluation = simulation.evaluation;
+    if (evaluation.phases.empty()) return false;
+    Bytes least = evaluation.totalAt(0);
+    if (const PhaseRuns& last = evaluation.phases.back(); last.phase == Phase::Update) {
+        for (int run = last.runs.begin; run < last.runs.end; ++run) least = std::max(least, evaluation.totalAt(run));
+    }
+    return least > simulation.limit();
+}
 
 class Adviser {
 public:
@@ -30,7 +52,7 @@ public:
 
     std::vector<Advice> run() {
         std::vector<Change> changes = changesFor(step_.setup);
-        for (const Change& change : changes) offer({change}, tryOut({change}, false));
+        offerEach(changes);
         offerMicroBatches(changes);
         offerCheckpoints();
         const auto isCheap = [](const Line& line) { return line.advice.fits() && line.price <= Price::Rounding; };
@@ -54,25 +76,54 @@ private:
         Price price = Price::Nothing;
     };
 
+    struct Attempt {
+        Setup setup;
+        bool possible = false;
+        bool fits = false;
+    };
+
+    Setup setupAfter(const std::vector<Change>& changes) const {
+        Setup setup = scenario_.setup;
+        for (const Change& change : changes) change.make(setup);
+        return setup;
+    }
+
     /// Under the present plan, or if that does not fit and `replans`, under a quick one. Nothing if it is impossible.
     std::optional<Simulation> tryOut(const std::vector<Change>& changes, bool replans) const {
         Scenario changed = scenario_;
         changed.trace.reset();
-        for (const Change& change : changes) change.make(changed.setup);
+        changed.setup = setupAfter(changes);
         try {
             Simulation tried = simulate(step_.graph, changed, stop_);
-            if (replans && !tried.fits()) return quickPlanFor(tried.baseline, tried.budget, target_);
+            if (replans && !isBeyondPlans(tried) && !fitsAtAll(tried))
+                return quickPlanFor(tried.baseline, tried.budget, target_);
             return tried;
         } catch (const InputError&) {
             return std::nullopt;
         }
     }
 
+    void offerEach(const std::vector<Change>& changes) {
+        const int together = stepsAtOnce(), count = static_cast<int>(changes.size());
+        for (int first = 0; first < count; first += together) {
+            std::vector<std::optional<Simulation>> tried(std::min(together, count - first));
+            forEachInParallel(static_cast<int>(tried.size()), [&](int index) {
+                tried[index] = tryOut({changes[first + index]}, false);
+                if (tried[index] && isWorthOffering(*tried[index])) tried[index]->demand();
+            });
+            for (int index = 0; index < std::ssize(tried); ++index) offer({changes[first + index]}, tried[index]);
+        }
+    }
+
+    bool isWorthOffering(const Simulation& tried) const {
+        const Bytes peak = present_.evaluation.peakBytes;
+        return peak - tried.evaluation.peakBytes >= std::max<Bytes>(1, peak / 200) ||
+               (!present_.fits() && fitsAtAll(tried));
+    }
+
     void offer(const std::vector<Change>& changes, const std::optional<Simulation>& tried) {
-        if (!tried) return;
-        const bool cures = tried->fits() && !present_.fits();
+        if (!tried || !isWorthOffering(*tried)) return;
         const Bytes saved = present_.evaluation.peakBytes - tried->evaluation.peakBytes;
-        if (!cures && saved < std::max<Bytes>(1, present_.evaluation.peakBytes / 200)) return;
         std::vector<std::string_view> titles;
         std::vector<std::string_view> caveats;
         Price price = Price::Nothing;
@@ -98,7 +149,7 @@ private:
         if (splits.empty()) return;
         const Change& split = *std::partition_point(splits.begin(), splits.end() - 1, [&](const Change& change) {
             const auto tried = tryOut({change}, false);
-            return !tried || !tried->fits();
+            return !tried || !fitsAtAll(*tried);
         });
         offer({split}, tryOut({split}, false));
         changes.insert(std::ranges::upper_bound(changes, split.price, {}, &Change::price), splits.back());
@@ -162,28 +213,54 @@ private:
         offerCombination(changes);
     }
 
+    /// Tries `listAt(0)` with a quick plan, and on spare cores the lists that will probably be asked for next, of
+    /// `count` in all. Changes override each other, so many lists come to a setup that has been tried.
+    Attempt attempt(std::ptrdiff_t count, const std::function<std::vector<Change>(int)>& listAt) {
+        const auto known = [&](const Setup& setup) { return std::ranges::find(attempts_, setup, &Attempt::setup); };
+        const Setup wanted = setupAfter(listAt(0));
+        if (known(wanted) != attempts_.end()) return *known(wanted);
+        const std::size_t first = attempts_.size();
+        std::vector<std::vector<Change>> lists;
+        for (int index = 0; index < count && std::ssize(lists) < stepsAtOnce(); ++index) {
+            std::vector<Change> list = listAt(index);
+            if (known(setupAfter(list)) != attempts_.end()) continue;
+            attempts_.push_back({setupAfter(list)});
+            lists.push_back(std::move(list));
+        }
+        forEachInParallel(static_cast<int>(lists.size()), [&](int index) {
+            const std::optional<Simulation> tried = tryOut(lists[index], true);
+            attempts_[first + index].possible = tried.has_value();
+            attempts_[first + index].fits = tried && fitsAtAll(*tried);
+        });
+        return attempts_[first];
+    }
+
     /// Piles up changes, in order, until the step fits, and then takes back each that it can do without.
     void offerCombination(const std::vector<Change>& changes) {
         std::vector<Change> chosen;
-        std::optional<Simulation> best;
-        for (auto change = changes.begin(); change != changes.end() && !(best && best->fits()); ++change) {
-            chosen.push_back(*change);
-            if (auto tried = tryOut(chosen, true)) {
-                best = std::move(tried);
-            } else {
-                chosen.pop_back();
-            }
+        bool fits = false;
+        for (auto change = changes.begin(); change != changes.end() && !fits; ++change) {
+            const Attempt outcome = attempt(changes.end() - change, [&](int further) {
+                std::vector<Change> more = chosen;
+                more.insert(more.end(), change, change + further + 1);
+                return more;
+            });
+            fits = outcome.fits;
+            if (outcome.possible) chosen.push_back(*change);
         }
-        if (!best || !best->fits()) return;
+        if (!fits) return;
         for (auto index = std::ssize(chosen) - 2; index >= 0; --index) {
-            std::vector<Change> fewer = chosen;
-            fewer.erase(fewer.begin() + index);
-            if (auto tried = tryOut(fewer, true); tried && tried->fits()) {
-                chosen = std::move(fewer);
-                best = std::move(tried);
-                index = std::ssize(chosen) - 1;  // A later change may have been there only to override this one.
-            }
+            const auto without = [&](int earlier) {
+                std::vector<Change> fewer = chosen;
+                fewer.erase(fewer.begin() + index - earlier);
+                return fewer;
+            };
+            if (!attempt(index + 1, without).fits) continue;
+            chosen = without(0);
+            index = std::ssize(chosen) - 1;  // A later change may have been there only to override this one.
         }
+        const std::optional<Simulation> best = tryOut(chosen, true);
+        if (!best) return;
         if (const Plan plan = best->digest().plan; plan != scenario_.plan && !plan.recompute.empty())
             chosen.push_back({"checkpoints"});
         if (chosen.size() > 1) offer(chosen, best);
@@ -195,6 +272,7 @@ private:
     std::stop_token stop_;
     Target target_;
     std::vector<Line> lines_;
+    std::vector<Attempt> attempts_;
 };
 
 }  // namespace

@@ -34,6 +34,7 @@ void BlockPool::release(int handle) {
         absorbNext(handle = previous);
     }
     cache(handle);
+    noteRelease(handle);
 }
 
 Bytes BlockPool::largestFreeBlock() const {
@@ -44,7 +45,8 @@ std::uint64_t BlockPool::fingerprint() const {
     constexpr std::uint64_t fnvPrime = 0x100000001b3;
     auto hash = static_cast<std::uint64_t>(reserved);
     for (const FreeList& list : free_) {
-        for (const FreeList::Entry& entry : std::views::join(list.rows())) hash = hash * fnvPrime + static_cast<std::uint64_t>(entry.size);
+        for (const FreeList::Entry& entry : std::views::join(list.rows()))
+            hash = hash * fnvPrime + static_cast<std::uint64_t>(entry.size);
     }
     return hash;
 }
@@ -57,12 +59,7 @@ bool BlockPool::flushIfShortOf(Bytes bytes) {
 }
 
 void BlockPool::emptyCache() {
-    std::vector<int> idle;
-    for (const FreeList& list : free_) {
-        for (const FreeList::Entry& entry : std::views::join(list.rows())) {
-            if (blocks_[entry.block].releasable > 0) idle.push_back(entry.block);
-        }
-    }
+    const std::vector<int> idle = idle_;
     reserved -= releasable_;
     for (const int block : idle) uncache(block);
     for (const int block : idle) giveBack(block);
@@ -100,7 +97,11 @@ void BlockPool::cache(int block) {
     Block& freed = blocks_[block];
     freed.state = State::Free;
     freed.releasable = releasableOf(freed);
-    releasable_ += freed.releasable;
+    if (freed.releasable > 0) {
+        releasable_ += freed.releasable;
+        freed.idlePlace = static_cast<int>(idle_.size());
+        idle_.push_back(block);
+    }
     listOf(freed.small).insert({freed.size, freed.address, block});
 }
 
@@ -113,7 +114,12 @@ void BlockPool::uncache(int block) {
 int BlockPool::take(FreeList& list, FreeList::Place place) {
     const int block = list.at(place)->block;
     list.erase(place);
-    releasable_ -= blocks_[block].releasable;
+    if (const Block& taken = blocks_[block]; taken.releasable > 0) {
+        releasable_ -= taken.releasable;
+        idle_[taken.idlePlace] = idle_.back();
+        blocks_[idle_.back()].idlePlace = taken.idlePlace;
+        idle_.pop_back();
+    }
     return block;
 }
 

@@ -20,7 +20,7 @@ public:
     std::uint64_t fingerprint() const final;
 
     Bytes addressOf(int handle) const { return blocks_[handle].address; }
-    /// At worst, a request or emptying the cache takes time in proportion to this.
+    /// At worst, a request takes time in proportion to this.
     std::size_t freeBlocks() const { return free_[0].size() + free_[1].size(); }
     /// As `torch.cuda.empty_cache`.
     void emptyCache();
@@ -37,6 +37,7 @@ protected:
         int previous = -1;
         int next = -1;
         Bytes releasable = 0;  ///< While it is on a free list.
+        int idlePlace = 0;     ///< In `idle_`, if some of it is releasable.
     };
 
     BlockPool(Bytes limit, bool expandable) : limit_(limit), expandable_(expandable) {}
@@ -49,6 +50,8 @@ protected:
     virtual Bytes releasableOf(const Block& block) const = 0;
     /// Does that with a block that is on no free list.
     virtual void giveBack(int block) = 0;
+    /// Hears of each block that a release leaves free.
+    virtual void noteRelease(int /*block*/) {}
 
     bool is(int block, State state) const { return block >= 0 && blocks_[block].state == state; }
 
@@ -72,6 +75,7 @@ private:
     bool expandable_;
     Bytes releasable_ = 0;
     std::vector<int> spare_;
+    std::vector<int> idle_;  ///< The free blocks of which some could go back.
     std::array<FreeList, 2> free_;
 };
 

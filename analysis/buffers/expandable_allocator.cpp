@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "analysis/buffers/block_pool.h"
 #include "analysis/support/error.h"
@@ -69,9 +70,34 @@ private:
         Bytes unmapped = 0;
     };
 
+    /// For a size, an address below which no place of that size begins. Both rise, and searches start there.
+    using Searched = std::map<Bytes, Bytes>;
+
+    static void noteSearch(Searched& searched, Bytes size, Bytes address) {
+        auto larger = std::next(searched.insert_or_assign(size, address).first);
+        while (larger != searched.end() && larger->second <= address) larger = searched.erase(larger);
+    }
+
+    /// Only a release makes a place longer.
+    void noteRelease(int block) override {
+        Searched& searched = searched_[blocks_[block].small ? 1 : 0];
+        const auto isOpen = [this](int each) { return each >= 0 && !is(each, State::InUse); };
+        int first = block, last = block;
+        while (isOpen(blocks_[first].previous)) first = blocks_[first].previous;
+        const Bytes start = blocks_[first].address;
+        if (searched.empty() || searched.rbegin()->second <= start) return;
+        while (isOpen(blocks_[last].next)) last = blocks_[last].next;
+        const auto tooLarge = searched.upper_bound(blocks_[last].address + blocks_[last].size - start);
+        for (auto entry = std::reverse_iterator(tooLarge); entry != searched.rend() && entry->second > start; ++entry)
+            entry->second = start;
+    }
+
     Place lowestPlaceFor(Bytes size, bool small) {
         Place place;
-        for (const auto& [address, gap] : gapsOf(small)) {
+        Searched& searched = searched_[small ? 1 : 0];
+        const auto known = searched.upper_bound(size);
+        const Bytes from = known == searched.begin() ? 0 : std::prev(known)->second;
+        for (const auto& [address, gap] : std::ranges::subrange(gapsOf(small).lower_bound(from), gapsOf(small).end())) {
             place = {is(blocks_[gap].previous, State::Free) ? blocks_[gap].previous : gap};
             Bytes missing = size;
             for (int block = place.first; missing > 0 && block >= 0 && !is(block, State::InUse);
@@ -80,7 +106,9 @@ private:
                     place.unmapped += std::min(blocks_[block].size, wholeUnits(missing, pageOf(small)));
                 missing -= blocks_[block].size;
             }
-            if (missing <= 0) return place;
+            if (missing > 0) continue;
+            noteSearch(searched, size, blocks_[place.first].address);
+            return place;
         }
         refuse("the step's tensors are too large for any device");
     }
@@ -103,6 +131,7 @@ private:
     std::map<Bytes, int>& gapsOf(bool small) { return gaps_[small ? 1 : 0]; }
 
     std::array<std::map<Bytes, int>, 2> gaps_;  ///< Unmapped blocks by address.
+    std::array<Searched, 2> searched_;
 };
 
 }  // namespace

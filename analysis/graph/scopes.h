@@ -1,7 +1,7 @@
 #pragma once
 
-#include <map>
 #include <string_view>
+#include <unordered_map>
 
 #include "analysis/graph/graph.h"
 
@@ -32,8 +32,13 @@ public:
     void buildCalls(Graph& graph) const;
 
 private:
+    using Key = std::pair<int, std::string>;
+    struct KeyHash {
+        std::size_t operator()(const Key& key) const { return std::hash<std::string>()(key.second) + key.first; }
+    };
+
     Table<CallId, Scope> scopes_;
-    std::map<std::pair<int, std::string>, CallId> byKey_;
+    std::unordered_map<Key, CallId, KeyHash> byKey_;
 };
 
 }  // namespace tidemark

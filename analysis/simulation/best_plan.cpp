@@ -13,8 +13,8 @@ Simulation quickPlanFor(const BaselinePtr& baseline, const std::optional<Budget>
     Bytes bound = baseline->bytesOf(budget).value_or(step.setup.device.poolBytes());
     for (int attempt = 0; attempt < attempts; ++attempt) {
         Simulation tried(baseline, quickPlanWithin(step, baseline->stages(), bound, target), budget);
-        if (tried.evaluation.peakBytes > bound) break;
-        if (tried.fits()) return tried;
+        // Above the bound, it is the leanest.
+        if (tried.evaluation.peakBytes > bound || tried.fits()) return tried;
         bound = tried.evaluation.peakBytes + tried.spareBytes();
     }
     return Simulation(baseline, leanQuickPlan(step, baseline->stages(), target), budget);

@@ -25,6 +25,8 @@ public:
         if (list_.size() > mostLayers) refuse("the graph has more than {} layers", mostLayers);
         tensors_.reserve(list_.size());
         ops_.reserve(list_.size());
+        graph_.tensors.reserve(list_.size());
+        graph_.ops.reserve(list_.size());
         // Everything is declared before anything is connected, so the order of the list is free.
         forEachLayer(&LayersReader::declare);
         forEachLayer(&LayersReader::connect);

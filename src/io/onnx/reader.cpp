@@ -34,6 +34,12 @@ public:
         graph_.infersShapes = true;
         weights_.readSignature(message.metadata);
         Names names{root_};
+        const std::size_t nodes = std::min<std::size_t>(message.nodes.size(), mostNodes);
+        const std::size_t tensors = nodes + std::min<std::size_t>(message.initializers.size(), mostNodes);
+        graph_.ops.reserve(nodes);
+        opNames_.reserve(nodes);
+        graph_.tensors.reserve(tensors);
+        names.tensors.reserve(tensors);
         addInitializers(message, names);
         for (const std::string_view bytes : message.inputs) {
             // Before version 4 of the format, every weight had to be listed as an input too.
