@@ -2,8 +2,10 @@
 
 #include <QTest>
 #include <list>
+#include <map>
+#include <set>
 
-#include "analysis/buffers/allocator.h"
+#include "analysis/buffers/block_pool.h"
 #include "analysis/support/dice.h"
 #include "tests/support/random_step.h"
 #include "tests/support/registry.h"
@@ -107,6 +109,53 @@ private Q_SLOTS:
             }
             QCOMPARE(pool->flushes > 0, limit != unlimitedBytes);
         }
+    }
+
+    void aLongFreeListAgreesWithASet() {
+        Dice dice(2);
+        FreeList list;
+        std::set<FreeList::Entry> set;
+        for (int turn = 0; turn < 9000; ++turn) {
+            const FreeList::Entry entry{dice.below(20), dice.below(1000), turn};
+            const FreeList::Place place = list.find(entry);
+            const auto expected = set.lower_bound(entry);
+            QVERIFY(expected == set.end() ? list.at(place) == nullptr : *list.at(place) == *expected);
+            if (expected != set.end() && std::next(expected) != set.end())
+                QVERIFY(*list.at(list.after(place)) == *std::next(expected));
+            // It grows to many rows, and then empties.
+            if (dice.below(5) < (turn < 3000 ? 4 : 1)) {
+                list.insert(entry);
+                set.insert(entry);
+            } else if (!set.empty()) {
+                const auto gone = expected != set.end() ? expected : set.begin();
+                list.erase(list.find(*gone));
+                set.erase(gone);
+            }
+            QCOMPARE(list.size(), set.size());
+            QCOMPARE(list.largest(), set.empty() ? 0 : set.rbegin()->size);
+        }
+    }
+
+    void anExpandableMissTakesTheLowestPlace() {
+        Dice dice(3);
+        const auto pool = makeExpandablePool(0);      // Every miss flushes, which leaves many gaps.
+        std::map<Bytes, std::pair<Bytes, int>> held;  // By address: the end, and the handle.
+        for (int request = 0; request < 6000; ++request) {
+            if (dice.below(400) < std::ssize(held)) {
+                const auto gone = std::next(held.begin(), dice.below(held.size()));
+                pool->release(gone->second.second);
+                held.erase(gone);
+                continue;
+            }
+            const Bytes size = MiB * dice.between(2, 120);
+            Bytes lowest = 0;
+            for (auto block = held.begin(); block != held.end() && block->first - lowest < size; ++block)
+                lowest = block->second.first;
+            const int misses = pool->misses, handle = pool->allocate(size);
+            if (pool->misses > misses) QCOMPARE(pool->addressOf(handle), lowest);
+            held[pool->addressOf(handle)] = {pool->addressOf(handle) + size, handle};
+        }
+        QVERIFY(pool->misses > 100);
     }
 
     void aLimitFreesOnlyWholeSegments() {
