@@ -71,7 +71,7 @@ def compiled(model: nn.Module, inputs: Inputs, budget: float = 1.0, plan: Path |
     model = copy.deepcopy(model)
     if plan:
         tidemark.apply(model, plan)
-    model = torch.compile(model, backend=backend, dynamic=False)
+    model = torch.compile(model, backend="inductor" if plan else backend, dynamic=False)
     variant = Variant(model, tidemark.measure(model, (), kwargs=inputs, outputs="dropped").peak_bytes)
     print(f"{plan.name if plan else budget}: {variant.peak / 2**20:.1f} MiB", file=sys.stderr, flush=True)
     return variant

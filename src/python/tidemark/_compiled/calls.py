@@ -25,7 +25,7 @@ from .._kernels import Args, Kwargs
 from .._passes import Forward
 from .._plan import CallRef
 from .frames import never_compiled_alone, new_frame
-from .graphs import Graph, Running, graph_of, thread, why_span_falls_apart
+from .graphs import Graph, Running, graph_of, thread, users_backend, why_span_falls_apart
 from .parts import Call, Part, missing_calls
 
 # What Dynamo is told of each new frame: None outside torch.compile, and False if it only runs what it has.
@@ -94,9 +94,7 @@ class _PlannedCallback:
 
     def __init__(self, users: Callback, call: Call) -> None:
         self.users, self._call = users, call
-        backend = users
-        while hasattr(backend, "_torchdynamo_orig_backend"):
-            backend = backend._torchdynamo_orig_backend
+        backend = users_backend(users)
         self._torchdynamo_orig_backend = _CacheKey(backend, call.part.signature, call.ordinal, call.region is not None)
 
     def __call__(self, *frame: Any) -> Any:

@@ -3,9 +3,12 @@
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
+from unittest.mock import patch
 
+import torch
 from torch import Tensor, fx
 from torch._dynamo.backends.distributed import DDPOptimizer
 from torch._functorch import config
@@ -131,11 +134,16 @@ class Graph:
 
         # AOTAutograd's cache does not know the plan. Inductor's own goes by the graphs that the partitioner made.
         uncached = {"enable_autograd_cache": False, "enable_remote_autograd_cache": False}
-        with config.patch({"joint_custom_pass": joint_pass, **uncached}), kernels.watching(), holding_seeds():
-            compiled = self._backend(module, inputs)
         calls = [*self._calls, *filter(None, [self._around])]
-        if has_backward and not tagged and any(call.region is not None or call.names() for call in calls):
-            name = calls[0].part.shared.plan.name
+        name, is_planned = calls[0].part.shared.plan.name, any(c.region is not None or c.names() for c in calls)
+        with (
+            config.patch({"joint_custom_pass": joint_pass, **uncached}),
+            kernels.watching(),
+            holding_seeds(),
+            _freeing_at_once(self._backend) if is_planned else nullcontext(),
+        ):
+            compiled = self._backend(module, inputs)
+        if has_backward and is_planned and not tagged:
             return _refusing(f"{name} needs a back end that partitions the graph, as torch.compile's default does")
         fates: defaultdict[Call | None, Fates] = defaultdict(lambda: defaultdict(list))
         for kernel in kernels.found:
@@ -143,7 +151,6 @@ class Graph:
         for call in self._calls:
             call.fates.update(fates[call])
         problems = list(self._all_problems())
-        name = calls[0].part.shared.plan.name
         return _reporting(compiled, fates[self._around] if self._around else None, name, problems[:1])
 
     def _name(self, kernels: list[Kernel]) -> None:
@@ -167,6 +174,23 @@ class Graph:
         yield from map(why_span_falls_apart, self._spans)
         for call in self._calls:
             yield from call.problems()
+
+
+def _freeing_at_once(backend: Any) -> AbstractContextManager[Any]:
+    """Inductor would keep freed buffers for reuse far later, which fills the room that a plan makes.
+
+    It is told through its options, since those reach the backward graph, which is compiled only when it first runs.
+    """
+    inductor = users_backend(backend)
+    if not isinstance(inductor, torch._TorchCompileInductorWrapper):
+        return nullcontext()
+    return patch.object(inductor, "config", {"allow_buffer_reuse": False} | inductor.config)
+
+
+def users_backend(wrapper: Any) -> Any:
+    while hasattr(wrapper, "_torchdynamo_orig_backend"):
+        wrapper = wrapper._torchdynamo_orig_backend
+    return wrapper
 
 
 def why_span_falls_apart(span: Region) -> str:
