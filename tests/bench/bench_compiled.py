@@ -30,12 +30,20 @@ BUDGETS = (0.7, 0.45, 0.2)
 Inputs = dict[str, torch.Tensor]
 
 
+class Loss(nn.Module):
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, ids: torch.Tensor) -> Any:
+        return self.model(input_ids=ids, labels=ids).loss
+
+
 def language_model(config: Any, batch: int, length: int) -> tuple[nn.Module, Inputs]:
     config.use_cache = False
     model = transformers.AutoModelForCausalLM.from_config(config)
     model.loss_type = "ForCausalLM"  # GPT-2 would log a warning, and so break the graph.
-    ids = torch.randint(config.vocab_size, (batch, length))
-    return model, {"input_ids": ids, "labels": ids}
+    return Loss(model), {"ids": torch.randint(config.vocab_size, (batch, length))}
 
 
 def llama(scale: int) -> tuple[nn.Module, Inputs]:
@@ -72,7 +80,7 @@ def compiled(model: nn.Module, inputs: Inputs, budget: float = 1.0, plan: Path |
     if plan:
         tidemark.apply(model, plan)
     model = torch.compile(model, backend="inductor" if plan else backend, dynamic=False)
-    variant = Variant(model, tidemark.measure(model, (), kwargs=inputs, outputs="dropped").peak_bytes)
+    variant = Variant(model, tidemark.measure(model, (), kwargs=inputs).peak_bytes)
     print(f"{plan.name if plan else budget}: {variant.peak / 2**20:.1f} MiB", file=sys.stderr, flush=True)
     return variant
 
@@ -108,8 +116,7 @@ def compare(name: str, options: argparse.Namespace, folder: Path) -> Iterator[tu
     with options.device:
         model, inputs = MODELS[name](options.scale)
     graph = tidemark.capture(model.train(), (), folder / f"{name}.pt2", inputs, dynamic=False)
-    setup = ["--device", device_option(options.device, graph), "--optimizer", "none", "--outputs", "dropped"]
-    setup += ["--compile", "model", "--json"]
+    setup = ["--device", device_option(options.device, graph), "--optimizer", "none", "--compile", "model", "--json"]
     lowest = min(point["peak_bytes"] for point in run_command("frontier", graph, *setup)["points"])
 
     def planned(peak: int) -> Variant | None:

@@ -231,6 +231,20 @@ def test_no_graph_serves_another_plan_or_another_model():
     assert torch._functorch.config.joint_custom_pass is None
 
 
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_planned_model_can_be_exported(strict):
+    model = Stack()
+    tidemark.apply(model, compiled_plan("layers.0"))
+    assert_close(torch.export.export(model, X, strict=strict).module()(*X), Stack()(*X))
+
+
+def test_a_loss_that_is_compiled_on_its_own():
+    model, backend = Stack(), Backend()
+    loss = torch.compile(lambda result: result.square().mean(), backend=backend)
+    assert tidemark.verify(model, X, compiled_plan("layers.0"), loss=loss, compile_options=CHEAP).agrees
+    assert backend.graphs == 1
+
+
 def test_the_users_own_joint_pass_still_runs():
     seen = []
     with torch._functorch.config.patch(joint_custom_pass=lambda graph, _: seen.append(graph) or graph):

@@ -93,7 +93,8 @@ def _adjusted(
 def _run(module: nn.Module, is_forward: bool, original: Forward, args: Args, kwargs: Kwargs) -> Any:
     """Stands both around a module's hooks and around its `forward`."""
     change: Change | None = getattr(module, _FIELD, None)
-    if change is None:
+    # An exported graph has no backward pass to plan. PyTorch 2.10 traces `is_exporting()` as always true.
+    if change is None or torch.compiler._is_exporting_flag:
         return original(*args, **kwargs)
     if not torch.compiler.is_dynamo_compiling() or change.part is None:
         return with_callback(None, _run_here, get_eval_frame_callback(), module, is_forward, original, args, kwargs)
