@@ -1,10 +1,9 @@
 #!/usr/bin/env bash
 # Packs a build, and tries each package outside the checkout: check.sh [BUILD]
-# The packages stay in BUILD/packages. $PYTHON (default python3) needs pip and setuptools for the wheel.
+# The packages stay in BUILD/packages.
 source "$(dirname "$0")/common.sh"
 built=$(realpath "${1:-$root/build}")
 packages=$built/packages
-python=${PYTHON:-python3}
 install_packages appstream desktop-file-utils fish git lintian man-db shared-mime-info zsh
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -43,23 +42,5 @@ cmake -S "moved ü"/share/doc/*/example -B example -G Ninja "-DCMAKE_PREFIX_PATH
 cmake --build example >/dev/null
 example/plan_perceptron
 
-echo "== The wheel, from the last commit by a git URL"
-"$python" -m pip wheel -q --no-deps --no-build-isolation -w "$packages" "git+file://$root#subdirectory=src/python"
-"$python" -m pip install -q --no-deps --no-index --root-user-action ignore --target site "$packages"/*.whl
-if "$python" -c 'import torch' 2>/dev/null; then
-    PATH=$scratch/deb/usr/bin:$PATH PYTHONPATH=site "$python" - <<'PYTHON'
-import os, subprocess, tidemark, torch
-from torch import nn
-
-assert tidemark.__file__.startswith(os.path.abspath("site"))
-model = nn.Sequential(*(nn.Sequential(nn.Linear(64, 256), nn.GELU(), nn.Linear(256, 64)) for _ in range(8)))
-args = (torch.randn(2048, 64),)
-tidemark.capture(model, args, "model.pt2")
-subprocess.run("tidemark plan model.pt2 --device cpu --budget 60% -o plan.json >/dev/null", shell=True, check=True)
-report = tidemark.verify(model, args, "plan.json")
-assert report.identical, report
-PYTHON
-else
-    echo "Installed, but not run: $python has no PyTorch"
-fi
+"$root/packaging/check_wheel.sh" "$packages"
 ls "$packages"

@@ -16,5 +16,5 @@ if [[ -e $1/bin/tidemark-window ]]; then
     "$tidemark" report unet.tidemark -o report.pdf
     [[ -s window.png && -s report.pdf ]]
 else
-    { "$tidemark" render unet.tidemark -o window.png 2>&1 || true; } | grep -q 'has no window'
+    { PATH='' "$tidemark" render unet.tidemark -o window.png 2>&1 || true; } | grep -q 'has no window'
 fi

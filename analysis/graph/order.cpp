@@ -1,5 +1,6 @@
 #include "analysis/graph/order.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "analysis/graph/validate.h"
@@ -12,6 +13,14 @@ void orderOperators(Graph& graph) {
     for (const OpId id : graph.ops.ids()) {
         for (const TensorId output : graph.ops[id].outputs) maker[output] = id;
     }
+    const auto isInPlace = [&](OpId id) {
+        const Op& op = graph.ops[id];
+        return std::ranges::all_of(op.inputs, [&](TensorId input) { return maker[input] < id; }) &&
+               std::ranges::all_of(op.after, [&](OpId before) { return before < id; });
+    };
+    OpId checked{0};
+    while (checked.value < graph.ops.count() && isInPlace(checked)) ++checked.value;
+    if (checked.value == graph.ops.count()) return linkProducers(graph);
     Table<OpId, Op> given = std::exchange(graph.ops, {});
     graph.ops.reserve(given.size());
     Table<OpId, OpId> placed(given.size());

@@ -32,10 +32,15 @@ Device deviceFrom(const Json& json) {
                    "corrections", "matrix_flops_per_second", "source"},
                   "the device");
     Device device;
-    device.name = json.value("name", "device");
-    device.label = json.value("label", device.name);
-    device.source = json.value("source", "");
-    const std::string backend = squeezed(json.value("backend", "cuda"));
+    const auto text = [&](const char* key, const std::string& fallback) {
+        const Json value = json.value(key, Json());
+        if (!value.is_null() && !value.is_string()) refuse("the device's '{}' must be text", key);
+        return value.is_null() || value == "" ? fallback : value.get<std::string>();
+    };
+    device.name = text("name", "device");
+    device.label = text("label", device.name);
+    device.source = text("source", "");
+    const std::string backend = squeezed(text("backend", "cuda"));
     if (backend != "cpu" && backend != "cuda") refuse("the device's backend must be cpu or cuda, not '{}'", backend);
     device.backend = backend == "cpu" ? Backend::Cpu : Backend::Cuda;
     const double capability = quantity(json, "compute_capability", hopper / 10.0);

@@ -40,7 +40,8 @@ std::optional<JsonView> JsonView::find(std::string_view key) const {
     simdjson::dom::object object;
     if (element_.get(object) != simdjson::SUCCESS) return found;
     for (auto member = object.begin(), end = object.end(); member != end; ++member) {
-        if (member.key_equals(key)) found.emplace(member.value());
+        // The first letter spares most calls of memcmp.
+        if ((key.empty() || *member.key_c_str() == key.front()) && member.key() == key) found.emplace(member.value());
     }
     return found;
 }
@@ -68,7 +69,10 @@ void JsonView::refuseAs(const char* what) const {
 }
 
 void allowOnlyKeys(JsonView object, std::initializer_list<std::string_view> keys, std::string_view what) {
-    const auto isKnown = [&](const JsonView::Member& each) { return std::ranges::find(keys, each.key) != keys.end(); };
+    const auto isKnown = [&](const JsonView::Member& each) {
+        return std::ranges::any_of(
+            keys, [&](std::string_view key) { return each.key.starts_with(key.front()) && each.key == key; });
+    };
     if (!object.isObject() || !std::ranges::all_of(object.members(), isKnown))
         allowOnlyKeys(parseJson(object.dump()), keys, what);
 }

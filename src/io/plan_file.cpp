@@ -145,8 +145,10 @@ void settleSizes(PlanSetup& planned, const std::shared_ptr<const Graph>& graph, 
 void checkModel(const Json& json, const Graph& graph) {
     const auto parameters = json.value("model", Json::object()).value("parameters", graph.parameterElements());
     if (parameters != graph.parameterElements()) {
-        refuse("the plan was made for another model, with {} parameters; this one has {}", parameters,
-               graph.parameterElements());
+        refuse("the plan was made for another model, with {} parameters; this one has {}{}", parameters,
+               graph.parameterElements(),
+               json.at("model").value("type", "").starts_with("Peft") ? ". For a config, give the same --lora options"
+                                                                      : "");
     }
 }
 

@@ -94,7 +94,8 @@ private:
 
     /// A layer's name stands for all its outputs.
     void appendNamed(const std::string& name, std::vector<TensorId>& list) {
-        const auto op = tensors_.contains(name) ? ops_.end() : ops_.find(name);
+        if (const auto tensor = tensors_.find(name); tensor != tensors_.end()) return append({tensor->second}, list);
+        const auto op = ops_.find(name);
         op == ops_.end() ? append({tensorNamed(name)}, list) : append(graph_.ops[op->second].outputs, list);
     }
 
@@ -166,7 +167,7 @@ private:
             if (role == TensorRole::Input) previous_.push_back(tensorNamed(name));
             return;
         }
-        Op& op = graph_.ops[ops_.at(name)];
+        Op& op = graph_.ops[OpId{connected_++}];
         const auto readInputs = [&](JsonView names) {
             for (const std::string& input : asNames(names)) appendNamed(input, op.inputs);
             return true;
@@ -254,6 +255,7 @@ private:
     std::vector<TensorId> previous_;  ///< What a layer reads if it does not say.
     std::vector<std::pair<TensorId, std::string>> held_;
     std::size_t edges_ = 0;
+    int connected_ = 0;
     bool namesModules_ = false;
 };
 
