@@ -164,8 +164,14 @@ void timeDrag(const std::string& name, Hand& hand, Document& document, QWidget& 
               const std::function<QPoint(int place)>& pointOf) {
     const int stages = static_cast<int>(document.model().stages.size());
     const MarkedPlan start = document.state().marked;
+    // In the graph, a stage that is not drawn shares its line with the next, and a move between those is none.
+    std::vector<int> places;
+    for (int ahead = 1; ahead <= 12; ++ahead) {
+        const int place = (from + ahead) % stages;
+        if (std::ranges::count(places, pointOf(place), pointOf) == 0) places.push_back(place);
+    }
     QTest::mousePress(&surface, Qt::LeftButton, {}, pointOf(from));
-    timeFrames(name, frames, timeline, [&](int i) { hand.dragTo(surface, pointOf((from + 1 + i % 12) % stages)); });
+    timeFrames(name, frames, timeline, [&](int i) { hand.dragTo(surface, pointOf(places[i % places.size()])); });
     QTest::mouseRelease(&surface, Qt::LeftButton);
     if (document.state().marked == start) qFatal("%s moved no marker", name.c_str());
     document.history().undo();

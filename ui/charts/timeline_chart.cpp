@@ -196,7 +196,7 @@ void TimelineChart::refresh() {
         legend.push_back({label, color, LegendEntry::Patch, bytesText(bands_.live[instantRun_][band])});
     }
     if (nearsDevice) legend.push_back(OverheadBand::entryAt(result, instantRun_));
-    if (!withHost_.empty()) legend.push_back({"With the offloaded", theme().offloaded, LegendEntry::Line});
+    if (!withHost_.empty()) legend.push_back({"Device plus offloaded tensors", theme().offloaded, LegendEntry::Line});
     measured_->setPen(QPen(theme().text, 1.2));
     if (result.measured()) legend.push_back({"Measured", theme().text, LegendEntry::Line});
     // Beside a report's own account of the memory, another instant's figures would only confuse.

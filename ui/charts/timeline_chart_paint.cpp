@@ -168,7 +168,11 @@ void TimelineChart::drawLabels(QPainter& painter) {
     const DeviceUse& use = shown_->deviceUse();
     if (nearsDevice)
         mark({pixelOf(use.fullestRun).x(), toPixel({0, 1.0 * use.neededBytes}).y()},
-             "Needs " + bytesText(use.neededBytes), !shown_->runsOnDevice(), deviceDecides);
+             // A budget bounds only the tensors, so the need may lie above it and fit.
+             deviceDecides ? "Needs " + bytesText(use.neededBytes)
+                           : "Uses " + bytesText(use.neededBytes) + " of the device's " +
+                                 bytesText(shown_->step().setup.device.capacity),
+             !shown_->runsOnDevice(), deviceDecides);
     mark(pixelOf(evaluation.peakRun), "Peak " + bytesText(evaluation.peakBytes), !deviceDecides && !shown_->fits(),
          true);
     if (lowered) place(top, "Without checkpoints", theme().muted, false);

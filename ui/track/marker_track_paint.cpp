@@ -91,7 +91,11 @@ void MarkerTrack::paintStretch(QPainter& painter, const Stretch& stretch) const 
         word = stretch.treatment == Treatment::Kept ? "kept or offloaded" : word + ", offloaded";
     if (isPinned(stretch.stages)) word += ", pinned";
     const QFont font = textFont(11);
-    if (textWidth(word, font) > box.width() && stretch.treatment == Treatment::Partly) word = "partly";
+    if (textWidth(word, font) > box.width() && stretch.treatment == Treatment::Partly && simulated) {
+        const QString share =
+            QString("%1%").arg(qRound(100 * result.recomputedShare(kernelsOf(model.stages, stretch.stages))));
+        word = textWidth(share + " recomputed", font) <= box.width() ? share + " recomputed" : "↻ " + share;
+    }
     if (textWidth(word, font) > box.width()) word = stretch.treatment == Treatment::Kept ? "–" : "↻";
     if (box.width() > 12) drawLabel(painter, box, word, font, hovered ? t.text : t.muted, Qt::AlignHCenter);
 }
