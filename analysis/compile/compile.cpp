@@ -127,7 +127,8 @@ private:
             }
             if (!product) continue;
             compilation_.values[product].deferred = true;
-            compilation_.parts[kernel].lowering = joint_.traits[kernel].lowering = Lowering::Library;
+            compilation_.parts[kernel].lowering = Lowering::Library;
+            joint_.traits[kernel] = {};
         }
     }
 

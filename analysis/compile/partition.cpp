@@ -21,9 +21,14 @@ bool readsFromAfar(const JointGraph& joint, int kernel) {
 }
 
 bool mayRepeat(const JointGraph& joint, int kernel) {
-    const Kernel& work = joint.step.kernels[kernel];
-    return joint.compilation.parts[kernel].repeatable && joint.traits[kernel].cheap &&
-           !joint.isReadByLibrary(work.outputs.front(), Phase::Backward) && !readsFromAfar(joint, kernel);
+    if (!joint.compilation.parts[kernel].repeatable || !joint.traits[kernel].cheap) return false;
+    // The partitioner judges by its own list what backward can fuse, and pooling is not on it.
+    const auto needsMemory = [&](int reader) {
+        const KernelTraits& traits = joint.traits[reader];
+        return !joint.step.isForward(reader) && !traits.cheap && traits.lowering != Lowering::Reduction;
+    };
+    return std::ranges::none_of(joint.readers[joint.step.kernels[kernel].outputs.front()], needsMemory) &&
+           !readsFromAfar(joint, kernel);
 }
 
 }  // namespace

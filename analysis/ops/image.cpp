@@ -53,13 +53,13 @@ Values lowerMaxPool(Invocation& c) {
     const Work forward{.name = flat ? "max_pool2d_with_indices" : "max_pool3d_with_indices",
                        .opaque = c.op.type.starts_with("adaptive")};
     const Work backward{flat ? "max_pool2d_with_indices_backward" : "max_pool3d_with_indices_backward"};
-    // The compiler saves no more than each maximum's place within its window.
+    // The compiler stores only each maximum's place within its window.
     const bool lean = c.t.isCompiled() && !forward.opaque;
     Values results = runSimple(
         c.t, {forward,
               backward,
               {x},
-              lean ? Values() : Values{x},
+              {x},
               {imageLayout(c.shape(), x->dtype, *x), imageLayout(c.shape(), lean ? DType::Int8 : DType::Int64, *x)}});
     if (c.op.type.starts_with("adaptive") || c.op.outputs.size() == 1)
         results.resize(c.op.outputs.size(), results.back());
