@@ -8,7 +8,7 @@
 #include <set>
 #include <utility>
 
-#include "analysis/checkpoint/crossings.h"
+#include "analysis/checkpoint/plan_draft.h"
 #include "analysis/memory/offload.h"
 #include "analysis/support/wording.h"
 
@@ -92,12 +92,11 @@ public:
     Recomputation(const Step& step, const Stages& stages, const BoundPlan& plan, const Schedule& schedule)
         : repeats_(step.forward.end), savedBy_(step.forward.end), inRegion_(step.forward.end) {
         for (const Run& run : schedule.runs)
-            if (run.repeat) nested |= ++repeats_[run.kernel] > 1;
-        Table<StorageId, char> counted(step.storages.size(), 0);
-        for (const Save& save : step.saves) {
-            const Storage& storage = step.storages[save.storage];
-            if (step.isForward(storage.creator) && std::exchange(counted[save.storage], 1) == 0)
-                savedBy_[storage.creator] += storage.bytes;
+            if (run.repeat && !run.byCompiler) nested |= ++repeats_[run.kernel] > 1;
+        const Table<StorageId, char> needed = neededByBackward(step, {});
+        for (const StorageId id : step.storages.ids()) {
+            const Storage& storage = step.storages[id];
+            if (needed[id] != 0 && step.isForward(storage.creator)) savedBy_[storage.creator] += storage.bytes;
         }
         for (const BoundPlan::Region& region : plan.regions) {
             const Range kernels = kernelsOf(step, region);

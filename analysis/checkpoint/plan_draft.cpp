@@ -1,6 +1,7 @@
 #include "analysis/checkpoint/plan_draft.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "analysis/checkpoint/rules.h"
@@ -37,9 +38,15 @@ Table<StorageId, char> neededByBackward(const Step& step, const BoundPlan& plan)
                 if (!kernelsOf(step, region).contains(step.storages[input].creator)) needed[input] = 1;
         }
     }
-    for (auto kernel = plan.dropped.rbegin(); kernel != plan.dropped.rend(); ++kernel) {
-        if (makesAny(step.kernels[*kernel], needed))
-            forRecipeInputs(step, *kernel, [&](StorageId input) { needed[input] = 1; });
+    std::vector<int> repeated = plan.dropped;
+    if (step.compilation) {
+        repeated.clear();
+        std::ranges::set_union(plan.dropped, step.compilation->repeated, std::back_inserter(repeated));
+    }
+    for (const int kernel : std::views::reverse(repeated)) {
+        if (makesAny(step.kernels[kernel], needed))
+            forRecipeInputs(step, kernel, [&](StorageId input) { needed[input] = 1; });
+        if (compiledPart(step, kernel).repeated) needed[step.kernels[kernel].outputs.front()] = 0;
     }
     return needed;
 }

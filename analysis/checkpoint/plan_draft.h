@@ -10,7 +10,8 @@ int outerRegionOf(const Step& step, const BoundPlan& plan, int kernel);
 /// False for a kernel that is dropped, or that a region runs again.
 bool holdsOutputs(const Step& step, const BoundPlan& plan, int kernel);
 
-/// By storage: whether backward reads it, itself or to make a dropped tensor again.
+/// By storage: whether backward reads it, itself or to make a dropped tensor again. What the compiler makes again
+/// unasked does not count.
 Table<StorageId, char> neededByBackward(const Step& step, const BoundPlan& plan);
 
 /// The elements that lie within one stage, as they would be in another of its kind.

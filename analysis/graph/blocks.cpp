@@ -37,4 +37,12 @@ std::vector<CallId> RepeatedLayers::outermost() const {
     return layers;
 }
 
+std::vector<std::string> RepeatedLayers::outermostPaths() const {
+    std::vector<std::string> paths;
+    for (const CallId layer : outermost()) {
+        if (calls_[layer].ordinal == 0) paths.push_back(calls_[layer].path);
+    }
+    return paths;
+}
+
 }  // namespace tidemark

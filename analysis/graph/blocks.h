@@ -13,6 +13,7 @@ public:
     bool holdsBlock(CallId id) const { return facts_[id].holdsBlock; }
     /// Those that lie in no other, in execution order.
     std::vector<CallId> outermost() const;
+    std::vector<std::string> outermostPaths() const;  ///< Each module once.
 
 private:
     struct Facts {

@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "analysis/graph/layout.h"
 #include "analysis/pricing/roofline.h"
+#include "analysis/step/compilation.h"
 
 namespace tidemark {
 namespace {
@@ -16,20 +19,34 @@ bool isSoftmax(const Kernel& kernel) {
     return kernel.name.find("softmax") != std::string_view::npos && !kernel.outputs.empty();
 }
 
+/// The class of the innermost module that has all these kernels.
+std::string moduleAround(const Step& step, const std::vector<int>& kernels) {
+    const Graph& graph = *step.graph;
+    CallId call = step.callOf(kernels.front());
+    for (const int kernel : kernels) {
+        const OpId op = step.kernels[kernel].op;
+        while (op && !graph.calls[call].ops.contains(op.value)) call = graph.calls[call].parent;
+    }
+    const ModuleCall& module = graph.calls[call];
+    return std::string(call == Graph::root ? "the model" : module.type.empty() ? module.path : module.className());
+}
+
+/// "fused silu, mul in LlamaMLP"
+std::string placeOfLaunch(const Step& step, const std::vector<int>& members) {
+    return fmt::format("{} in {}{}", launchName(step, members.front()),
+                       step.isForward(members.front()) ? "" : "the backward of ", moduleAround(step, members));
+}
+
 class FusionFinder {
 public:
     explicit FusionFinder(const Uses& uses)
-        : uses_(uses),
-          step_(uses.step),
-          lifetimes_(uses.schedule.lifetimes),
-          taken_(uses.runs(), 0),
-          chainOf_(lifetimes_.size(), -1) {}
+        : uses_(uses), step_(uses.step), lifetimes_(uses.schedule.lifetimes), taken_(uses.runs(), 0) {}
 
     std::vector<Fusion> run() {
         for (int run = 0; run < uses_.runs(); ++run) {
             if (taken_[run] == 0 && isSoftmax(uses_.kernel(run))) considerAttention(run);
         }
-        for (int run = 0; run < uses_.runs();) run = considerChain(run);
+        if (!step_.compilation) compareWithCompiled();
         std::ranges::stable_sort(fusions_, std::greater<>(), &Fusion::seconds);
         return std::move(fusions_);
     }
@@ -44,17 +61,6 @@ private:
 
     std::int64_t elementsIn(int lifetime) const {
         return lifetime < 0 ? -1 : elementsOf(uses_.storage(lifetime).shape);
-    }
-
-    std::string moduleAround(const std::vector<int>& runs) const {
-        const Graph& graph = *step_.graph;
-        CallId call = step_.callOf(uses_.schedule.runs[runs.front()].kernel);
-        for (const int run : runs) {
-            const OpId op = uses_.kernel(run).op;
-            while (op && !graph.calls[call].ops.contains(op.value)) call = graph.calls[call].parent;
-        }
-        const ModuleCall& module = graph.calls[call];
-        return std::string(call == Graph::root ? "the model" : module.type.empty() ? module.path : module.className());
     }
 
     Fusion& record(FusionKind kind, std::string text, std::vector<int> runs) {
@@ -108,7 +114,9 @@ private:
             if (taken_[run] != 0) return;
             runs.push_back(run);
         }
-        Fusion& fusion = record(FusionKind::Attention, "Use fused attention in " + moduleAround(runs), runs);
+        std::vector<int> kernels;
+        for (const int run : runs) kernels.push_back(uses_.schedule.runs[run].kernel);
+        Fusion& fusion = record(FusionKind::Attention, "Use fused attention in " + moduleAround(step_, kernels), runs);
         double flops = 0;
         double scoreFlops = 0;
         Bytes moved = 0;
@@ -132,54 +140,63 @@ private:
         }
     }
 
-    bool continuesChain(int first, int run) const {
-        const auto fusable = [&](int at) { return uses_.kernel(at).elementwise && taken_[at] == 0; };
-        return run < uses_.runs() && fusable(first) && fusable(run) &&
-               uses_.kernel(run).phase == uses_.kernel(first).phase &&
-               elementsIn(resultOf(run)) == elementsIn(resultOf(first));
-    }
-
-    /// A chain is consecutive, so nothing can come between its kernels. Gives the run after it.
-    int considerChain(int first) {
+    /// What eager mode spends on an operator's forward or backward, beside its matrix work.
+    struct EagerWork {
         std::vector<int> runs;
-        Bytes spared = 0;
-        for (int run = first; run == first || continuesChain(first, run); ++run) {
-            runs.push_back(run);
-            for (const int read : uses_.reads(run)) {
-                if (chainOf_[read] == first) spared += lifetimes_[read].bytes * (uses_.changes(run, read) ? 2 : 1);
-            }
-            if (const int result = resultOf(run); result >= 0) chainOf_[result] = first;
-        }
-        const int last = runs.back();
-        if (last == first) return last + 1;
-        Bytes moved = 0;
-        double seconds = 0;
-        std::vector<std::string_view> names;
-        for (const int run : runs) {
+        double seconds = 0, traffic = 0, held = 0;
+        int parts = 0;  ///< The generated kernels among which that is shared.
+    };
+
+    /// The gain of each kernel that torch.compile would generate, over the operators that it takes in.
+    void compareWithCompiled() {
+        Setup setup = step_.setup;
+        setup.compile = Compile::Model;
+        const Step compiled = buildStep(step_.graph, setup);
+        std::map<std::pair<OpId, Phase>, EagerWork> eager;
+        const auto workOf = [&](const Kernel& kernel) -> EagerWork& { return eager[{kernel.op, kernel.phase}]; };
+        for (int run = 0; run < uses_.runs(); ++run) {
             const Kernel& kernel = uses_.kernel(run);
-            moved += kernel.bytesMoved;
-            seconds += kernel.seconds;
-            if (names.size() <= mostNamed) names.push_back(names.size() < mostNamed ? kernel.name : "...");
-            if (run < last && !kernel.outputs.empty() && !uses_.neededAfter(resultOf(run), last))
-                spared += lifetimes_[resultOf(run)].bytes;
+            if (kernel.matrixFlops > 0 || uses_.schedule.runs[run].repeat || taken_[run] != 0) continue;
+            EagerWork& work = workOf(kernel);
+            work.runs.push_back(run);
+            work.seconds += kernel.seconds;
+            work.traffic += static_cast<double>(kernel.bytesMoved);
+            for (const int made : uses_.outputs(run)) work.held += heldBytesOf(lifetimes_[made]);
         }
-        spared = std::min(spared, moved);
-        const bool backward = uses_.kernel(first).phase == Phase::Backward;
-        const std::string text = fmt::format("Fuse {} in {}{}", fmt::join(names, ", "),
-                                             backward ? "the backward of " : "", moduleAround(runs));
-        Fusion& fusion = record(FusionKind::Pointwise, text, std::move(runs));
-        fusion.trafficBytes += spared;
-        fusion.seconds += seconds - secondsFor(step_.setup.device, {}, DType::Float32, moved - spared);
-        return last + 1;
+        std::vector<double> held(compiled.kernels.size(), 0);
+        for (const Lifetime& lifetime : schedulePlan(compiled, {}).lifetimes) {
+            if (heldBytesOf(lifetime) > 0 && compiled.storages[lifetime.storage].creator >= 0)
+                held[compiled.storages[lifetime.storage].creator] += heldBytesOf(lifetime);
+        }
+        for (const Kernel& kernel : compiled.kernels) workOf(kernel).parts += static_cast<int>(kernel.matrixFlops == 0);
+        for (const std::vector<int>& members : compiled.compilation->fusions) {
+            EagerWork spared;
+            for (const int member : members) {
+                const Kernel& kernel = compiled.kernels[member];
+                EagerWork& work = workOf(kernel);
+                spared.seconds += work.seconds / work.parts - kernel.seconds;
+                spared.traffic += work.traffic / work.parts - static_cast<double>(kernel.bytesMoved);
+                spared.held += work.held / work.parts - held[member];
+                std::ranges::move(std::exchange(work.runs, {}), std::back_inserter(spared.runs));
+            }
+            if (spared.runs.size() < 2 || spared.seconds <= 0) continue;
+            std::ranges::sort(spared.runs);
+            Fusion& fusion =
+                record(FusionKind::Pointwise, "Compile to " + placeOfLaunch(compiled, members), std::move(spared.runs));
+            fusion.seconds += spared.seconds;
+            fusion.trafficBytes += std::llround(std::max(0.0, spared.traffic));
+            fusion.heldBytes += std::llround(std::max(0.0, spared.held));
+        }
     }
 
-    static constexpr std::size_t mostNamed = 6;
+    static double heldBytesOf(const Lifetime& lifetime) {
+        return lifetime.category == Category::Saved ? static_cast<double>(lifetime.bytes) : 0;
+    }
 
     const Uses& uses_;
     const Step& step_;
     const std::vector<Lifetime>& lifetimes_;
-    std::vector<char> taken_;   ///< By run.
-    std::vector<int> chainOf_;  ///< By lifetime: the first run of the chain that last wrote it.
+    std::vector<char> taken_;  ///< By run.
     std::vector<Fusion> fusions_;
     std::map<std::string, int> indexOf_;
 };
@@ -188,6 +205,30 @@ private:
 
 std::vector<Fusion> suggestFusions(const Uses& uses) {
     return FusionFinder(uses).run();
+}
+
+std::vector<Fusion> generatedKernelsOf(const Uses& uses) {
+    const Step& step = uses.step;
+    if (!step.compilation) return {};
+    std::vector<int> runOf(step.kernels.size(), 0);
+    for (int run = 0; run < uses.runs(); ++run) {
+        if (!uses.schedule.runs[run].repeat) runOf[uses.schedule.runs[run].kernel] = run;
+    }
+    std::map<std::string, Fusion> byText;
+    for (const std::vector<int>& members : step.compilation->fusions) {
+        const std::string text = placeOfLaunch(step, members);
+        Fusion& fusion = byText.try_emplace(text, Fusion{.text = text}).first->second;
+        std::vector<int>& runs = fusion.places.emplace_back();
+        for (const int member : members) {
+            runs.push_back(runOf[member]);
+            fusion.seconds += step.kernels[member].seconds;
+            fusion.trafficBytes += step.kernels[member].bytesMoved;
+        }
+    }
+    std::vector<Fusion> all;
+    for (auto& [text, fusion] : byText) all.push_back(std::move(fusion));
+    std::ranges::stable_sort(all, std::greater<>(), &Fusion::seconds);
+    return all;
 }
 
 }  // namespace tidemark

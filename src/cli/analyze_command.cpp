@@ -2,6 +2,7 @@
 
 #include "analysis/checkpoint/rules.h"
 #include "analysis/simulation/pace.h"
+#include "analysis/step/compilation.h"
 #include "src/cli/commands.h"
 #include "src/cli/snapshot_report.h"
 #include "src/cli/summary.h"
@@ -59,6 +60,7 @@ OrderedJson timelineJson(const Step& step, const Evaluation& evaluation, const s
                         {"live_bytes", evaluation.totalAt(index)},
                         {"workspace_bytes", kernel.workspace},
                         {"seconds", kernel.seconds}});
+        if (!fusedWith(step, run.kernel).empty()) list.back()["launch"] = launchName(step, run.kernel);
         if (measured && index < measured->live.size()) list.back()["measured_bytes"] = measured->live[index];
     }
     return list;

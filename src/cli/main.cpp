@@ -117,7 +117,7 @@ void addSnippetOption(CLI::App& command, Options& options) {
 
 void addTargetOption(CLI::App& command, Options& options) {
     command.add_flag("--regions-only", options.regionsOnly,
-                     "Only whole modules in all their calls, as torch.compile needs");
+                     "Only whole modules in all their calls, as PyTorch's own checkpoint takes");
 }
 
 void addSearchOptions(CLI::App& command, Options& options) {

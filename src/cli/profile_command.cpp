@@ -42,6 +42,12 @@ void printTime(const OrderedJson& time, std::size_t top) {
                     {"name", ""}},
                    top);
     }
+    if (!time["fused_kernels"].empty()) {
+        printTable(
+            "Fused kernels", time["fused_kernels"],
+            {{"seconds", "Time"}, {"share", "Share"}, {"traffic_bytes", "Traffic"}, {"places", "Places"}, {"text", ""}},
+            top);
+    }
     printTable("Suggestions", time["suggestions"],
                {{"seconds", "Gains"},
                 {"share", "Share"},

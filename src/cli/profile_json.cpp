@@ -47,39 +47,40 @@ OrderedJson timeJson(const Subject& subject, const Slack& slack) {
     OrderedJson bounds;
     for (const Bound bound : boundKinds)
         bounds[fmt::format("{}_share", labelOf(bound))] = share(total.secondsByBound[static_cast<std::size_t>(bound)]);
-    return {
-        {"seconds", total.seconds},
-        {"critical_path",
-         {{"seconds", slack.span},
-          {"length", slack.path.size()},
-          {"first", taskLabel(subject.uses, slack.path.front())},
-          {"last", taskLabel(subject.uses, slack.path.back())},
-          {"kernels", slack.path}}},
-        {"bound", std::move(bounds)},
-        {"utilisation",
-         {{"compute_share", used.compute},
-          {"bandwidth_share", used.bandwidth},
-          {"peak_capacity_share", used.peakCapacity},
-          {"mean_capacity_share", used.meanCapacity},
-          {"pressure", used.pressure}}},
-        {"cache_model",
-         {{"cache_bytes", step.setup.device.cacheBytes},
-          {"hit_share", step.setup.device.cacheBytes > 0
-                            ? OrderedJson(cacheHitShare(subject.uses, step.setup.device.cacheBytes))
-                            : nullptr}}},
-        {"by_operator", ranked(Grouping::Operator)},
-        {"by_type", ranked(Grouping::Type)},
-        {"by_module", ranked(Grouping::Module)},
-        {"suggestions", rowsOf(suggestFusions(subject.uses), [&](const Fusion& fusion) {
-             return OrderedJson{
-                 {"text", fusion.text},
-                 {"places", fusion.places.size()},
-                 {"seconds", fusion.seconds},
-                 {"share", share(fusion.seconds)},
-                 {"traffic_bytes", fusion.trafficBytes},
-                 {"held_bytes", fusion.heldBytes},
-                 {"kernels", rowsOf(fusion.places, [&](const auto& runs) { return tasksJsonOf(subject.uses, runs); })}};
-         })}};
+    const auto fusionJson = [&](const Fusion& fusion) {
+        return OrderedJson{
+            {"text", fusion.text},
+            {"places", fusion.places.size()},
+            {"seconds", fusion.seconds},
+            {"share", share(fusion.seconds)},
+            {"traffic_bytes", fusion.trafficBytes},
+            {"held_bytes", fusion.heldBytes},
+            {"kernels", rowsOf(fusion.places, [&](const auto& runs) { return tasksJsonOf(subject.uses, runs); })}};
+    };
+    return {{"seconds", total.seconds},
+            {"critical_path",
+             {{"seconds", slack.span},
+              {"length", slack.path.size()},
+              {"first", taskLabel(subject.uses, slack.path.front())},
+              {"last", taskLabel(subject.uses, slack.path.back())},
+              {"kernels", slack.path}}},
+            {"bound", std::move(bounds)},
+            {"utilisation",
+             {{"compute_share", used.compute},
+              {"bandwidth_share", used.bandwidth},
+              {"peak_capacity_share", used.peakCapacity},
+              {"mean_capacity_share", used.meanCapacity},
+              {"pressure", used.pressure}}},
+            {"cache_model",
+             {{"cache_bytes", step.setup.device.cacheBytes},
+              {"hit_share", step.setup.device.cacheBytes > 0
+                                ? OrderedJson(cacheHitShare(subject.uses, step.setup.device.cacheBytes))
+                                : nullptr}}},
+            {"by_operator", ranked(Grouping::Operator)},
+            {"by_type", ranked(Grouping::Type)},
+            {"by_module", ranked(Grouping::Module)},
+            {"fused_kernels", rowsOf(generatedKernelsOf(subject.uses), fusionJson)},
+            {"suggestions", rowsOf(suggestFusions(subject.uses), fusionJson)}};
 }
 
 OrderedJson parallelismJson(const Step& step, const TaskGraph& tasks, const Slack& slack, const Concurrency& shape) {

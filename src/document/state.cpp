@@ -116,7 +116,7 @@ Result::Result(const State& state)
     measured();
     estimatedSeconds();
     for (const Run& run : evaluation.schedule.runs)
-        if (run.repeat) ++repeats[run.kernel];
+        if (run.repeat && !run.byCompiler) ++repeats[run.kernel];
     for (const Lifetime& life : evaluation.schedule.lifetimes)
         if (life.isOffloaded()) offloaded[model->step.storages[life.storage].creator] = life.bytes;
 }

@@ -80,15 +80,6 @@ Json planJson(const std::filesystem::path& file) {
     return json;
 }
 
-/// Those that are to be compiled.
-OrderedJson layersOf(const Graph& graph) {
-    OrderedJson paths = OrderedJson::array();
-    for (const CallId layer : RepeatedLayers(graph).outermost()) {
-        if (graph.calls[layer].ordinal == 0) paths.push_back(graph.calls[layer].path);
-    }
-    return paths;
-}
-
 int lossChunksIn(const Json& json) {
     if (!json.contains("loss_chunks")) return 0;
     const int chunks = wholeNumber(json, "loss_chunks");
@@ -253,7 +244,7 @@ std::string headerText(std::string_view format, const Simulation& planned) {
     std::string text = "{\n";
     for (const auto& item : header.items()) text += fmt::format("  \"{}\": {},\n", item.key(), jsonText(item.value()));
     if (step.setup.compile == Compile::Layers)
-        text += fmt::format("  \"layers\": {},\n", jsonText(layersOf(*step.graph)));
+        text += fmt::format("  \"layers\": {},\n", jsonText(OrderedJson(RepeatedLayers(*step.graph).outermostPaths())));
     if (step.setup.lossChunks > 0) text += fmt::format("  \"loss_chunks\": {},\n", step.setup.lossChunks);
     return text;
 }

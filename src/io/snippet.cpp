@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "analysis/graph/blocks.h"
 #include "analysis/step/framework.h"
 
 namespace tidemark {
@@ -104,6 +105,14 @@ std::string openingComments(const Simulation& planned) {
     return text;
 }
 
+std::string compileCalls(const Step& step) {
+    if (step.setup.compile != Compile::Layers) return step.compilation ? "model.compile()\n" : "";
+    std::string text = "for path in [\n";
+    for (const std::string& path : RepeatedLayers(*step.graph).outermostPaths())
+        text += fmt::format("    {},\n", pythonString(path));
+    return text + "]:\n    model.get_submodule(path).compile()\n";
+}
+
 }  // namespace
 
 std::string applySnippet(const Simulation& planned, const std::filesystem::path& planFile) {
@@ -111,11 +120,12 @@ std::string applySnippet(const Simulation& planned, const std::filesystem::path&
     if (fusesInLayers(planned.step().setup)) {
         if (std::optional<std::string> plain = plainSnippet(planned)) return *plain;
     }
-    return fmt::format("{}import tidemark\n\ntidemark.apply(model, {})\n", openingComments(planned),
-                       pythonString(planFile.string()));
+    return fmt::format("{}import tidemark\n\ntidemark.apply(model, {})\n{}", openingComments(planned),
+                       pythonString(planFile.string()), compileCalls(planned.step()));
 }
 
 std::string whyNoPlainSnippet(const Step& step, const BoundPlan& plan) {
+    if (step.compilation) return "its checks would break the compiled graph";
     const Plan named = namePlan(step, plan);
     const auto isWholeModule = [](const Plan::Region& region) {
         return region.members.size() == 1 && !region.members[0].call && region.keep.empty();

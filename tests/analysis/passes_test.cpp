@@ -32,10 +32,14 @@ class PassesTest : public QObject {
 
 private slots:
     void everyPassLeavesEveryFixtureSound() {
-        const std::vector<SetupOptions> setups{{{"device", "cpu"}},
-                                               {{"precision", "autocast-bf16"}, {"accumulate", "2"}},
-                                               {{"precision", "bf16-master"}, {"update", "in-backward"}},
-                                               {{"mode", "inference"}}};
+        const std::vector<SetupOptions> setups{
+            {{"device", "cpu"}},
+            {{"precision", "autocast-bf16"}, {"accumulate", "2"}},
+            {{"precision", "bf16-master"}, {"update", "in-backward"}},
+            {{"compile", "model"}, {"precision", "autocast-bf16"}, {"accumulate", "2"}},
+            {{"compile", "model"}, {"device", "cpu"}, {"update", "in-backward"}},
+            {{"compile", "model"}, {"mode", "inference"}},
+            {{"mode", "inference"}}};
         int models = 0;
         for (const char* folder : {"tests/fixtures/cpu", "tests/fixtures/exports"}) {
             for (const auto& file : std::filesystem::directory_iterator(sourceFile(folder))) {

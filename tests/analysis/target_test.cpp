@@ -13,8 +13,8 @@ namespace tidemark::test {
 class TargetTest : public QObject {
     Q_OBJECT
 
-    /// As `tidemark.apply` decides it under torch.compile: from the names in the plan file.
-    static bool compiles(const Step& step, const BoundPlan& plan) {
+    /// Whether it has only whole modules in all their calls, by the names in the plan file.
+    static bool isWhole(const Step& step, const BoundPlan& plan) {
         const Plan named = namePlan(step, plan);
         return named.drop.empty() && bindPlan(step, named) == plan &&
                std::ranges::all_of(named.recompute, [](const Plan::Region& region) {
@@ -32,7 +32,7 @@ class TargetTest : public QObject {
     }
 
 private slots:
-    void theRulesNameWhatCompileCannotApply() {
+    void theRulesNameWhatIsNoWholeModule() {
         const Step step = withSharedModule();
         const auto whyNot = [&](const Plan& plan) {
             return QString::fromStdString(whyNotApply(step, bindPlan(step, plan), Target::wholeModules()));
@@ -52,7 +52,7 @@ private slots:
         QVERIFY(editor.toggle(one, {3, 4}).plan.empty());
 
         const MarkedPlan drawn = editor.move({}, 0, 3);
-        QVERIFY(compiles(step, drawn.plan));
+        QVERIFY(isWhole(step, drawn.plan));
         QCOMPARE(drawn.plan.regions.size(), 4);
         QCOMPARE(editor.stretches(drawn).front().treatment, Treatment::Recomputed);
         QVERIFY(editor.hold({}, 1, false, false).plan.empty());
@@ -72,17 +72,17 @@ private slots:
         const Target target = Target::wholeModules();
         const Frontier frontier = searchFrontier(step, stages, {.target = target});
         for (const FrontierPoint& point : frontier.points) {
-            QVERIFY(compiles(step, point.plan));
+            QVERIFY(isWhole(step, point.plan));
             QCOMPARE(point.peakBytes, evaluate(step, point.plan).peakBytes);
         }
         const BoundPlan lean = leanQuickPlan(step, stages, target);
-        QVERIFY(compiles(step, lean));
+        QVERIFY(isWhole(step, lean));
         QVERIFY(frontier.points.front().peakBytes <= evaluate(step, lean).peakBytes);
         for (const Strategy strategy :
              {Strategy::Sqrt, Strategy::Uniform, Strategy::EveryBlock, Strategy::Revolve, Strategy::Chain}) {
             const Proposal proposal =
                 propose(step, stages, {.strategy = strategy, .budget = Budget{.bytes = 1}, .target = target});
-            QVERIFY(proposal.plan && compiles(step, *proposal.plan));
+            QVERIFY(proposal.plan && isWhole(step, *proposal.plan));
         }
     }
 };

@@ -108,17 +108,17 @@ private Q_SLOTS:
         }
     }
 
-    void fusionSparesOnlyWhatNothingElseReads() {
-        for (const auto& [mode, passes] : {std::pair(Mode::Inference, 4), {Mode::Train, 3}}) {
+    void compilingSparesAllButAChainsEnds() {
+        for (const auto& [mode, passes] : {std::pair(Mode::Inference, 4), {Mode::Train, 4}}) {
             ToyModel toy(1024);
             TensorId x = toy.linear("in", toy.input(64), 64);
             for (const char* type : {"neg", "tanh", "neg"}) x = toy.apply("act", type, {x});
             const EvaluatedStep model = onRoundDevice(toy, toy.linear("out", x, 64), mode);
             const std::vector<Fusion> fusions = suggestFusions(model.uses);
-            const auto forward = std::ranges::find(fusions, "Fuse neg, tanh, neg in Module", &Fusion::text);
+            const auto forward = std::ranges::find(fusions, "Compile to fused neg, tanh in Module", &Fusion::text);
             QVERIFY(forward != fusions.end());
             QCOMPARE(forward->trafficBytes, passes * 1024 * 64 * 4);
-            QVERIFY(isNear(forward->seconds, static_cast<double>(forward->trafficBytes) / 1e9));
+            QVERIFY(forward->seconds > 0 && forward->seconds <= static_cast<double>(forward->trafficBytes) / 1e9);
         }
     }
 

@@ -57,6 +57,18 @@ private slots:
         QCOMPARE(desk.selected(), "mul");
     }
 
+    void aCompiledOperatorNamesTheKernelsThatItIsFusedInto() {
+        GraphDesk desk;
+        const Bytes eager = desk.peak();
+        desk.choose("Compile", "Whole model");
+        QVERIFY(desk.peak() < eager);
+        desk.search("layers.1.mlp.act_fn");
+        desk.key(Qt::Key_Return);
+        desk.key(Qt::Key_Return, Qt::AltModifier);
+        const QString text = desk.find<QTextBrowser>("inspector").toPlainText();
+        QVERIFY2(text.contains("Generated kernels") && text.contains("fused silu, mul"), qPrintable(text));
+    }
+
     void theAliveListLeadsToWhy() {
         GraphDesk desk;
         const Evaluation& evaluation = desk.document.result().evaluation;

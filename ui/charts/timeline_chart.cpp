@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "analysis/memory/offload.h"
+#include "analysis/step/compilation.h"
 #include "src/document/notes.h"
 #include "ui/theme/drawing_tools.h"
 #include "ui/theme/words.h"
@@ -41,7 +42,10 @@ QString describeRun(const Result& result, int run) {
                           : kernel.phase == Phase::Backward ? "backward"
                                                             : "update";
     const QString path = literal(result.model->names.shorten(step.graph->calls[step.callOf(index)].path));
-    return phase + (path.isEmpty() ? "" : (repeat ? " " : " of ") + path) + ": " + literal(kernel.name);
+    const bool fused = !repeat && fusedWith(step, index).size() > 1;
+    const QString name = fused ? literal(launchName(step, index)) + ", " + secondsText(launchSeconds(step, index))
+                               : literal(kernel.name);
+    return phase + (path.isEmpty() ? "" : (repeat ? " " : " of ") + path) + ": " + name;
 }
 
 TimelineChart::TimelineChart(Document& document, Use use)

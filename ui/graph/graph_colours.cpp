@@ -3,7 +3,9 @@
 #include <QRegularExpression>
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
+#include "analysis/step/compilation.h"
 #include "ui/theme/theme.h"
 #include "ui/theme/words.h"
 
@@ -97,6 +99,16 @@ double GraphColours::offloadedShare(Range kernels) const {
 }
 
 GraphColours::Look GraphColours::lookOf(const layout::Drawing::Box& box) const {
+    Look look = coloursOf(box);
+    const Part& part = model_.outline.nodes[box.node].part;
+    if (!model_.step.compilation || box.open || !part) return look;
+    const Range kernels = model_.kernelsOf(part.ops);
+    const auto launches = [&](int kernel) { return compiledPart(model_.step, kernel).launches; };
+    look.fused = !kernels.empty() && std::ranges::none_of(std::views::iota(kernels.begin, kernels.end), launches);
+    return look;
+}
+
+GraphColours::Look GraphColours::coloursOf(const layout::Drawing::Box& box) const {
     const Theme& t = theme();
     const Outline::Node& node = model_.outline.nodes[box.node];
     if (!node.part) return {t.tint(t.text, 0.07), box.open ? t.divider : QColor(Qt::transparent)};
@@ -124,6 +136,7 @@ std::vector<LegendEntry> GraphColours::legend() const {
     if (offloads_) entries.push_back({"Offloaded", theme().offloaded});
     for (int step = 0; step < stepCount; ++step)
         if (used_[step]) entries.push_back({"≥ " + heatText(floors_[step], colouring_).remove(zeros), colourOf(step)});
+    if (model_.step.compilation) entries.push_back({"Fused into a later node", theme().muted, LegendEntry::Dotted});
     if (!model_.step.backward.empty()) entries.push_back({"Checkpoint", theme().critical, LegendEntry::Dashed});
     entries.push_back({"Critical path", theme().critical, LegendEntry::Line});
     return entries;

@@ -19,6 +19,7 @@ public:
         QColor fill, outline;
         double recomputed = 0;  ///< The share to mark, of a node that is recomputed in part.
         double offloaded = 0;
+        bool fused = false;  ///< All its forward work is done within later nodes' kernels.
     };
 
     GraphColours(const Model& model, const layout::Drawing& drawing, const Result& result, Colouring colouring);
@@ -41,6 +42,7 @@ private:
         double offloaded = 0;
     };
 
+    Look coloursOf(const layout::Drawing::Box& box) const;
     void sumPlan(const Result& result);
     void findSteps(const layout::Drawing& drawing);
     /// `stepCount` for a node that is too small to colour.

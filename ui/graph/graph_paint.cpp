@@ -93,7 +93,12 @@ private:
         const double radius = box.open ? 8 : (node.kind == Outline::Kind::Terminal ? layout::nodeHeight / 2.0 : 6);
         if (node.kind == Outline::Kind::Repeat && !box.open)
             drawRounded(painter_, rect.adjusted(4, 2.5, 4, -2.5), radius, look.fill, look.outline);
-        drawRounded(painter_, rect, radius, look.fill, look.outline);
+        drawRounded(painter_, rect, radius, look.fill, look.fused ? QColor(Qt::transparent) : look.outline);
+        if (look.fused) {
+            painter_.setPen(QPen(theme().muted, 1, Qt::DotLine));
+            painter_.setBrush(Qt::NoBrush);
+            painter_.drawRoundedRect(rect, radius, radius);
+        }
         if (const Range stages = look.recomputed > 0 ? scene_.model()->stagesOf(node.part) : Range{};
             stages.size() > 1) {
             paintStageShares(unwrappedRectOf(box), stages);

@@ -1,8 +1,10 @@
 #include "ui/panels/inspector_page.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
+#include "analysis/step/compilation.h"
 #include "ui/panels/inspector_reasons.h"
 #include "ui/theme/theme.h"
 #include "ui/theme/words.h"
@@ -129,6 +131,30 @@ void addCosts(InspectorSheet& sheet, const Result& result, Range ops) {
     if (parameters > 0) sheet.fact("Parameters", bytesText(parameters));
 }
 
+void addHeading(InspectorSheet& sheet, const QString& title, const QString& first, std::size_t count) {
+    sheet.block("<span style='font-weight:600'>" + title + "</span>" +
+                    (count > mostListed ? "&nbsp; " + quiet(QString("%1 of %2").arg(first).arg(count)) : ""),
+                10);
+}
+
+/// The generated kernels that the part has a share in, slowest first, each with a link to where it begins.
+void addFusedKernels(InspectorSheet& sheet, const Step& step, Range ops) {
+    if (!step.compilation) return;
+    std::vector<int> firsts;
+    const auto isInside = [&](int kernel) { return ops.contains(step.kernels[kernel].op.value); };
+    for (const std::vector<int>& members : step.compilation->fusions)
+        if (std::ranges::any_of(members, isInside)) firsts.push_back(members.front());
+    if (firsts.empty()) return;
+    std::ranges::stable_sort(firsts, std::greater<>(), [&](int kernel) { return launchSeconds(step, kernel); });
+    addHeading(sheet, "Generated kernels", "slowest", firsts.size());
+    for (const int first : firsts | std::views::take(mostListed)) {
+        sheet.block(linkTo("op", step.kernels[first].op.value, literal(launchName(step, first))) + "&nbsp; " +
+                        secondsText(launchSeconds(step, first)).replace(' ', "&nbsp;") + "&nbsp; " +
+                        quiet(literal(nameOf(step.kernels[first].phase))),
+                    5);
+    }
+}
+
 /// The last copy of each activation that the part makes: those that backward needs, largest first, or else any.
 void addTensors(InspectorSheet& sheet, const Result& result, Range ops) {
     const Step& step = result.model->step;
@@ -136,16 +162,14 @@ void addTensors(InspectorSheet& sheet, const Result& result, Range ops) {
     const Range kernels = result.model->kernelsOf(ops);
     std::vector<const Lifetime*> made;
     for (const Lifetime& life : lifetimes)
-        if (life.storage && kernels.contains(step.storages[life.storage].creator)) made.push_back(&life);
+        if (life.storage && life.bytes > 0 && kernels.contains(step.storages[life.storage].creator))
+            made.push_back(&life);
     const auto forBackward = [&](const Lifetime* life) { return result.evaluation.outlastsForward(*life); };
     const bool held = std::ranges::any_of(made, forBackward);
     if (held) std::erase_if(made, std::not_fn(forBackward));
     std::ranges::stable_sort(made, std::greater<>(), &Lifetime::bytes);
     if (made.empty()) return;
-    const QString title = held ? "Tensors that backward needs" : "Tensors made";
-    sheet.block("<span style='font-weight:600'>" + title + "</span>" +
-                    (made.size() > mostListed ? "&nbsp; " + quiet(QString("largest of %1").arg(made.size())) : ""),
-                10);
+    addHeading(sheet, held ? "Tensors that backward needs" : "Tensors made", "largest", made.size());
     made.resize(std::min(made.size(), mostListed));
     for (const Lifetime* life : made)
         sheet.block(
@@ -180,6 +204,7 @@ QString pageOfPart(const Result& result, const Part& part) {
     if (!single && part && !graph.ops[OpId{ops.begin}].source.empty())
         sheet.fact("Starts at", sourceOf(graph.ops[OpId{ops.begin}]));
     addTensors(sheet, result, ops);
+    addFusedKernels(sheet, model.step, ops);
     return sheet.finish();
 }
 

@@ -96,6 +96,23 @@ Page slackPage(const PageRequest& request) {
             "Each kernel starts as soon as it can. Select one to see how much later it could end.", std::move(chart)};
 }
 
+Page fusedKernelsPage(const Profile& profile) {
+    using enum Sheet::Unit;
+    Sheet sheet{{{"Kernel"}, {"Places", Count}, {"Time", Seconds, true}, {"Traffic", Bytes}},
+                {},
+                "Nothing is compiled. Choose what to compile in the setup."};
+    double seconds = 0;
+    for (const Fusion& fusion : generatedKernelsOf(profile.uses)) {
+        sheet.lines.push_back({{fusion.text, 1.0 * fusion.places.size(), fusion.seconds, 1.0 * fusion.trafficBytes},
+                               profile.partOfRun(fusion.places.front().back())});
+        seconds += fusion.seconds;
+    }
+    return {secondsText(seconds),
+            "in generated kernels: " + percentText(seconds / profile.bottlenecks.total.seconds) + " of the time",
+            {},
+            std::move(sheet)};
+}
+
 Page suggestionsPage(const Profile& profile) {
     using enum Sheet::Unit;
     Sheet sheet{{{"Change"}, {"Places", Count}, {"Gains", Seconds, true}, {"Traffic", Bytes}, {"Held", Bytes}},
@@ -154,6 +171,7 @@ const std::vector<PageKind>& timePages() {
         {"operators", [](Request r) { return rankingPage(*r.profile, Grouping::Operator, "Operator"); }},
         {"roofline", [](Request r) { return rooflinePage(*r.profile); }},
         {"slack", slackPage},
+        {"fused-kernels", [](Request r) { return fusedKernelsPage(*r.profile); }},
         {"suggestions", [](Request r) { return suggestionsPage(*r.profile); }},
         {"utilisation", [](Request r) { return utilisationPage(*r.profile); }},
     };

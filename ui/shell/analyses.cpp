@@ -23,6 +23,7 @@ std::span<const Question> allQuestions() {
     static const std::vector<Analysis> change{
         {"Advice", View::Advice},
         {"Largest size", View::LargestSize},
+        {"Fused kernels", View::Time, "fused-kernels", kernels},
         {"Fusion suggestions", View::Time, "suggestions", kernels},
         {"In-place reuse", View::Buffers, "in-place-reuse", kernels},
         {"Views and copies", View::Buffers, "views-and-copies", kernels},
