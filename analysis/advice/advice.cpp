@@ -136,8 +136,8 @@ private:
         const Bytes host = tried->evaluation.hostPeakBytes;
         const std::string ofHost = fmt::format("needs {} of host memory", formatBytes(host));
         if (host > present_.evaluation.hostPeakBytes) caveats.push_back(ofHost);
-        const double time = tried->secondsBeside(present_) / tried->step().setup.ranks /
-                            (present_.secondsBeside(*tried) / step_.setup.ranks);
+        const double time = tried->secondsBeside(present_) / tried->step().setup.dataParallel() /
+                            (present_.secondsBeside(*tried) / step_.setup.dataParallel());
         lines_.push_back({{tried->digest(), fmt::to_string(fmt::join(titles, " + ")),
                            fmt::to_string(fmt::join(caveats, "; ")), -saved, time - 1},
                           price});

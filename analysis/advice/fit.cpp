@@ -145,7 +145,8 @@ private:
 
     SizedDigest sized(const Simulation& simulation, std::int64_t size) const {
         const Setup& setup = step_.setup;
-        const double batches = static_cast<double>(setup.ranks) * (setup.mode == Mode::Train ? setup.accumulate : 1);
+        const double batches =
+            static_cast<double>(setup.dataParallel()) * (setup.mode == Mode::Train ? setup.accumulate : 1);
         const double throughput = static_cast<double>(size) * batches / simulation.evaluation.stepSeconds;
         return {simulation.digest(), size, throughput};
     }

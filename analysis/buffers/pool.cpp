@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "analysis/buffers/allocator.h"
+#include "analysis/step/pipeline_run.h"
 
 namespace tidemark {
 namespace {
@@ -42,7 +43,8 @@ std::vector<int> firstProducts(const Step& step, const Schedule& schedule) {
 
 /// The run at which the first step makes a tensor that every later step finds in place; -1 for before the step.
 int firstMade(const Step& step, const Storage& storage, const std::vector<int>& runOf) {
-    if (storage.role == StorageRole::OptimizerState && !step.update.empty()) return runOf[step.update.begin];
+    const Range update = step.pipeline ? step.pipeline->updates[storage.rank] : step.update;
+    if (storage.role == StorageRole::OptimizerState && !update.empty()) return runOf[update.begin];
     if (storage.role == StorageRole::Gradient && !storage.writers.empty()) return runOf[storage.writers.front()];
     return -1;
 }
@@ -64,7 +66,7 @@ std::vector<PoolEvent> poolEvents(const Step& step, const Schedule& schedule, co
     };
     for (const Lifetime& lifetime : schedule.lifetimes) {
         if (lifetime.bytesIn(MemorySpace::Device) == 0) continue;
-        if (lifetime.storage && step.storages[lifetime.storage].creator < 0) {
+        if (lifetime.storage && step.storages[lifetime.storage].creator < 0 && lifetime.first == 0) {
             addLasting(lifetime.bytes, firstMade(step, step.storages[lifetime.storage], runOf));
         } else {
             lifetime.forEachStay([&](int first, int last) { addPassing(lifetime.bytes, first, last); });

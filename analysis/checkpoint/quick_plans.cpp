@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 #include "analysis/checkpoint/plan_limiter.h"
 #include "analysis/checkpoint/rules.h"
 #include "analysis/memory/evaluation.h"
+#include "analysis/memory/ranks.h"
 
 namespace tidemark {
 namespace {
@@ -24,13 +24,25 @@ BoundPlan nestedInSpans(const Step& step, const Stages& stages, BoundPlan plan) 
 }  // namespace
 
 BoundPlan recomputeFirstStages(const Step& step, const Stages& stages, int count, const Target& target) {
+    return recomputeFirstStages(step, stages, std::vector(step.setup.pipelineParallel, count), target);
+}
+
+BoundPlan recomputeFirstStages(const Step& step, const Stages& stages, std::span<const int> counts,
+                               const Target& target) {
     BoundPlan plan;
-    for (int stage = 0; stage < count; ++stage) {
-        if (stages[stage].recomputable() && !stages[stage].backward.empty())
-            plan.regions.push_back({stages[stage].members});
+    std::vector<int> left(counts.begin(), counts.end());
+    for (const Stage& stage : stages) {
+        if (left[step.kernels[stage.kernels.begin].rank]-- > 0 && stage.recomputable() && !stage.backward.empty())
+            plan.regions.push_back({stage.members});
     }
     normalize(step, plan);
     return PlanLimiter(step, target).limit(std::move(plan));
+}
+
+int mostStagesOnRank(const Step& step, const Stages& stages) {
+    std::vector<int> counts(step.setup.pipelineParallel, 0);
+    for (const Stage& stage : stages) ++counts[step.kernels[stage.kernels.begin].rank];
+    return std::ranges::max(counts);
 }
 
 BoundPlan leanQuickPlan(const Step& step, const Stages& stages, const Target& target) {
@@ -41,13 +53,23 @@ BoundPlan leanQuickPlan(const Step& step, const Stages& stages, const Target& ta
 }
 
 BoundPlan quickPlanWithin(const Step& step, const Stages& stages, Bytes limit, const Target& target) {
-    const auto tooMuch = [&](int count) {
-        return evaluate(step, recomputeFirstStages(step, stages, count, target)).peakBytes > limit;
-    };
-    const int all = static_cast<int>(stages.size());
-    if (tooMuch(all)) return leanQuickPlan(step, stages, target);
-    return recomputeFirstStages(step, stages, *std::ranges::partition_point(std::views::iota(0, all + 1), tooMuch),
-                                target);
+    std::vector<int> enough(step.setup.pipelineParallel, mostStagesOnRank(step, stages));
+    if (evaluate(step, recomputeFirstStages(step, stages, enough, target)).peakBytes > limit)
+        return leanQuickPlan(step, stages, target);
+    // One simulation halves every rank's range.
+    for (std::vector<int> least(enough.size(), 0), tried = least; least != enough;) {
+        std::ranges::transform(least, enough, tried.begin(), [](int low, int high) { return (low + high) / 2; });
+        const Evaluation evaluation = evaluate(step, recomputeFirstStages(step, stages, tried, target));
+        for (const int run : peakRunsByRank(evaluation)) {
+            const int rank = evaluation.schedule.runs[run].rank;
+            if (evaluation.totalAt(run) <= limit) {
+                enough[rank] = tried[rank];
+            } else {
+                least[rank] = std::min(tried[rank] + 1, enough[rank]);
+            }
+        }
+    }
+    return recomputeFirstStages(step, stages, enough, target);
 }
 
 }  // namespace tidemark

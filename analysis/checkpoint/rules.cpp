@@ -8,6 +8,7 @@
 #include "analysis/memory/replay.h"
 #include "analysis/step/compilation.h"
 #include "analysis/step/framework.h"
+#include "analysis/step/pipeline_run.h"
 
 namespace tidemark {
 namespace {
@@ -127,6 +128,11 @@ std::string whyNotRecompute(const Step& step, std::span<const CallId> members) {
     const int begin = step.calls[members.front()].kernels.begin;
     if (!step.hasOneRound() && crossesRounds(step, members))
         return fmt::format("cannot recompute {}: it reaches across a backward pass", quotedPath(step, members.front()));
+    if (const int end = step.calls[members.back()].kernels.end;
+        step.pipeline && begin < end && step.pipeline->stageOf(begin) != step.pipeline->stageOf(end - 1)) {
+        return fmt::format("cannot recompute {}: the region reaches into the pipeline's next stage",
+                           quotedPath(step, members.front()));
+    }
     for (std::size_t i = 0; i < members.size(); ++i) {
         const CallId member = members[i];
         if (i > 0) {
@@ -189,6 +195,7 @@ std::string whyNotKeep(const Step& step, int kernel) {
 std::string whyNotOffload(const Step& step) {
     if (std::string reason = whyNotUseHost(step.setup.device); !reason.empty()) return reason;
     if (step.compilation) return "a compiled graph's tensors cannot be offloaded";
+    if (step.pipeline) return "offloading is not modelled in a pipeline";
     return step.hasOneRound() ? "" : "the step has several backward passes";
 }
 

@@ -4,7 +4,9 @@
 #include <numeric>
 #include <utility>
 
+#include "analysis/memory/in_flight.h"
 #include "analysis/memory/offload.h"
+#include "analysis/memory/ranks.h"
 #include "analysis/memory/replay.h"
 
 namespace tidemark {
@@ -68,8 +70,9 @@ std::vector<SideRun> placeSideRuns(const Step& step, const std::vector<int>& run
 void measureDevice(Evaluation& result) {
     const int count = static_cast<int>(result.schedule.runs.size());
     result.live.assign(count + 1, {});
+    const RankStretches stretches(result.schedule.runs);
     for (const Lifetime& lifetime : result.schedule.lifetimes) {
-        lifetime.forEachStay([&](int first, int last) {
+        stretches.forEachStay(lifetime, [&](int first, int last) {
             result.live[first][static_cast<int>(lifetime.category)] += lifetime.bytes;
             result.live[last + 1][static_cast<int>(lifetime.category)] -= lifetime.bytes;
         });
@@ -152,6 +155,7 @@ Schedule schedulePlan(const Step& step, const BoundPlan& plan) {
     }
     schedule.sideRuns = placeSideRuns(step, runOf);
     addOffloads(step, plan, schedule);
+    if (step.pipeline) spreadOverRanks(step, schedule);
     schedule.recorded = !step.compilation && !plan.hasOnlyModules();
     return schedule;
 }
@@ -242,8 +246,9 @@ Bytes Evaluation::totalAt(int run) const {
 
 std::vector<Lifetime> Evaluation::aliveAt(int run) const {
     std::vector<Lifetime> alive;
-    std::ranges::copy_if(schedule.lifetimes, std::back_inserter(alive),
-                         [&](const Lifetime& lifetime) { return lifetime.bytes > 0 && lifetime.isOnDeviceAt(run); });
+    std::ranges::copy_if(schedule.lifetimes, std::back_inserter(alive), [&](const Lifetime& lifetime) {
+        return lifetime.bytes > 0 && lifetime.isOnDeviceAt(run) && lifetime.rank == schedule.runs[run].rank;
+    });
     std::ranges::stable_sort(alive, std::greater<>(), &Lifetime::bytes);
     return alive;
 }

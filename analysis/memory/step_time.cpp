@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/memory/pipeline_time.h"
 #include "analysis/pricing/host_costs.h"
 #include "analysis/step/compilation.h"
 
@@ -18,6 +19,7 @@ StepTime runMicroBatches(const Step& step, const std::vector<Run>& runs, const s
         seconds[i] = secondsOf(step.kernels[runs[i].kernel], runs[i]);
         host[i] = hostOf(step.kernels[runs[i].kernel], runs[i]);
     }
+    if (step.pipeline) return timePipeline(step, runs, sideRuns, seconds, host);
     StepTime time{runLanes(seconds, sideRuns, MicroBatch::Last, host)};
     time.stepSeconds = time.microBatchSeconds;
     const int earlierBatches = microBatchesOf(step.setup) - 1;
@@ -79,10 +81,10 @@ StepTime stepTimeOf(const Step& step, const Schedule& schedule) {
             return kernel.seconds;
         },
         [&](const Kernel&, Run run) { return hostSecondsOf(step, host, run, schedule.recorded); });
-    time.recomputingSeconds = microBatchesOf(step.setup) * again;
+    time.recomputingSeconds = microBatchesOf(step.setup) * again / step.setup.pipelineParallel;
     time.recomputedSeconds = time.recomputingSeconds;
     if ((again > 0 || schedule.recorded) &&
-        (!schedule.sideRuns.empty() ||
+        (!schedule.sideRuns.empty() || step.pipeline ||
          time.lanes[LaneKind::Host].seconds > time.stepSeconds - time.recomputingSeconds)) {
         std::vector<SideRun> unplanned = schedule.sideRuns;
         for (SideRun& side : unplanned) side.seconds = side.planned ? 0 : side.seconds;
@@ -98,9 +100,10 @@ StepTime stepTimeOf(const Step& step, const Schedule& schedule) {
 }
 
 RecomputationFloor::RecomputationFloor(const Step& step, const Schedule& plain)
-    : microBatches_(microBatchesOf(step.setup)),
-      exact_(!step.compilation && plain.sideRuns.empty() && hostStaysAhead(step)) {
-    if (exact_) return;
+    : microBatches_(step.pipeline ? 0 : microBatchesOf(step.setup)),
+      exact_(!step.compilation && !step.pipeline && plain.sideRuns.empty() && hostStaysAhead(step)) {
+    // In a pipeline any amount may fill a rank's bubbles.
+    if (exact_ || step.pipeline) return;
     fillableSeconds_ = stepTimeOf(step, plain).lanes.exposedSeconds();
     if (plain.sideRuns.empty()) return;
     // Repeats come before the kernels that use saves, and a longer kernel never adds to the waiting. So no plan waits

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/options/cluster_options.h"
 #include "analysis/options/framework_options.h"
 #include "analysis/step/sizes.h"
 #include "analysis/support/error.h"
@@ -385,10 +386,37 @@ SetupOption allocatorEntry() {
 
 const std::vector<SetupOption>& setupOptions() {
     static const std::vector<SetupOption> options{
-        modeEntry(),       recipeEntry(),    optimizerEntry(),     precisionEntry(),    dimEntry(),     inputEntry(),
-        accumulateEntry(), freezeEntry(),    frozenWeightsEntry(), otherWeightsEntry(), compileEntry(), kernelsEntry(),
-        lossChunksEntry(), shardEntry(),     ranksEntry(),         sharderEntry(),      outputsEntry(), clipEntry(),
-        updateEntry(),     allocatorEntry(), offloadEntry(),       hostMemoryEntry(),
+        modeEntry(),
+        recipeEntry(),
+        optimizerEntry(),
+        precisionEntry(),
+        dimEntry(),
+        inputEntry(),
+        accumulateEntry(),
+        freezeEntry(),
+        frozenWeightsEntry(),
+        otherWeightsEntry(),
+        compileEntry(),
+        kernelsEntry(),
+        lossChunksEntry(),
+        shardEntry(),
+        ranksEntry(),
+        sharderEntry(),
+        outputsEntry(),
+        clipEntry(),
+        updateEntry(),
+        allocatorEntry(),
+        offloadEntry(),
+        hostMemoryEntry(),
+        // The cluster.
+        pipelineEntry(),
+        pipelineScheduleEntry(),
+        stagesPerRankEntry(),
+        stageLayersEntry(),
+        stageEntry(),
+        replicasEntry(),
+        cardsPerNodeEntry(),
+        networkEntry(),
     };
     return options;
 }

@@ -89,18 +89,20 @@ SideRun priceCollective(const Setup& setup, Collective collective, Group group, 
     return side;
 }
 
-void checkMesh(const Setup& setup) {
-    if (std::min({setup.ranks, setup.tensorParallel, setup.contextParallel, setup.pipelineParallel,
-                  setup.expertParallel, setup.replicas, setup.cardsPerNode}) < 1)
-        refuse("the numbers of ranks, replicas and cards in a node, and each parallel degree, must be at least 1");
+int fewestRanksOf(const Setup& setup) {
     constexpr double mostRanks = 1e9;
-    if (1.0 * setup.tensorParallel * setup.contextParallel * setup.pipelineParallel * setup.expertParallel *
-            setup.replicas >
-        mostRanks)
+    const std::array degrees{setup.tensorParallel, setup.contextParallel, setup.pipelineParallel, setup.expertParallel,
+                             setup.replicas};
+    if (std::min({std::ranges::min(degrees), setup.ranks, setup.cardsPerNode}) < 1)
+        refuse("the numbers of ranks, replicas and cards in a node, and each parallel degree, must be at least 1");
+    if (std::accumulate(degrees.begin(), degrees.end(), 1.0, std::multiplies<>()) > mostRanks)
         refuse("the parallel degrees multiply to more ranks than any cluster has");
-    const int needed = setup.tensorParallel * setup.pipelineParallel *
-                       std::lcm(setup.contextParallel, setup.replicas * setup.expertParallel);
-    if (setup.ranks % needed != 0) {
+    return setup.tensorParallel * setup.pipelineParallel *
+           std::lcm(setup.contextParallel, setup.replicas * setup.expertParallel);
+}
+
+void checkMesh(const Setup& setup) {
+    if (const int needed = fewestRanksOf(setup); setup.ranks % needed != 0) {
         std::vector<std::string> degrees;
         for (const auto& [degree, name] : {std::pair(setup.tensorParallel, "tensor-parallel"),
                                            {setup.contextParallel, "context-parallel"},

@@ -38,6 +38,9 @@ double networkRateOf(const Setup& setup);
 /// the group, over the slowest such link. In a group of one it takes no time.
 SideRun priceCollective(const Setup& setup, Collective collective, Group group, Bytes whole);
 
+/// The fewest ranks that make up the setup's degrees. Any multiple does too.
+int fewestRanksOf(const Setup& setup);
+
 /// Throws InputError, with the nearest number that can, if the ranks do not make up the degrees.
 void checkMesh(const Setup& setup);
 

@@ -1,33 +1,47 @@
 #pragma once
 
+#include "analysis/parallel/cluster.h"
 #include "analysis/step/step.h"
 
 namespace tidemark {
 
-/// Adds a ring's collectives to a step, with the copies into and out of their flat buffers. Calls come in the order
-/// of issue. Each takes the whole buffer's bytes and the side run's place, and gives its number: -1 for no bytes.
+/// The bytes of a flat buffer of weights or gradients. Those of experts go round a smaller group than the rest.
+struct FlatBytes {
+    Bytes common = 0, ofExperts = 0;
+
+    Bytes total() const { return common + ofExperts; }
+    void add(const Storage& weight, Bytes bytes) { (weight.ofExperts ? ofExperts : common) += bytes; }
+};
+
+/// Adds the data-parallel collectives to a step, with the copies into and out of their flat buffers. Each takes the
+/// whole buffer's bytes and the side run's place, and gives its number: -1 for no bytes.
 class Collectives {
 public:
     explicit Collectives(Step& step) : step_(step) {}
 
-    int allGather(Bytes whole, SideRun place) { return ring("all_gather", 1, whole, place); }
-    int reduceScatter(Bytes whole, SideRun place) { return ring("reduce_scatter", 1, whole, place); }
-    /// A reduce-scatter and an all-gather in one.
-    int allReduce(Bytes whole, SideRun place) { return ring("all_reduce", 2, whole, place); }
-    int copyIn(Bytes whole, SideRun place) { return copy("copy_in", whole, place); }
-    int copyOut(Bytes whole, SideRun place) { return copy("copy_out", whole, place); }
+    int allGather(FlatBytes whole, SideRun place) { return ring(Collective::AllGather, whole, place); }
+    /// Under hybrid sharding the replicas then sum their shards.
+    int reduceScatter(FlatBytes whole, SideRun place);
+    int allReduce(FlatBytes whole, SideRun place) { return ring(Collective::AllReduce, whole, place); }
+    int copyIn(FlatBytes whole, SideRun place) { return copy("copy_in", whole.total(), place); }
+    int copyOut(FlatBytes whole, SideRun place) { return copy("copy_out", whole.total(), place); }
     /// This rank's part, in either direction.
-    int overHostLink(std::string_view name, Bytes whole, SideRun side);
+    int overHostLink(std::string_view name, FlatBytes whole, SideRun side);
 
     /// No kernel makes it, but it lives while `kernels` run. A range from -1 is there before the step.
-    void addBuffer(StorageRole role, Bytes bytes, Range kernels, std::string note);
+    void addBuffer(StorageRole role, Bytes bytes, Range kernels, std::string note, int rank = 0);
 
 private:
-    int ring(std::string_view name, int rounds, Bytes whole, SideRun side);
+    Bytes shardBytes(FlatBytes whole) const;
+    int ring(Collective collective, FlatBytes whole, SideRun place);
+    int among(Group group, Collective collective, Bytes whole, SideRun place);
     int copy(std::string_view name, Bytes whole, SideRun side);
     int add(SideRun side);
 
     Step& step_;
 };
+
+/// Puts a step's side runs in the order of their places, whichever passes added them.
+void sortSideRuns(Step& step);
 
 }  // namespace tidemark

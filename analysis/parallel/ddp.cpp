@@ -4,29 +4,35 @@
 
 namespace tidemark {
 
-void reduceInBuckets(const Step& step, const std::vector<ShardUnit>& units, Collectives& collectives) {
+void reduceInBuckets(Step& step, const std::vector<ShardUnit>& units, Range update, int rank) {
     constexpr Bytes firstBucket = Bytes{1} << 20;
     constexpr Bytes laterBuckets = Bytes{25} << 20;
-    std::vector<std::pair<int, Bytes>> finished;
+    if (spreadOf(step.setup, Group::Data).ranks == 1) return;
+    std::vector<std::tuple<int, Bytes, StorageId>> finished;
     for (const ShardUnit& unit : units) {
         for (const ShardUnit::Parameter& parameter : unit.parameters) {
             if (!parameter.gradient) continue;
             const Storage& gradient = step.storages[parameter.gradient];
-            finished.emplace_back(completedAt(gradient), gradient.bytes);
+            // A pipeline's copy of a tied weight has no kernel that says when.
+            const int completed = completedAt(gradient) < 0 ? update.begin : completedAt(gradient);
+            finished.emplace_back(completed, gradient.bytes, parameter.weight);
         }
     }
     std::ranges::sort(finished);
-    std::vector<std::pair<Bytes, int>> buckets;  // With the all-reduce of each.
-    const int end = step.update.begin;
-    Bytes filled = 0;
+    Collectives collectives(step);
+    std::vector<std::pair<FlatBytes, int>> buckets;  // With the all-reduce of each.
+    const int end = update.begin;
+    FlatBytes filled;
     for (const auto& entry : finished) {
-        filled += entry.second;
-        if (filled < (buckets.empty() ? firstBucket : laterBuckets) && &entry != &finished.back()) continue;
-        collectives.addBuffer(StorageRole::Gradient, filled, {-1, step.update.end}, "DDP bucket");
-        SideRun place{.at = std::min(entry.first + 1, end), .everyMicroBatch = false};
+        const auto [completed, bytes, weight] = entry;
+        filled.add(step.storages[weight], bytes);
+        if (filled.total() < (buckets.empty() ? firstBucket : laterBuckets) && &entry != &finished.back()) continue;
+        collectives.addBuffer(StorageRole::Gradient, filled.total(), {-1, step.update.end}, "DDP bucket", rank);
+        SideRun place{
+            .at = std::min(completed + 1, end), .before = completed < end ? -1 : end, .everyMicroBatch = false};
         place.follows = collectives.copyIn(filled, place);
         buckets.emplace_back(filled, collectives.allReduce(filled, place));
-        filled = 0;
+        filled = {};
     }
     for (const auto& [bytes, reducing] : buckets)
         collectives.copyOut(bytes, {.at = end, .before = end, .follows = reducing, .everyMicroBatch = false});

@@ -1,17 +1,11 @@
 #pragma once
 
-#include "analysis/parallel/collectives.h"
-#include "analysis/parallel/shard_units.h"
+#include "analysis/parallel/shards.h"
 
 namespace tidemark {
 
-/// The kernel after which a gradient is complete.
-inline int completedAt(const Storage& gradient) {
-    return gradient.writers.empty() ? gradient.creator : gradient.writers.back();
-}
-
 /// As DistributedDataParallel: buckets hold a second copy of the gradients, in the order in which backward finishes
-/// them.
-void reduceInBuckets(const Step& step, const std::vector<ShardUnit>& units, Collectives& collectives);
+/// them. The units and the update are those of one rank of a pipeline, if there is one.
+void reduceInBuckets(Step& step, const std::vector<ShardUnit>& units, Range update, int rank = 0);
 
 }  // namespace tidemark

@@ -16,9 +16,13 @@ struct ShardStyle {
     std::int64_t bucketElements = 0;
     /// Its hook on a frozen layer holds the input of a reentrant checkpoint around it, and that input's gradient.
     bool holdsFrozenInputs = false;
+    /// Megatron-LM's gradients are views of one buffer, which it reduces as it is after the last micro-batch.
+    bool reducesInPlace = false;
 };
 
 inline ShardStyle shardStyleOf(const Setup& setup) {
+    const bool wholeGradients = setup.sharding == Sharding::Ddp || setup.sharding == Sharding::Zero1;
+    if (setup.recipe == Recipe::Megatron && wholeGradients) return {.reducesWide = true, .reducesInPlace = true};
     // Half of stage3_max_reuse_distance, which counts the way there and back; and reduce_bucket_size.
     if (setup.sharder == Sharder::DeepSpeed)
         return {.gathersInPlace = true, .keptElements = 500'000'000, .bucketElements = 500'000'000};

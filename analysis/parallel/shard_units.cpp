@@ -1,6 +1,7 @@
 #include "analysis/parallel/shard_units.h"
 
 #include <algorithm>
+#include <map>
 
 #include "analysis/checkpoint/stages.h"
 
@@ -24,14 +25,20 @@ std::vector<ShardUnit> findShardUnits(const Step& step) {
                 owners[read] = owners[read] == unseen || owners[read] == unit ? unit : root;
         }
     }
-    Table<TensorId, StorageId> gradients(step.graph->tensors.size());
-    for (const StorageId id : step.storages.ids()) {
-        if (step.storages[id].role == StorageRole::Gradient) gradients[step.storages[id].tensor] = id;
-    }
+    std::map<std::pair<TensorId, int>, StorageId> gradients;
     for (const StorageId id : step.storages.ids()) {
         const Storage& storage = step.storages[id];
-        if (storage.role == StorageRole::Weight && step.graph->tensors[storage.tensor].role == TensorRole::Parameter)
-            units[std::max(owners[id], root)].parameters.push_back({id, gradients[storage.tensor]});
+        if (storage.role == StorageRole::Gradient) gradients[{storage.tensor, storage.rank}] = id;
+    }
+    const int layers = static_cast<int>(units.size()) - 1;
+    units.resize(layers + step.setup.pipelineParallel, {"the root"});
+    for (const StorageId id : step.storages.ids()) {
+        const Storage& storage = step.storages[id];
+        if (storage.role != StorageRole::Weight || step.graph->tensors[storage.tensor].role != TensorRole::Parameter)
+            continue;
+        const int ownRoot = storage.rank == 0 ? root : layers + storage.rank;
+        units[owners[id] > root ? owners[id] : ownRoot].parameters.push_back(
+            {id, gradients[{storage.tensor, storage.rank}]});
     }
     const auto empty = [](const ShardUnit& unit) { return unit.parameters.empty(); };
     units.erase(std::remove_if(units.begin() + 1, units.end(), empty), units.end());

@@ -21,6 +21,7 @@ struct ShardUnit {
 };
 
 /// The root, with whatever no single layer owns, and then each repeated layer in forward order: the usual wrapping.
+/// The roots of a pipeline's later ranks come last.
 std::vector<ShardUnit> findShardUnits(const Step& step);
 
 }  // namespace tidemark

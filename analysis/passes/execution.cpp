@@ -6,7 +6,6 @@
 #include "analysis/forward/forward.h"
 #include "analysis/graph/arguments.h"
 #include "analysis/graph/step_calls.h"
-#include "analysis/parallel/sharding.h"
 #include "analysis/passes/recorded_updates.h"
 #include "analysis/support/error.h"
 
@@ -141,8 +140,7 @@ private:
             step_.assumptions.emplace_back("No output needs a gradient, so the step is the forward pass alone.");
         }
         t_.phase = Phase::Update;
-        // It takes no time: it is the instant at which the gradients are reduced and their last buffer is alive.
-        if (isSharded(step_.setup)) t_.launchMany({.name = "communication", .opaque = true}, {}, {});
+        if (step_.setup.pipelineParallel == 1) markReduction(step_, t_);
         update_->finish();
         step_.update = {begin, t_.now()};
     }

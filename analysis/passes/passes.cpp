@@ -7,6 +7,7 @@
 #include "analysis/compile/compile.h"
 #include "analysis/compile/graphs.h"
 #include "analysis/graph/step_calls.h"
+#include "analysis/parallel/cluster.h"
 #include "analysis/parallel/sharding.h"
 #include "analysis/passes/chunked_loss.h"
 #include "analysis/passes/execution.h"
@@ -15,6 +16,7 @@
 #include "analysis/passes/quantised.h"
 #include "analysis/passes/translation.h"
 #include "analysis/passes/weights.h"
+#include "analysis/pipeline/staging.h"
 #include "analysis/pricing/cost_model.h"
 #include "analysis/step/sizes.h"
 #include "analysis/support/error.h"
@@ -25,6 +27,8 @@ namespace {
 void startStep(Draft& draft) {
     constexpr Bytes cpuGeneratorStateBytes = 5056;
     Step& step = draft.step;
+    checkMesh(step.setup);
+    checkPipeline(*step.graph, step.setup);
     step.assumptions = step.graph->assumptions;
     step.regionOverhead = draft.tracer.onCuda() ? 0 : cpuGeneratorStateBytes;
     // The package counts calls and kernels anew each time that the model is entered.
@@ -95,9 +99,9 @@ void prepareSharding(Draft& draft) {
         refuse("a step with more than one backward pass and one update is modelled on one device only");
     draft.tracer.sparseGradients = false;
     const ShardedStates sharded = shardedStatesOf(draft.setup);
-    draft.accumulation.wholeGradients = !sharded.gradients;
+    draft.accumulation.wholeGradients = !sharded.gradients || draft.setup.pipelineParallel > 1;
     UpdateRule& rule = draft.updateRule;
-    if (sharded.optimizer) rule.shards = draft.setup.ranks;
+    if (sharded.optimizer) rule.shards = spreadOf(draft.setup, Group::Data).ranks;
     if (sharded.optimizer && draft.setup.sharder == Sharder::DeepSpeed && rule.optimizer != Optimizer::None) {
         constexpr std::int64_t subGroupSize = 1'000'000'000;
         rule.flattens = true;
@@ -170,7 +174,9 @@ constexpr NamedPass stepPasses[]{
     {"tensors", describeTensors},
     {"compiler", applyCompiler},
     {"prices", priceKernels},
+    {"pipeline stages", [](Draft& draft) { stagePipeline(draft.step); }},
     {"collectives", [](Draft& draft) { shardStep(draft.step); }},
+    {"state of the fullest rank", [](Draft& draft) { countStateByRank(draft.step); }},
     {"whole ticks", roundTimes},
 };
 

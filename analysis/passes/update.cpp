@@ -14,10 +14,11 @@ class GroupUpdate {
 public:
     GroupUpdate(Step& step, Tracer& tracer, const UpdateRule& rule, Updater::State& state, const Values& parameters)
         : step_(step), t_(tracer), rule_(rule), state_(state), parameters_(parameters) {
-        const bool sharded = rule.shards > 1;
+        const bool sharded = rule.shards > 1 || rule.masters == Masters::Shards;
         for (Value parameter : parameters) {
-            weights_.push_back(sharded ? shardOf(parameter) : parameter);
-            grads_.push_back(sharded ? shardOf(parameter->grad) : parameter->grad);
+            const int shards = shardCountOf(step.setup, step.storages[parameter->storage]);
+            weights_.push_back(sharded ? shardOf(parameter, shards) : parameter);
+            grads_.push_back(sharded ? shardOf(parameter->grad, shards) : parameter->grad);
         }
     }
 
@@ -123,8 +124,8 @@ private:
     /// The part of a table, or of its state, that the gradient of parameter `i` has rows for.
     Value rowsOf(Value table, std::size_t i) { return t_.view(table, parameters_[i]->grad->shape, table->strides); }
 
-    Value shardOf(Value whole) {
-        const Shape shape = shardShape(whole->shape, rule_.shards);
+    Value shardOf(Value whole, int shards) {
+        const Shape shape = shardShape(whole->shape, shards);
         Value shard = t_.untracked(whole, shape, contiguousLayout(shape, whole->dtype).strides);
         if (rule_.masters == Masters::Shards) shard->dtype = DType::Float32;
         return shard;

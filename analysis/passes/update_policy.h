@@ -18,6 +18,10 @@ public:
     virtual void finish() = 0;
 };
 
+/// Begins a sharded rank's update with a kernel that takes no time: the instant at which the gradients are reduced and
+/// their last buffer is alive.
+void markReduction(const Step& step, Tracer& tracer);
+
 std::unique_ptr<UpdatePolicy> updatePolicyFor(UpdateTime time, Step& step, Tracer& tracer, const UpdateRule& rule);
 
 }  // namespace tidemark

@@ -1,5 +1,6 @@
 #include "analysis/simulation/baseline.h"
 
+#include "analysis/simulation/shown_rank.h"
 #include "analysis/step/index_bounds.h"
 
 namespace tidemark {
@@ -21,7 +22,7 @@ const Stages& Baseline::stages() const {
 }
 
 const Evaluation& Baseline::plain() const {
-    return plain_.get([&] { return evaluate(step(), BoundPlan()); });
+    return plain_.get([&] { return forShownRank(step(), evaluate(step(), BoundPlan())); });
 }
 
 Step Baseline::withWholeLoss() const {
@@ -36,7 +37,7 @@ const Baseline::Unplanned& Baseline::unplanned() const {
     };
     return unplanned_.get([&] {
         if (step().setup.lossChunks == 0) return figuresOf(plain(), plain().stepSeconds);
-        const Evaluation whole = evaluate(withWholeLoss(), BoundPlan());
+        const Evaluation whole = forShownRank(step(), evaluate(withWholeLoss(), BoundPlan()));
         if (!hasMeasuredTimes()) return figuresOf(whole, whole.stepSeconds);
         // No trace measured the whole loss, so the estimates give only the ratio.
         const double ratio = whole.stepSeconds / evaluate(estimate_, BoundPlan()).stepSeconds;
@@ -45,7 +46,7 @@ const Baseline::Unplanned& Baseline::unplanned() const {
 }
 
 const HighWater& Baseline::plainFullest() const {
-    return plainFullest_.get([&] { return HighWater(plain(), deviceUseOf(step(), plain())); });
+    return plainFullest_.get([&] { return HighWater(plain(), shownDeviceUseOf(step(), plain())); });
 }
 
 const HighWater& Baseline::unplannedNeed() const {
@@ -53,7 +54,7 @@ const HighWater& Baseline::unplannedNeed() const {
     return unplannedNeed_.get([&] {
         const Step whole = withWholeLoss();
         const Evaluation evaluation = evaluate(whole, BoundPlan());
-        return HighWater(evaluation, deviceUseOf(whole, evaluation));
+        return HighWater(evaluation, shownDeviceUseOf(whole, evaluation));
     });
 }
 

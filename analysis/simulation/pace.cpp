@@ -47,12 +47,13 @@ Pace paceOf(const Simulation& simulation) {
     Pace pace{.hostWaitSeconds = evaluation.lanes[LaneKind::Host].exposedSeconds};
     if (evaluation.stepSeconds <= 0) return pace;
     if (const auto batch = sizeLabelled(step, "batch")) {
-        pace.samplesPerSecond = *batch * step.setup.ranks * microBatchesOf(step.setup) / evaluation.stepSeconds;
+        pace.samplesPerSecond =
+            *batch * step.setup.dataParallel() * microBatchesOf(step.setup) / evaluation.stepSeconds;
         if (const auto length = sizeLabelled(step, "sequence")) pace.tokensPerSecond = *pace.samplesPerSecond * *length;
     }
     if (device.peakFlopsPerSecond > 0)
-        pace.flopsUtilisation =
-            (evaluation.forwardFlops + evaluation.backwardFlops) / evaluation.stepSeconds / device.peakFlopsPerSecond;
+        pace.flopsUtilisation = (evaluation.forwardFlops + evaluation.backwardFlops) / evaluation.stepSeconds /
+                                (device.peakFlopsPerSecond * step.setup.pipelineParallel);
     // How long the host takes differs far more from one machine to the next.
     const bool estimated = std::ranges::none_of(step.kernels, &Kernel::measured);
     if (estimated && device.processors > 0 && pace.hostWaitSeconds == 0 && step.setup.ranks == 1)

@@ -6,6 +6,7 @@
 
 #include "analysis/checkpoint/description.h"
 #include "analysis/checkpoint/rules.h"
+#include "analysis/simulation/shown_rank.h"
 #include "analysis/support/error.h"
 
 namespace tidemark {
@@ -40,10 +41,16 @@ Simulation underPlanOf(const BaselinePtr& baseline, const Scenario& scenario, st
 }  // namespace
 
 Simulation::Simulation(BaselinePtr base, BoundPlan chosen, const std::optional<Budget>& bound)
-    : baseline(std::move(base)), plan(std::move(chosen)), budget(bound), evaluation(evaluate(step(), plan)) {}
+    : baseline(std::move(base)),
+      plan(std::move(chosen)),
+      budget(bound),
+      evaluation(forShownRank(step(), evaluate(step(), plan))) {}
 
 Simulation::Simulation(BaselinePtr base, Evaluation order, const std::optional<Budget>& bound, bool isPlan)
-    : baseline(std::move(base)), applicable(isPlan), budget(bound), evaluation(std::move(order)) {}
+    : baseline(std::move(base)),
+      applicable(isPlan),
+      budget(bound),
+      evaluation(forShownRank(step(), std::move(order))) {}
 
 Simulation Simulation::ofOrder(BaselinePtr base, Evaluation order, const std::optional<Budget>& bound) {
     return {std::move(base), std::move(order), bound, false};
@@ -56,7 +63,7 @@ Simulation Simulation::ofProposal(BaselinePtr base, Proposal proposal, const std
 }
 
 const DeviceUse& Simulation::deviceUse() const {
-    return deviceUse_.get([&] { return deviceUseOf(step(), evaluation); });
+    return deviceUse_.get([&] { return shownDeviceUseOf(step(), evaluation); });
 }
 
 Verdict Simulation::verdict() const {

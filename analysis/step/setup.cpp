@@ -164,9 +164,7 @@ std::span<const Choice<PipelineSchedule>> choicesOf() {
 std::string whatIsLeftOut(const Setup& setup) {
     std::vector<std::string_view> parts{"data loading"};
     if (setup.precision == Precision::AutocastFp16) parts.emplace_back("loss scaling");
-    if (setup.sharding != Sharding::None) {
-        parts.insert(parts.end(), {"the communication library's buffers", "slower links between machines"});
-    }
+    if (setup.ranks > 1) parts.emplace_back("the communication library's buffers");
     return fmt::format("Leaves out {} and other programs on the device.", fmt::join(parts, ", "));
 }
 

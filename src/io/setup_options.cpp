@@ -1,6 +1,7 @@
 #include "src/io/setup_options.h"
 
 #include "analysis/options/framework_options.h"
+#include "analysis/parallel/cluster.h"
 #include "analysis/step/framework.h"
 #include "analysis/step/sizes.h"
 #include "analysis/support/error.h"
@@ -46,18 +47,24 @@ Setup parseSetup(const SetupOptions& options, Setup setup) {
     for (const SetupOption& option : setupOptionList()) {
         if (option.repeatable && gives(options, option.name)) option.reset(setup);
     }
+    const int splitBefore = setup.tensorParallel * setup.pipelineParallel;
     SetupOptions recipeFirst = options;
     std::ranges::stable_partition(recipeFirst, [](const auto& given) { return given.first == "recipe"; });
     for (const auto& given : recipeFirst) {
         const SetupOption& option = optionNamed(given.first);
         namingFile("--" + option.name, [&] { option.read(setup, given.second); });
     }
-    // Either of these two, given alone, takes the other along.
-    if (gives(options, "ranks") && !gives(options, "shard")) {
+    // The ranks, the degrees and the sharding each take along those of the others that are not given.
+    const bool staysUnsharded = gives(options, "shard") && setup.sharding == Sharding::None;
+    const int before = setup.ranks;
+    if (const int fewest = fewestRanksOf(setup); !gives(options, "ranks") && (staysUnsharded || before % fewest != 0))
+        setup.ranks = fewest;
+    if (!gives(options, "shard") && (gives(options, "ranks") || setup.ranks != before ||
+                                     setup.tensorParallel * setup.pipelineParallel != splitBefore)) {
         if (setup.ranks == 1) setup.sharding = Sharding::None;
-        if (setup.ranks > 1 && setup.sharding == Sharding::None) setup.sharding = usualShardingOf(setup.recipe);
+        if (setup.ranks > setup.tensorParallel * setup.pipelineParallel && setup.sharding == Sharding::None)
+            setup.sharding = setup.replicas > 1 ? Sharding::Zero3 : usualShardingOf(setup.recipe);
     }
-    if (gives(options, "shard") && !gives(options, "ranks") && setup.sharding == Sharding::None) setup.ranks = 1;
     return setup;
 }
 

@@ -29,7 +29,7 @@ double samplesPerStep(const Contender& contender) {
     const Step& step = contender.result->model->step;
     const std::vector<FreeSize> sizes = freeSizesOf(step);
     if (sizes.empty() || sizes[0].label != "batch") return 0;
-    return 1.0 * sizes[0].value * step.setup.accumulate * step.setup.ranks;
+    return 1.0 * sizes[0].value * step.setup.accumulate * step.setup.dataParallel();
 }
 
 /// Collects the rows of the table, and words for those that would say the same throughout.

@@ -15,7 +15,8 @@ struct Tail {
     Bytes peak = INT64_MAX;
     Ticks ticks = 0;
     int option = -1;
-    int rest = -1;  ///< Among the tails after the option.
+    int rest = -1;     ///< Among the tails after the option.
+    Bytes others = 0;  ///< Of all its options.
 };
 
 using Tails = std::vector<Tail>;  ///< By rising time and falling peak.
@@ -41,8 +42,9 @@ public:
             const Option& option = options[index];
             const Tails& rests = tails[option.end];
             for (int rest = 0; rest < std::ssize(rests); ++rest) {
-                const Tail tail{std::max(option.peak, option.held + rests[rest].peak), option.ticks + rests[rest].ticks,
-                                index, rest};
+                const Tail& later = rests[rest];
+                const Tail tail{option.others + std::max(option.peak + later.others, option.held + later.peak),
+                                option.ticks + later.ticks, index, rest, option.others + later.others};
                 if (total <= exactUpTo) {
                     found.push_back(tail);
                 } else if (const int bucket = timeBucket(tail.ticks);

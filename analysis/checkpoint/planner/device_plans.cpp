@@ -68,8 +68,8 @@ public:
         if (!isSettled()) {
             if (auto plan = fallback()) offer(triedOnDevice(step_, std::move(*plan)));
         }
-        // The local search knows no offloads, and a frontier with them is dense.
-        if (!isSettled() && !step_.backward.empty() && best_.plan.offloaded.empty()) refine();
+        // The local search knows no offloads and no ranks, and a frontier with either is dense.
+        if (!isSettled() && !step_.backward.empty() && best_.plan.offloaded.empty() && !step_.pipeline) refine();
         // A bound for a larger peak holds for every smaller one.
         const auto above = std::ranges::lower_bound(frontier_.points, best_.peakBytes, {}, &FrontierPoint::peakBytes);
         if (above != frontier_.points.end())
@@ -111,7 +111,7 @@ private:
     /// A frontier ends where the update is the peak, but the allocator may need more room in backward than that.
     void tryBelowUpdate() {
         const Evaluation lowest = evaluate(step_, frontier_.points.front().plan);
-        if (step_.backward.empty() || lowest.phaseAt(lowest.peakRun).phase != Phase::Update) return;
+        if (step_.backward.empty() || step_.pipeline || lowest.phaseAt(lowest.peakRun).phase != Phase::Update) return;
         Frontier lower =
             searchFrontier(step_, stages_,
                            {.target = frontier_.target, .pins = frontier_.pins, .candidatesOnly = true, .stop = stop_});

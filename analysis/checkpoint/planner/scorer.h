@@ -13,8 +13,9 @@ struct Scored {
 
 /// A way to treat a stretch of units. With `before` bytes held by earlier units, memory reaches `before + peak`.
 struct Option : Scored {
-    int end = 0;     ///< The unit after the stretch.
-    Bytes held = 0;  ///< While later units run.
+    int end = 0;       ///< The unit after the stretch.
+    Bytes held = 0;    ///< While later units run.
+    Bytes others = 0;  ///< What a pipeline's other micro-batches hold of it throughout.
 };
 
 /// The simulator without categories. One for each thread.

@@ -10,6 +10,7 @@
 #include "analysis/checkpoint/planner/finalists.h"
 #include "analysis/checkpoint/planner/mutation.h"
 #include "analysis/checkpoint/planner/options.h"
+#include "analysis/checkpoint/planner/pipeline_search.h"
 #include "analysis/checkpoint/quick_plans.h"
 #include "analysis/checkpoint/rules.h"
 #include "analysis/checkpoint/strategies/chain_plans.h"
@@ -266,6 +267,7 @@ private:
 }  // namespace
 
 Frontier searchFrontier(const Step& step, const Stages& stages, const SearchOptions& options) {
+    if (step.pipeline) return searchPipeline(step, stages, options);
     return withOffloads(step, stages, FrontierSearch(step, stages, options).run(), options.stop);
 }
 

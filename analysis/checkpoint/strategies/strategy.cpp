@@ -23,6 +23,11 @@ bool countsSlots(const StrategyRequest& request) {
     return request.budget && request.budget->unit == Budget::Unit::Slots;
 }
 
+/// These two order the kernels of a single device.
+bool isOutOfPlace(const Step& step, Strategy strategy) {
+    return step.pipeline && (strategy == Strategy::Dtr || strategy == Strategy::Free);
+}
+
 void checkRequest(const StrategyRequest& request) {
     const std::string_view name = choiceOf(request.strategy).name;
     if (request.interval && request.strategy != Strategy::Uniform) {
@@ -94,6 +99,8 @@ std::span<const Choice<Strategy>> choicesOf() {
 
 Proposal propose(const Step& step, const Stages& stages, const StrategyRequest& request) {
     checkRequest(request);
+    if (isOutOfPlace(step, request.strategy))
+        refuse("the {} strategy is for one device's memory, not for a pipeline", choiceOf(request.strategy).name);
     if (request.budget && countsSlots(request))
         return proposeForSlots(step, stages, request, request.budget->slotCount);
 
@@ -126,6 +133,7 @@ Proposal propose(const Step& step, const Stages& stages, const StrategyRequest& 
 std::vector<StrategyPoint> sweep(const Step& step, const Stages& stages, Strategy strategy, const std::stop_token& stop,
                                  const Target& target) {
     std::vector<StrategyPoint> points;
+    if (isOutOfPlace(step, strategy)) return points;
     for (const Candidate& candidate :
          undominated(candidatesOf(step, stages, {.strategy = strategy, .stop = stop, .target = target}, 0))) {
         points.push_back({{.strategy = strategy, .budget = Budget{.bytes = candidate.peakBytes}, .target = target},
