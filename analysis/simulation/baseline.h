@@ -9,6 +9,7 @@ namespace tidemark {
 /// The instant at which a step holds most, by some measure.
 struct HighWater {
     HighWater() = default;
+    HighWater(const Evaluation& evaluation, int run, Bytes held);
     /// Of tensors alone.
     explicit HighWater(const Evaluation& evaluation)
         : HighWater(evaluation, evaluation.peakRun, evaluation.peakBytes) {}
@@ -19,9 +20,6 @@ struct HighWater {
     Bytes bytes = 0;
     CategoryBytes tensors{};
     Phase phase = Phase::Forward;
-
-private:
-    HighWater(const Evaluation& evaluation, int run, Bytes held);
 };
 
 /// A graph under one setup and trace: all that no plan and no budget changes. Its simulations share it, from any

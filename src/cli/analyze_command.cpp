@@ -4,6 +4,7 @@
 #include "analysis/simulation/pace.h"
 #include "analysis/step/compilation.h"
 #include "src/cli/commands.h"
+#include "src/cli/pipeline_summary.h"
 #include "src/cli/snapshot_report.h"
 #include "src/cli/summary.h"
 #include "src/io/devices.h"
@@ -61,6 +62,7 @@ OrderedJson timelineJson(const Step& step, const Evaluation& evaluation, const s
                         {"workspace_bytes", kernel.workspace},
                         {"seconds", kernel.seconds}});
         if (!fusedWith(step, run.kernel).empty()) list.back()["launch"] = launchName(step, run.kernel);
+        if (step.pipeline) list.back()["rank"] = run.rank + 1;
         if (measured && index < measured->live.size()) list.back()["measured_bytes"] = measured->live[index];
     }
     return list;
@@ -120,6 +122,7 @@ int runAnalyze(const Options& options) {
     if (options.tensors) json["tensors"] = tensorsJson(input.step());
     if (options.kernels) json["kernels"] = kernelsJson(input.step());
     if (options.timeline) json["timeline"] = timelineJson(input.step(), input.evaluation, input.measured());
+    if (options.timeline && input.step().pipeline) json["pipeline"]["passes"] = passesJson(input);
     if (!options.snapshot.empty()) json["snapshot"] = snapshotJson(options.snapshot, options, &input);
     fmt::print("{}", options.json ? jsonText(json) + "\n" : summaryText(input, asides));
     if (!options.json) printListings(options, json, input.measured().has_value());

@@ -35,9 +35,9 @@ void printFact(std::string_view label, const std::string& text) {
     fmt::print("{:<15}{}\n", label, printable(text));
 }
 
-void printTable(std::string_view title, const OrderedJson& rows, std::initializer_list<Column> columns,
-                std::size_t limit) {
-    if (rows.empty()) return;
+std::string tableText(std::string_view title, const OrderedJson& rows, std::initializer_list<Column> columns,
+                      std::size_t limit) {
+    if (rows.empty()) return {};
     const std::size_t count = std::min(rows.size(), limit);
     std::vector<std::string> lines(count + 1);
     for (const Column& column : columns) {
@@ -50,8 +50,13 @@ void printTable(std::string_view title, const OrderedJson& rows, std::initialize
                 words ? fmt::format("  {:<{}}", cells[line], width) : fmt::format("  {:>{}}", cells[line], width);
     }
     for (std::string& line : lines) line.erase(line.find_last_not_of(' ') + 1);
-    fmt::print("\n{}{}\n{}\n", title, count < rows.size() ? fmt::format(" ({} of {})", count, rows.size()) : "",
-               fmt::join(lines, "\n"));
+    return fmt::format("\n{}{}\n{}\n", title, count < rows.size() ? fmt::format(" ({} of {})", count, rows.size()) : "",
+                       fmt::join(lines, "\n"));
+}
+
+void printTable(std::string_view title, const OrderedJson& rows, std::initializer_list<Column> columns,
+                std::size_t limit) {
+    fmt::print("{}", tableText(title, rows, columns, limit));
 }
 
 }  // namespace tidemark

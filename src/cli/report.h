@@ -32,7 +32,9 @@ std::string shown(const nlohmann::ordered_json& object, std::string_view key);
 
 void printFact(std::string_view label, const std::string& text);
 
-/// Prints nothing if there are no rows.
+/// Empty if there are no rows.
+std::string tableText(std::string_view title, const nlohmann::ordered_json& rows, std::initializer_list<Column> columns,
+                      std::size_t limit = std::string::npos);
 void printTable(std::string_view title, const nlohmann::ordered_json& rows, std::initializer_list<Column> columns,
                 std::size_t limit = std::string::npos);
 

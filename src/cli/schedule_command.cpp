@@ -28,7 +28,7 @@ OrderedJson schedulerJson(const Uses& uses, const WorkerSchedule& schedule, Sche
             {"lanes", std::move(lanes)}};
 }
 
-OrderedJson pipelineJson(const Uses& uses, int stages) {
+OrderedJson operatorSplitJson(const Uses& uses, int stages) {
     const Graph& graph = *uses.step.graph;
     const double link = uses.step.setup.device.linkBytesPerSecond;
     const Pipeline pipeline = splitPipeline(uses, stages);
@@ -120,7 +120,7 @@ int runSchedule(const Options& options) {
                      {"serial_peak_bytes", subject.evaluation.peakBytes},
                      {"schedulers", OrderedJson::array({schedulerJson(uses, schedules[0], Scheduler::List),
                                                         schedulerJson(uses, schedules[1], Scheduler::WorkStealing)})},
-                     {"pipeline", pipelineJson(uses, options.stages > 0 ? options.stages : options.workers)}};
+                     {"pipeline", operatorSplitJson(uses, options.stages > 0 ? options.stages : options.workers)}};
     for (const ScalingPoint& point : scalingUpTo(tasks, options.workers))
         json["scaling"].push_back(
             {{"workers", point.workers}, {"list", point.listSpeedUp}, {"stealing", point.stealingSpeedUp}});

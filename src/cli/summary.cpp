@@ -6,6 +6,7 @@
 #include "analysis/options/option_table.h"
 #include "analysis/simulation/pace.h"
 #include "analysis/simulation/story.h"
+#include "src/cli/pipeline_summary.h"
 #include "src/io/json.h"
 
 namespace tidemark {
@@ -51,11 +52,14 @@ std::vector<std::string> assumptionsOf(const Simulation& simulation) {
 
 }  // namespace
 
-OrderedJson atPeakJson(const Evaluation& evaluation) {
+OrderedJson categoriesJson(const CategoryBytes& bytes) {
     OrderedJson json;
-    for (int band = 0; band < categoryCount; ++band)
-        json[categoryKeys[band]] = evaluation.live[evaluation.peakRun][band];
+    for (int band = 0; band < categoryCount; ++band) json[categoryKeys[band]] = bytes[band];
     return json;
+}
+
+OrderedJson atPeakJson(const Evaluation& evaluation) {
+    return categoriesJson(evaluation.live[evaluation.peakRun]);
 }
 
 OrderedJson summaryJson(const Simulation& simulation, const Asides& asides) {
@@ -121,6 +125,7 @@ OrderedJson summaryJson(const Simulation& simulation, const Asides& asides) {
     }
     if (simulation.applicable)
         json["plan"] = {{"description", simulation.description()}, {"unverified", simulation.unverified()}};
+    if (step.pipeline) json["pipeline"] = pipelineJson(simulation);
     json["at_peak"] = atPeakJson(evaluation);
     for (const Lifetime& lifetime : largestAtPeak(evaluation)) {
         json["largest_at_peak"].push_back({{"name", step.label(lifetime.storage)},
@@ -148,6 +153,7 @@ std::string summaryText(const Simulation& simulation, const Asides& asides) {
                     simulation.baseline->hasMeasuredTimes() ? "from measured kernels" : "estimated",
                     formatFlops(evaluation.forwardFlops + evaluation.backwardFlops + evaluation.recomputedFlops)));
     if (const std::string pace = paceOf(simulation).text(); !pace.empty()) row("Pace", pace);
+    if (step.pipeline) row("Pipeline", pipelineLine(simulation));
     if (asides.measured) row("Trace", asides.measured->summary());
     if (evaluation.recomputingSeconds > 0) {
         const Bytes plain = simulation.baseline->unplanned().peakBytes;
@@ -166,11 +172,13 @@ std::string summaryText(const Simulation& simulation, const Asides& asides) {
                                  100 * (evaluation.stepSeconds / asides.leastStepSeconds - 1)));
     }
     row("States", fmt::format("{} of weights, gradients and optimizer state{}", formatBytes(step.modelStateBytes),
-                              step.setup.ranks > 1 ? " on each device" : ""));
+                              step.pipeline          ? " on one device"
+                              : step.setup.ranks > 1 ? " on each device"
+                                                     : ""));
     if (const LaneLoad link = evaluation.lanes.communication(); link.bytes > 0) {
-        row("Link", fmt::format("{} sent by each device in {}, of which computation does not hide {}",
-                                formatBytes(evaluation.sentBytes()), formatSeconds(link.seconds),
-                                formatSeconds(link.exposedSeconds)));
+        row("Link", fmt::format("{} sent by {} device in {}, of which computation does not hide {}",
+                                formatBytes(evaluation.sentBytes()), step.pipeline ? "the busiest" : "each",
+                                formatSeconds(link.seconds), formatSeconds(link.exposedSeconds)));
     }
     if (evaluation.hostPeakBytes > 0) {
         row("Host", fmt::format("needs {}; computation does not hide {} of the copies' {}",
@@ -194,6 +202,7 @@ std::string summaryText(const Simulation& simulation, const Asides& asides) {
     for (const std::string& assumption : assumptionsOf(simulation))
         if (assumption != simulation.baseline->whyCannotRun()) row("Assumed", assumption);
     row("Estimate", whatIsLeftOut(step.setup));
+    if (step.pipeline) text += ranksTable(simulation);
 
     text += fmt::format("\nAt the peak ({}, {})\n", phaseAt(evaluation, evaluation.peakRun),
                         printable(std::string(peakKernel(simulation).name)));

@@ -16,6 +16,7 @@ struct Asides {
 
 nlohmann::ordered_json summaryJson(const Simulation& simulation, const Asides& asides = {});
 std::string summaryText(const Simulation& simulation, const Asides& asides = {});
+nlohmann::ordered_json categoriesJson(const CategoryBytes& bytes);
 nlohmann::ordered_json atPeakJson(const Evaluation& evaluation);
 
 /// "weights 1.2 GiB, gradients 1.2 GiB, ...": the peak by category, and its largest tensor.
