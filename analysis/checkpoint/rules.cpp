@@ -23,6 +23,11 @@ bool changedFrom(const Step& step, StorageId storage, int kernel) {
     return !writers.empty() && writers.back() >= kernel;
 }
 
+bool crossesStages(const Step& step, Range kernels) {
+    return step.pipeline && !kernels.empty() &&
+           step.pipeline->stageOf(kernels.begin) != step.pipeline->stageOf(kernels.end - 1);
+}
+
 std::string whyNotJoin(const Step& step, CallId before, CallId after) {
     const auto& calls = step.graph->calls;
     if (!step.target.spans) return onlyWholeModules(step.target);
@@ -41,6 +46,7 @@ std::string whyNotSingleOut(const Step& step, int index) {
     if (!step.target.kernels) return onlyWholeModules(step.target);
     if (kernel.phase != Phase::Forward || kernel.outputs.empty() || !kernel.op)
         return "it makes no tensor of the forward pass";
+    if (crossesStages(step, step.calls[step.callOf(index)].kernels)) return "its module runs in several stages";
     if (kernel.opaque) return "it is not known what kernels it runs";
     const auto isActivation = [&](StorageId output) { return step.storages[output].role == StorageRole::Activation; };
     return std::ranges::all_of(kernel.outputs, isActivation) ? "" : "it makes the loss";
@@ -128,8 +134,7 @@ std::string whyNotRecompute(const Step& step, std::span<const CallId> members) {
     const int begin = step.calls[members.front()].kernels.begin;
     if (!step.hasOneRound() && crossesRounds(step, members))
         return fmt::format("cannot recompute {}: it reaches across a backward pass", quotedPath(step, members.front()));
-    if (const int end = step.calls[members.back()].kernels.end;
-        step.pipeline && begin < end && step.pipeline->stageOf(begin) != step.pipeline->stageOf(end - 1)) {
+    if (crossesStages(step, {begin, step.calls[members.back()].kernels.end})) {
         return fmt::format("cannot recompute {}: the region reaches into the pipeline's next stage",
                            quotedPath(step, members.front()));
     }

@@ -1,8 +1,7 @@
 #include "analysis/memory/pipeline_time.h"
 
-#include <numeric>
-
 #include "analysis/memory/ranks.h"
+#include "analysis/step/collective.h"
 
 namespace tidemark {
 namespace {
@@ -12,6 +11,75 @@ std::vector<double> ofStretches(std::span<const double> values, const std::vecto
     for (const Range runs : stretches) some.insert(some.end(), values.begin() + runs.begin, values.begin() + runs.end);
     return some;
 }
+
+/// Times one rank after another, as if no other kept it waiting.
+struct RankTimer {
+    RankTimer(const Step& timed, std::span<const Run> all, std::span<const double> device, std::span<const double> host)
+        : step(timed), runs(all), seconds(device), hostSeconds(host), stretches(all), passes(passRunsOf(timed, all)) {}
+
+    /// Adds the collectives that are kernels to `load`.
+    PipelineTimes::Work kernelsOf(Range pass, LaneLoad& load) const {
+        PipelineTimes::Work work;
+        for (int run = pass.begin; run < pass.end; ++run) {
+            const Kernel& kernel = step.kernels[runs[run].kernel];
+            work.seconds += seconds[run];
+            if (isCollective(kernel)) {
+                work.exposedSeconds += seconds[run];
+                load.bytes += static_cast<double>(kernel.bytesMoved);
+            } else if (recomputes(kernel, runs[run])) {
+                work.recomputingSeconds += seconds[run];
+            }
+        }
+        load.seconds += work.exposedSeconds;
+        load.exposedSeconds += work.exposedSeconds;
+        return work;
+    }
+
+    void addRank(std::span<const SideRun> sideRuns, PipelineTimes& times) const {
+        const auto rank = static_cast<int>(times.ranks.size());
+        std::vector<double> own = ofStretches(seconds, stretches.of(rank));
+        std::vector<double> host = ofStretches(hostSeconds, stretches.of(rank));
+        const LaneTimes last = runLanes(own, sideRuns, MicroBatch::Last, host);
+        const int update = stretches.placeOn(rank, passes.front().backward.end);
+        std::fill(own.begin() + update, own.end(), 0);
+        std::fill(host.begin() + update, host.end(), 0);
+        const LaneTimes earlier = runLanes(own, sideRuns, MicroBatch::Earlier, host);
+
+        // Between its kernels a rank waits for links or for its host.
+        const double forLinks = earlier.lanes.communication().exposedSeconds;
+        const double linkShare = forLinks > 0 ? forLinks / earlier.lanes.exposedSeconds() : 0;
+        const auto timeAt = [&](int run) {
+            const int place = stretches.placeOn(rank, run);
+            return place == 0 ? 0 : place == update ? earlier.microBatchSeconds : earlier.endSeconds[place - 1];
+        };
+        LaneLoads collectives;
+        const auto workOf = [&](Range pass) {
+            PipelineTimes::Work work = kernelsOf(pass, collectives[LaneKind::Peer]);
+            const double taken = timeAt(pass.end) - timeAt(pass.begin);
+            work.exposedSeconds += linkShare * std::max(0.0, taken - work.seconds);
+            work.seconds = taken;
+            return work;
+        };
+        for (std::size_t stage = rank; stage < passes.size(); stage += step.pipeline->ranks)
+            times.stages[stage] = {workOf(passes[stage].forward), workOf(passes[stage].backward)};
+
+        const int microBatches = microBatchesOf(step.setup);
+        const double finish = std::max(0.0, last.microBatchSeconds - earlier.microBatchSeconds);
+        const double reducing = std::clamp(last.lanes.communication().exposedSeconds - forLinks, 0.0, finish);
+        PipelineTimes::Rank added{.finish = {finish, reducing},
+                                  .busySeconds = microBatches * earlier.microBatchSeconds + finish,
+                                  .lanes = last.lanes};
+        added.lanes.add(earlier.lanes, microBatches - 1);
+        added.lanes.add(collectives, microBatches);
+        times.ranks.push_back(added);
+    }
+
+    const Step& step;
+    std::span<const Run> runs;
+    std::span<const double> seconds, hostSeconds;
+    RankStretches stretches;
+    std::vector<PassRuns> passes;
+};
 
 /// Each pass starts when its rank is free and its micro-batch has left the stage before.
 void runPasses(const PipelineRun& pipeline, int microBatches, PipelineTimes& times) {
@@ -33,38 +101,10 @@ double endOfRank(const PipelineTimes::Rank& rank) {
 StepTime timePipeline(const Step& step, std::span<const Run> runs, std::span<const SideRun> sideRuns,
                       std::span<const double> seconds, std::span<const double> hostSeconds) {
     const PipelineRun& pipeline = *step.pipeline;
-    const int microBatches = microBatchesOf(step.setup);
-    const RankStretches stretches(runs);
-    const std::vector<PassRuns> passes = passRunsOf(step, runs);
-    const std::vector<std::vector<SideRun>> sideRunsOf = sideRunsByRank(stretches, runs, sideRuns);
-    PipelineTimes times{.stages = std::vector<PipelineTimes::Stage>(passes.size())};
-    for (int rank = 0; rank < pipeline.ranks; ++rank) {
-        std::vector<double> own = ofStretches(seconds, stretches.of(rank));
-        std::vector<double> host = ofStretches(hostSeconds, stretches.of(rank));
-        const LaneTimes last = runLanes(own, sideRunsOf[rank], MicroBatch::Last, host);
-        const int update = stretches.placeOn(rank, passes.front().backward.end);
-        const double updateSeconds = std::accumulate(own.begin() + update, own.end(), 0.0);
-        std::fill(own.begin() + update, own.end(), 0);
-        std::fill(host.begin() + update, host.end(), 0);
-        const LaneTimes earlier = runLanes(own, sideRunsOf[rank], MicroBatch::Earlier, host);
-
-        const auto timeAt = [&](int place) {
-            return place == 0 ? 0 : place == update ? earlier.microBatchSeconds : earlier.endSeconds[place - 1];
-        };
-        const auto workOf = [&](Range pass) {
-            const int begin = stretches.placeOn(rank, pass.begin), end = stretches.placeOn(rank, pass.end);
-            const double taken = timeAt(end) - timeAt(begin);
-            return PipelineTimes::Work{taken, taken - std::accumulate(own.begin() + begin, own.begin() + end, 0.0)};
-        };
-        for (std::size_t stage = rank; stage < passes.size(); stage += pipeline.ranks)
-            times.stages[stage] = {workOf(passes[stage].forward), workOf(passes[stage].backward)};
-        const double finish = std::max(0.0, last.microBatchSeconds - earlier.microBatchSeconds);
-        times.ranks.push_back({.finish = {finish, std::max(0.0, finish - updateSeconds)},
-                               .busySeconds = microBatches * earlier.microBatchSeconds + finish,
-                               .lanes = last.lanes});
-        times.ranks.back().lanes.add(earlier.lanes, microBatches - 1);
-    }
-    runPasses(pipeline, microBatches, times);
+    const RankTimer timer(step, runs, seconds, hostSeconds);
+    PipelineTimes times{.stages = std::vector<PipelineTimes::Stage>(pipeline.stages.size())};
+    for (const std::vector<SideRun>& own : sideRunsByRank(timer.stretches, runs, sideRuns)) timer.addRank(own, times);
+    runPasses(pipeline, microBatchesOf(step.setup), times);
 
     StepTime time{runLanes(seconds, sideRuns, MicroBatch::Last, hostSeconds)};
     const auto busiest = std::ranges::max_element(times.ranks, {}, &PipelineTimes::Rank::busySeconds);

@@ -10,7 +10,8 @@ struct PipelineTimes {
     /// How long something occupies its rank.
     struct Work {
         double seconds = 0;
-        double waitingSeconds = 0;  ///< The part in which no kernel runs: for a link, or for the host.
+        double exposedSeconds = 0;  ///< The part that is communication.
+        double recomputingSeconds = 0;
     };
     struct Stage {
         Work forward, backward;

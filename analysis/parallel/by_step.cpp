@@ -1,5 +1,6 @@
 #include "analysis/parallel/by_step.h"
 
+#include "analysis/graph/layout.h"
 #include "analysis/parallel/ddp.h"
 #include "analysis/parallel/sharding.h"
 #include "analysis/step/pipeline_run.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/graph/layout.h"
 #include "analysis/parallel/by_layer.h"
 #include "analysis/parallel/by_step.h"
 #include "analysis/parallel/ddp.h"

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "analysis/graph/layout.h"
 #include "analysis/parallel/sharding.h"
 
 namespace tidemark {

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "analysis/graph/blocks.h"
+#include "analysis/step/pipeline_run.h"
 #include "analysis/support/error.h"
 
 namespace tidemark {
@@ -53,6 +54,20 @@ std::vector<int> stageLayersOf(const Setup& setup, int layers) {
     if (std::ranges::min(given) < 0 || std::count(given.begin() + 1, given.end() - 1, 0) > 0)
         refuse("only the first and the last stage can do without layers");
     return given;
+}
+
+std::vector<std::vector<std::string>> modulesOfStages(const Step& step) {
+    std::vector<std::vector<std::string>> modules(step.pipeline->stages.size());
+    int reached = 0;
+    for (const CallId call : step.graph->calls.ids()) {
+        const Range kernels = step.calls[call].kernels;
+        if (kernels.empty() || kernels.begin < reached) continue;
+        const int stage = step.pipeline->stageOf(kernels.begin);
+        if (!step.pipeline->stages[stage].forward.contains(kernels)) continue;
+        modules[stage].push_back(step.graph->calls[call].path);
+        reached = kernels.end;
+    }
+    return modules;
 }
 
 std::vector<Range> forwardOfStages(const Step& step) {

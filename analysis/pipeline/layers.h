@@ -15,6 +15,9 @@ int stageCountOf(const Setup& setup);
 /// that can be made, for one that cannot.
 std::vector<int> stageLayersOf(const Setup& setup, int layers);
 
+/// The outermost modules that lie wholly within each stage of a step's pipeline.
+std::vector<std::vector<std::string>> modulesOfStages(const Step& step);
+
 /// The forward kernels of each stage, once the forward pass has been run.
 std::vector<Range> forwardOfStages(const Step& step);
 

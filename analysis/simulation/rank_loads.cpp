@@ -2,8 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
+#include "analysis/memory/in_flight.h"
 #include "analysis/memory/pipeline_time.h"
 #include "analysis/memory/ranks.h"
+#include "analysis/pipeline/layers.h"
+#include "analysis/tasks/pipeline.h"
 
 namespace tidemark {
 
@@ -22,7 +27,8 @@ std::vector<RankLoad> rankLoadsOf(const Simulation& simulation) {
     if (!step.pipeline) return {};
     const PipelineRun& pipeline = *step.pipeline;
     std::vector<RankLoad> loads;
-    for (const int run : peakRunsByRank(evaluation)) {
+    const std::vector<int> peakRuns = peakRunsByRank(evaluation);
+    for (const int run : peakRuns) {
         const PipelineTimes::Rank& times = evaluation.pipeline->ranks[loads.size()];
         const DeviceUse& use = simulation.deviceUse().ranks[loads.size()];
         const HighWater peak(evaluation, run, evaluation.totalAt(run));
@@ -34,7 +40,14 @@ std::vector<RankLoad> rankLoadsOf(const Simulation& simulation) {
                          .exposedSeconds = times.lanes.communication().exposedSeconds,
                          .idleSeconds = std::max(0.0, evaluation.stepSeconds - times.busySeconds)});
     }
-    for (const PipelineRun::Stage& stage : pipeline.stages) loads[stage.rank].layers.push_back(stage.layers);
+    for (const PipelineRun::Stage& stage : pipeline.stages) {
+        RankLoad& load = loads[stage.rank];
+        const int run = simulation.budgetBytes() ? peakRuns[stage.rank] : load.use.fullestRun;
+        load.layers.push_back(stage.layers);
+        Bytes& ofOthers = load.ofOthers.emplace_back(0);
+        for (const Lifetime& lifetime : evaluation.schedule.lifetimes)
+            ofOthers += lifetime.storage == stage.inFlight && lifetime.isOnDeviceAt(run) ? lifetime.bytes : 0;
+    }
     std::vector<int> waiting(loads.size(), 0);
     for (const PipelineRun::Pass& pass : pipeline.passes) {
         const int rank = pipeline.stages[pass.stage].rank;
@@ -52,6 +65,38 @@ int shownRankOf(const Simulation& simulation) {
     const Evaluation& evaluation = simulation.evaluation;
     return evaluation.schedule.runs[simulation.budgetBytes() ? evaluation.peakRun : simulation.deviceUse().fullestRun]
         .rank;
+}
+
+Schedule shownScheduleOf(const Simulation& simulation) {
+    if (!simulation.step().pipeline) return simulation.evaluation.schedule;
+    return schedulesOfRanks(simulation.step(), simulation.evaluation.schedule)[shownRankOf(simulation)];
+}
+
+std::vector<int> balancedStageLayers(const Simulation& simulation) {
+    const Step& step = simulation.step();
+    if (!step.pipeline || step.pipeline->stagesPerRank() > 1) return {};
+    // Each layer is an item, the first with what comes before it. What follows the last is one more.
+    const std::vector<CallId> layers = layersOf(*step.graph);
+    std::vector<double> seconds(layers.size() + 1, 0), ofStages(step.pipeline->stages.size(), 0);
+    for (const Run run : simulation.evaluation.schedule.runs) {
+        const Kernel& kernel = step.kernels[run.kernel];
+        if (kernel.phase == Phase::Update || !kernel.op) continue;
+        const auto isBefore = [&](CallId layer) { return step.graph->calls[layer].ops.end <= kernel.op.value; };
+        seconds[std::ranges::partition_point(layers, isBefore) - layers.begin()] += kernel.seconds;
+        ofStages[run.rank] += kernel.seconds;
+    }
+    const std::vector<Bytes> traffic(seconds.size(), 0);
+    if (ofStages.size() > seconds.size()) return {};
+    std::vector<int> counts;
+    int begin = 0;
+    double slowest = 0;
+    for (const int end : balancedCuts(seconds, traffic, static_cast<int>(ofStages.size()), 0)) {
+        slowest = std::max(slowest, std::accumulate(seconds.begin() + begin, seconds.begin() + end, 0.0));
+        counts.push_back(end - begin);
+        begin = end;
+    }
+    --counts.back();
+    return slowest * (1 + pipelineTolerance) < std::ranges::max(ofStages) ? counts : std::vector<int>();
 }
 
 }  // namespace tidemark

@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "analysis/simulation/rank_loads.h"
 #include "analysis/support/text.h"
 #include "src/cli/commands.h"
 #include "src/cli/report.h"
@@ -52,7 +53,8 @@ int runAllocate(const Options& options) {
     } else if (!options.setup.empty() || !options.choices.empty() || !options.plan.empty()) {
         refuse("{}: a list of buffers takes no setup and no plan", options.file);
     }
-    const BufferList list = model ? bufferListOf(model->step, model->evaluation.schedule) : readBufferCsv(options.file);
+    const BufferList list =
+        model ? bufferListOf(model->step, shownScheduleOf(model->input)) : readBufferCsv(options.file);
     const ArenaOptions asked = arenaOptionsFor(
         options, model ? defaultArenaOptions(model->step.setup.device) : ArenaOptions{.seconds = 10}, list.alignment);
     const Arena arena = placeArena(list.buffers, asked);

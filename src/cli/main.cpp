@@ -247,10 +247,11 @@ void addRenderOptions(CLI::App& command, Options& options) {
     command.get_option("FILE")->required();
     command.add_option("--view", options.view, "Default: window")
         ->transform(CLI::IsMember(
-            {"window", "graph", "timeline", "frontier", "critical-path", "time", "schedule", "buffers", "compare",
-             "advice", "largest-size", "modules", "alive", "inspector", "keep-or-drop", "notes", "slide"},
+            {"window", "graph", "timeline", "frontier", "critical-path", "time", "schedule", "pipeline", "buffers",
+             "compare", "advice", "largest-size", "modules", "alive", "inspector", "keep-or-drop", "notes", "slide"},
             CLI::ignore_case));
-    command.add_option("--page", options.page, "Of critical-path, time, schedule or buffers, such as roofline")
+    command
+        .add_option("--page", options.page, "Of critical-path, time, schedule, pipeline or buffers, such as roofline")
         ->option_text("NAME");
     command.add_option("--colour,--color", options.colour, "Of the graph's nodes")
         ->transform(CLI::IsMember({"recomputation", "memory", "time"}, CLI::ignore_case));

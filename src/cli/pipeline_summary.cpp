@@ -52,6 +52,7 @@ OrderedJson pipelineJson(const Simulation& simulation) {
             {"shown_rank", shownRankOf(simulation) + 1},
             {"busiest_rank", times.busiestRank + 1},
             {"bubble_seconds", times.bubbleSeconds},
+            {"balanced_stage_layers", balancedStageLayers(simulation)},
             {"ranks", ranksJson(simulation)},
             {"stages", std::move(stages)}};
 }
@@ -77,10 +78,12 @@ OrderedJson passesJson(const Simulation& simulation) {
 std::string pipelineLine(const Simulation& simulation) {
     const Evaluation& evaluation = simulation.evaluation;
     const double bubble = evaluation.pipeline->bubbleSeconds;
-    return fmt::format("memory is that of rank {} of {}; the busiest, rank {}, idles for {} ({:.1f}% of the step)",
-                       shownRankOf(simulation) + 1, simulation.step().pipeline->ranks,
-                       evaluation.pipeline->busiestRank + 1, formatSeconds(bubble),
-                       bubble > 0 ? 100 * bubble / evaluation.stepSeconds : 0);
+    const std::vector<int> balanced = balancedStageLayers(simulation);
+    return fmt::format(
+        "memory is that of rank {} of {}; the busiest, rank {}, idles for {} ({:.1f}% of the step){}",
+        shownRankOf(simulation) + 1, simulation.step().pipeline->ranks, evaluation.pipeline->busiestRank + 1,
+        formatSeconds(bubble), bubble > 0 ? 100 * bubble / evaluation.stepSeconds : 0,
+        balanced.empty() ? "" : fmt::format("; --stage-layers {} would even out the times", fmt::join(balanced, ",")));
 }
 
 std::string ranksTable(const Simulation& simulation) {

@@ -4,6 +4,7 @@
 #include "analysis/buffers/patterns.h"
 #include "analysis/buffers/pool.h"
 #include "analysis/buffers/reuse.h"
+#include "analysis/simulation/rank_loads.h"
 #include "analysis/tasks/concurrency.h"
 #include "analysis/tasks/loops.h"
 #include "analysis/timing/fusion.h"
@@ -158,8 +159,9 @@ OrderedJson memoryJson(const Subject& subject, const AllocationPatterns& pattern
                            {"buffers", chain.lifetimes},
                            {"kernels", tasksJsonOf(uses, chain.runs)}};
     };
+    const Schedule ofDevice = shownScheduleOf(subject.input);
     const auto poolJson = [&](PoolKind kind) {
-        const PoolReport pool = simulatePool(subject.step, uses.schedule, kind);
+        const PoolReport pool = simulatePool(subject.step, ofDevice, kind);
         return OrderedJson{{"name", labelOf(kind)},
                            {"reserved_bytes", pool.reservedBytes},
                            {"allocated_bytes", pool.allocatedBytes},

@@ -13,7 +13,9 @@ Subject::Subject(const Options& options)
 
 void Subject::printTitle() const {
     fmt::print("{}: {}\n\n", printable(step.graph->name), printable(describe(step.setup)));
-    if (step.setup.mode == Mode::Train && step.setup.accumulate > 1)
+    if (step.pipeline)
+        printFact("Covers", "one micro-batch through all stages, and every rank's update");
+    else if (step.setup.mode == Mode::Train && step.setup.accumulate > 1)
         printFact("Covers", "one micro-batch and the update");
     if (!step.unmodelledOps.empty()) printFact("Unmodelled", fmt::format("{}", fmt::join(step.unmodelledOps, ", ")));
 }

@@ -4,6 +4,7 @@
 
 #include "analysis/graph/blocks.h"
 #include "analysis/memory/offload.h"
+#include "analysis/pipeline/layers.h"
 #include "analysis/step/sizes.h"
 #include "analysis/support/text.h"
 #include "src/io/devices.h"
@@ -223,7 +224,7 @@ std::string headerText(std::string_view format, const Simulation& planned) {
     shareable.device.name = std::filesystem::path(shareable.device.name).filename().string();
     OrderedJson setup = OrderedJson::array();
     for (const auto& [name, value] : optionsOf(shareable)) setup.push_back(OrderedJson::array({name, value}));
-    const OrderedJson header{
+    OrderedJson header{
         {"format", format},
         {"version", step.compilation && format == "tidemark-plan" ? compiledVersion
                     : planned.plan.offloaded.empty()              ? 1
@@ -241,6 +242,7 @@ std::string headerText(std::string_view format, const Simulation& planned) {
           {"step_seconds", planned.evaluation.stepSeconds},
           {"plain_step_seconds", plain.stepSeconds}}},
     };
+    if (step.pipeline) header["model"]["stages"] = modulesOfStages(step);
     std::string text = "{\n";
     for (const auto& item : header.items()) text += fmt::format("  \"{}\": {},\n", item.key(), jsonText(item.value()));
     if (step.setup.compile == Compile::Layers)

@@ -121,8 +121,10 @@ private slots:
                 opened.emplace(analysis.view, analysis.page);
             }
         }
-        for (const auto& [view, pages] :
-             {std::pair(View::Time, &timePages()), {View::Schedule, &schedulePages()}, {View::Buffers, &bufferPages()}})
+        for (const auto& [view, pages] : {std::pair(View::Time, &timePages()),
+                                          {View::Schedule, &schedulePages()},
+                                          {View::Pipeline, &pipelinePages()},
+                                          {View::Buffers, &bufferPages()}})
             for (const PageKind& page : *pages) QVERIFY2(opened.contains({view, page.name}), page.name.data());
         QVERIFY(tabs.sizeHint().width() <= tabs.width());
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/memory/ranks.h"
 #include "ui/theme/theme.h"
 #include "ui/theme/words.h"
 
@@ -22,9 +23,10 @@ QColor restColour() {
 template <class BandOf>
 std::vector<CategoryBytes> levelsBy(const Evaluation& evaluation, const BandOf& bandOf) {
     std::vector<CategoryBytes> live(evaluation.live.size() + 1);
+    const RankStretches stretches(evaluation.schedule.runs);
     for (const Lifetime& life : evaluation.schedule.lifetimes) {
         const int band = bandOf(life);
-        life.forEachStay([&](int first, int last) {
+        stretches.forEachStay(life, [&](int first, int last) {
             live[first][band] += life.bytes;
             live[last + 1][band] -= life.bytes;
         });

@@ -23,21 +23,39 @@ std::vector<PhaseRuns> shownPhases(const std::vector<PhaseRuns>& phases) {
     return shown;
 }
 
+/// A pipeline's phases are cut where the rank changes.
+std::vector<PhaseRuns> cutByRank(const std::vector<PhaseRuns>& phases, const std::vector<Run>& runs) {
+    std::vector<PhaseRuns> cut;
+    for (const PhaseRuns& each : phases) {
+        cut.push_back(each);
+        for (int run = each.runs.begin + 1; run < each.runs.end; ++run) {
+            if (runs[run].rank == runs[run - 1].rank) continue;
+            cut.back().runs.end = run;
+            cut.push_back({each.phase, {run, each.runs.end}});
+        }
+    }
+    return cut;
+}
+
 }  // namespace
 
 void TimelineChart::drawPhases(QPainter& painter) const {
     const Evaluation& evaluation = document_.result().evaluation;
     const QFont font = textFont(10, QFont::Medium);
-    for (const auto& [phase, runs] : shownPhases(evaluation.phases)) {
-        const QString name = QString::fromUtf8(labelOf(phase));
+    for (const auto& [phase, runs] : cutByRank(shownPhases(evaluation.phases), evaluation.schedule.runs)) {
         const QRectF band = bandOf(runs) & area();
         if (runs.empty() || band.isEmpty()) continue;
         if (band.left() > area().left())
             painter.fillRect(QRectF(std::floor(band.left()), band.top(), 1, band.height()), QColor(128, 134, 144, 110));
         const QRectF strip(std::floor(band.left()), ribbon().bottom() - 13, band.width() - 1, 13);
         painter.fillRect(strip, theme().tint(theme().text, 0.05));
-        if (strip.width() > textWidth(name, font) + 2)
-            drawLabel(painter, strip, name, font, theme().muted, Qt::AlignHCenter);
+        const QString name = QString::fromUtf8(labelOf(phase));
+        const QString rank = QString::number(evaluation.schedule.runs[runs.begin].rank + 1);
+        const QStringList names =
+            evaluation.pipeline ? QStringList{name + ", rank " + rank, "Rank " + rank, rank} : QStringList{name};
+        const auto fits = [&](const QString& text) { return strip.width() > textWidth(text, font) + 2; };
+        if (const auto longest = std::ranges::find_if(names, fits); longest != names.end())
+            drawLabel(painter, strip, *longest, font, theme().muted, Qt::AlignHCenter);
     }
 }
 

@@ -148,6 +148,7 @@ QWidget* widgetFor(View view, Document& document, QWidget* window, const PageCho
         case View::CriticalPath:
         case View::Time:
         case View::Schedule:
+        case View::Pipeline:
         case View::Buffers:
             return pictureOfPage(document, view, page);
         case View::Compare:

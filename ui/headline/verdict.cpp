@@ -5,6 +5,7 @@
 
 #include "analysis/simulation/account.h"
 #include "analysis/simulation/pace.h"
+#include "analysis/simulation/rank_loads.h"
 #include "src/document/notes.h"
 #include "ui/charts/frontier_chart.h"
 #include "ui/charts/note_pins.h"
@@ -32,13 +33,15 @@ std::vector<Figure> figuresOf(const Document& document) {
     const Result& result = document.result();
     const Evaluation& evaluation = result.evaluation;
     const Bytes limit = result.limit(), spare = limit - result.demand();
-    const bool perDevice = result.model->step.setup.ranks > 1;
+    const QString where = result.step().pipeline          ? QString(" on rank %1").arg(shownRankOf(result) + 1)
+                          : result.step().setup.ranks > 1 ? " per device"
+                                                          : "";
 
-    Figure peak{perDevice ? "Peak memory per device" : "Peak memory", bytesText(evaluation.peakBytes),
+    Figure peak{"Peak memory" + where, bytesText(evaluation.peakBytes),
                 bytesText(std::abs(spare)) + (spare >= 0 ? " under" : " over") + " the budget of " + bytesText(limit),
                 labelOf(result.verdict()), result.verdict() == Verdict::Fits ? &Theme::good : &Theme::bad};
     if (!result.budgetBytes()) {
-        peak.caption = perDevice ? "Memory needed per device" : "Memory needed";
+        peak.caption = "Memory needed" + where;
         peak.value = bytesText(result.demand());
         peak.detail = "of " + bytesText(limit) + "; tensors peak at " + bytesText(evaluation.peakBytes);
     }

@@ -164,6 +164,19 @@ void BlockChart::drawBlocks(QPainter& painter, const QRectF& area, bool selected
     }
 }
 
+void BlockChart::drawMarks(QPainter& painter, const QRectF& area) const {
+    const Theme& t = theme();
+    const auto isInView = [&](double x) { return area.left() <= x && x <= area.right(); };
+    if (const double x = std::floor(pixelAcross(chart_->limit.value_or(0), area)) + 0.5; chart_->limit && isInView(x))
+        drawStroke(painter, {QPointF(x, area.top() - 2), QPointF(x, area.bottom())}, t.text, 1, Qt::DashLine);
+    for (int lane = 0; lane < std::ssize(chart_->laneEnds) && area.height() / chart_->top >= 16; ++lane) {
+        const auto& [end, text] = chart_->laneEnds[lane];
+        const QPointF after(pixelAcross(end, area) + 2, pixelUp(lane + 0.5, area) - 1);
+        if (isInView(after.x()))
+            drawTag(painter, after, Qt::AlignRight, rect(), text, end > chart_->limit.value_or(end) ? t.bad : t.text);
+    }
+}
+
 void BlockChart::paintEvent(QPaintEvent* /*event*/) {
     QPainter painter(this);
     const QRectF frame = area();
@@ -171,6 +184,7 @@ void BlockChart::paintEvent(QPaintEvent* /*event*/) {
     drawLabel(painter, {12, 2, frame.width(), 18}, title_, textFont(12, QFont::DemiBold), theme().text);
     drawAxes(painter, frame);
     for (const bool selected : {false, true}) drawBlocks(painter, frame, selected);
+    drawMarks(painter, frame);
 }
 
 }  // namespace tidemark

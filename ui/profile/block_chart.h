@@ -44,6 +44,7 @@ private:
     const Blocks::Block* selectedBlock() const;
     void followSelection();
     void drawLaneNames(QPainter& painter, const QRectF& area) const;
+    void drawMarks(QPainter& painter, const QRectF& area) const;
     void drawAxes(QPainter& painter, const QRectF& area) const;
     void drawBlocks(QPainter& painter, const QRectF& area, bool selected) const;
     void drawBlock(QPainter& painter, const Blocks::Block& block, const QRectF& box, const QColor& fill) const;

@@ -2,6 +2,7 @@
 #include "analysis/buffers/patterns.h"
 #include "analysis/buffers/pool.h"
 #include "analysis/buffers/reuse.h"
+#include "analysis/simulation/rank_loads.h"
 #include "src/io/buffer_csv.h"
 #include "ui/profile/page.h"
 #include "ui/theme/words.h"
@@ -16,10 +17,14 @@ double startOfRun(const Evaluation& evaluation, int run) {
 Page arenaPage(const PageRequest& request) {
     const auto profile = request.profile;
     const Evaluation& evaluation = profile->result->evaluation;
-    const std::vector<Lifetime>& lifetimes = evaluation.schedule.lifetimes;
+    // The other ranks of a pipeline have arenas of their own.
+    const auto schedule = std::make_shared<Schedule>(evaluation.schedule);
+    const int rank = shownRankOf(*profile->result);
+    for (Lifetime& lifetime : schedule->lifetimes) lifetime.bytes = lifetime.rank == rank ? lifetime.bytes : 0;
+    const std::vector<Lifetime>& lifetimes = schedule->lifetimes;
     ArenaOptions options = defaultArenaOptions(profile->step().setup.device);
     options.stop = request.stop;
-    const auto arena = std::make_shared<const Arena>(placeArena(buffersOf(evaluation.schedule), options));
+    const auto arena = std::make_shared<const Arena>(placeArena(buffersOf(*schedule), options));
 
     // What is there throughout lies at one end of the arena, and would flatten all the rest.
     Blocks chart{.up = Scale::Memory, .width = evaluation.endSeconds.back(), .bottom = 1.0 * arena->height, .top = 0};
@@ -27,6 +32,7 @@ Page arenaPage(const PageRequest& request) {
     Bytes resident = 0;
     for (int index = 0; index < std::ssize(lifetimes); ++index) {
         const Lifetime& lifetime = lifetimes[index];
+        if (lifetime.rank != rank) continue;
         if (lifetime.storage && profile->uses.maker(index) < 0) {
             resident += lifetime.bytes;
             continue;
@@ -58,10 +64,9 @@ Page arenaPage(const PageRequest& request) {
                              : "the lowest possible",
             QString("Addresses by time, without the %1 of weights, inputs and state that stay throughout.")
                 .arg(bytesText(resident)),
-            std::move(chart),
-            Attachment{"Export CSV", "arena.csv", "CSV (*.csv)", [profile, arena] {
-                           return bufferCsvText(bufferListOf(profile->step(), profile->uses.schedule), *arena);
-                       }}};
+            std::move(chart), Attachment{"Export CSV", "arena.csv", "CSV (*.csv)", [profile, schedule, arena] {
+                                             return bufferCsvText(bufferListOf(profile->step(), *schedule), *arena);
+                                         }}};
 }
 
 Page lifetimesPage(const PageRequest& request) {
@@ -138,9 +143,10 @@ Page poolsPage(const PageRequest& request) {
                  {"Hits", Share},
                  {"Largest free", Bytes},
                  {"Fragmented", Share}}};
+    const Schedule ofDevice = shownScheduleOf(*profile.result);
     QString figure;
     for (const PoolKind kind : poolKinds) {
-        const PoolReport pool = simulatePool(profile.step(), profile.uses.schedule, kind);
+        const PoolReport pool = simulatePool(profile.step(), ofDevice, kind);
         if (kind == poolKindOf(profile.step().setup)) figure = bytesText(pool.reservedBytes);
         sheet.lines.push_back({{std::string(labelOf(kind)), 1.0 * pool.reservedBytes, 1.0 * pool.allocatedBytes,
                                 pool.hitRate, 1.0 * pool.largestFreeBlock, pool.fragmentation()}});

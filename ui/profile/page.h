@@ -34,7 +34,9 @@ struct Blocks {
     std::optional<Scale> up;  ///< Without it, heights count lanes from the top.
     double width = 1, bottom = 0, top = 1;
     QStringList laneNames;
-    std::map<int, QString> groupNames;  ///< By the first lane of each group.
+    std::map<int, QString> groupNames;                 ///< By the first lane of each group.
+    std::vector<std::pair<double, QString>> laneEnds;  ///< By lane: a text, and the place after which it stands.
+    std::optional<double> limit;                       ///< Drawn as a dashed line through the lanes.
     double tallestLane = 28;
     InkLegend legend;
     Zoom closeUp;  ///< What a picture also shows enlarged, unless the window has zoomed in on something else.
@@ -97,7 +99,11 @@ struct PageKind {
 const std::vector<PageKind>& pathPages();
 const std::vector<PageKind>& timePages();
 const std::vector<PageKind>& schedulePages();
+const std::vector<PageKind>& pipelinePages();
 const std::vector<PageKind>& bufferPages();
+
+/// Of a result that has a pipeline.
+Sheet stagesSheet(const Result& result);
 
 /// Where the time of the critical path goes, with the same operator of alike layers counted together.
 Sheet slowestOnPath(const Profile& profile);

@@ -14,7 +14,9 @@ Page pathPageWith(const Profile& profile, decltype(Page::body) body) {
     return {secondsText(profile.slack.span),
             QString("in the longest chain, of %1: %2 of %3")
                 .arg(countText(std::ssize(profile.slack.path), "kernel"), percentText(profile.slack.span / whole),
-                     accumulates ? "the last micro-batch and the update" : "the step"),
+                     profile.step().pipeline ? "one micro-batch through all stages, and the updates"
+                     : accumulates           ? "the last micro-batch and the update"
+                                             : "the step"),
             {},
             std::move(body)};
 }

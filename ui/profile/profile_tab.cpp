@@ -22,6 +22,7 @@ namespace {
 
 const std::vector<PageKind>& pageKindsOf(View view) {
     if (view == View::CriticalPath) return pathPages();
+    if (view == View::Pipeline) return pipelinePages();
     return view == View::Time ? timePages() : view == View::Schedule ? schedulePages() : bufferPages();
 }
 

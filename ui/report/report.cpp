@@ -42,6 +42,7 @@ public:
         addPlan();
         addComparison();
         addMemory();
+        addPipeline();
         addTime();
         addNotes();
         addAssumptions();
@@ -189,6 +190,18 @@ private:
             say("The graph could not be laid out, so it is not shown.", Paragraph::Plain, &Theme::muted);
         else
             addChart(material_.graph, "The model's modules, with identical layers folded.");
+    }
+
+    void addPipeline() {
+        if (!step_.pipeline || !(evaluation_.stepSeconds > 0)) return;
+        section("The pipeline");
+        for (const auto& [page, caption] : {std::pair("memory-by-rank", "The memory of each rank."),
+                                            {"pipeline-lanes", "Each rank's passes over one step."}}) {
+            Picture picture;
+            picture.add(pictureOfPage(document_, View::Pipeline, {page}), reportChartWidth);
+            addChart(std::move(picture), caption);
+        }
+        addTable("One micro-batch in each stage", stagesSheet(result_), 32);
     }
 
     void addTime() {

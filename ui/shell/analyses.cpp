@@ -11,11 +11,13 @@
 namespace tidemark {
 
 std::span<const Question> allQuestions() {
-    constexpr const char *allocation = "Allocation", *kernels = "Kernels", *rankings = "Rankings",
-                         *dependence = "What waits for what", *workers = "What if kernels ran on several workers";
+    constexpr const char *allocation = "Allocation", *pipeline = "Pipeline", *kernels = "Kernels",
+                         *rankings = "Rankings", *dependence = "What waits for what",
+                         *workers = "What if kernels ran on several workers";
     static const std::vector<Analysis> memory{
         {"Timeline", View::Timeline},
         {"Modules", View::Modules},
+        {"Memory by rank", View::Pipeline, "memory-by-rank", pipeline},
         {"Lifetimes", View::Buffers, "lifetimes", allocation},
         {"Arena", View::Buffers, "arena", allocation},
         {"Pools", View::Buffers, "pools", allocation},
@@ -33,6 +35,8 @@ std::span<const Question> allQuestions() {
         {"Critical path", View::CriticalPath, "critical-path"},
         {"Flame graph", View::Time, "flame-graph"},
         {"Roofline", View::Time, "roofline"},
+        {"Pipeline lanes", View::Pipeline, "pipeline-lanes", pipeline},
+        {"Pipeline stages", View::Pipeline, "pipeline-stages", pipeline},
         {"Slowest on the path", View::CriticalPath, "slowest-on-the-path", rankings},
         {"Time by operator type", View::Time, "operator-types", rankings},
         {"Time by module", View::Time, "modules", rankings},
@@ -44,7 +48,7 @@ std::span<const Question> allQuestions() {
         {"List schedule", View::Schedule, "list-schedule", workers},
         {"Work stealing", View::Schedule, "work-stealing", workers},
         {"Speed-up", View::Schedule, "speed-up", workers},
-        {"Pipeline", View::Schedule, "pipeline", workers},
+        {"Split by operator", View::Schedule, "pipeline", workers},
     };
     static const std::vector<Analysis> plan{
         {"Summary", View::Slide},

@@ -16,6 +16,7 @@ enum class View : std::uint8_t {
     CriticalPath,
     Time,
     Schedule,
+    Pipeline,
     Buffers,
     Compare,
     Advice,
@@ -35,7 +36,7 @@ struct ViewInfo {
     const char* subject;  ///< For its picture's title.
 };
 
-inline constexpr std::array<ViewInfo, 17> allViews{{
+inline constexpr std::array<ViewInfo, 18> allViews{{
     {View::Window, "window", "", "memory plan"},
     {View::Graph, "graph", "graph", "modules, and what each costs"},
     {View::Timeline, "timeline", "timeline", "memory over one step"},
@@ -43,6 +44,7 @@ inline constexpr std::array<ViewInfo, 17> allViews{{
     {View::CriticalPath, "critical-path", "criticalPath", ""},
     {View::Time, "time", "timeTab", ""},
     {View::Schedule, "schedule", "scheduleTab", ""},
+    {View::Pipeline, "pipeline", "pipelineTab", ""},
     {View::Buffers, "buffers", "buffersTab", ""},
     {View::Compare, "compare", "compare", "plans compared"},
     {View::Advice, "advice", "advicePanel", "changes that lower the peak, each one simulated"},

@@ -16,6 +16,7 @@ from ._install import Change, change_of, install, suspended, uninstall
 from ._libraries import builds_masks, cache_parameter, checkpointing_switches, is_quantised_layer, logical_elements
 from ._passes import Site
 from ._plan import CallRef, Plan, PlanSource, Region, read_plan
+from ._stages import for_stage
 
 
 class Applied:
@@ -36,12 +37,14 @@ class Applied:
         self.undo()
 
 
-def apply(model: nn.Module, plan: PlanSource) -> Applied:
+def apply(model: nn.Module, plan: PlanSource, *, stage: int | None = None) -> Applied:
     """Makes `model` train under a plan, given as a file or as its parsed JSON, in place of any earlier one.
 
+    With `stage`, counted from 0 as `PipelineStage` does, `model` is that stage of the plan's pipeline.
     Raises PlanError, and changes nothing, if the plan is malformed, unsafe or made for another model.
     """
-    return apply_plan(model, read_plan(plan))
+    whole = read_plan(plan)
+    return apply_plan(model, whole if stage is None else for_stage(whole, unwrapped(model), stage))
 
 
 def undo(model: nn.Module) -> None:
@@ -82,6 +85,7 @@ def _check_identity(model: nn.Module, plan: Plan) -> None:
         raise PlanError(
             f"it was made for another model ({plan.model.get('type', 'one')} with {expected} parameters); "
             f"this {type(model).__name__} has {found}"
+            + ("; if it is one stage of the pipeline, say which with `stage=`" if "stages" in plan.model else "")
         )
 
 
