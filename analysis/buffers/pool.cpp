@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "analysis/buffers/allocator.h"
+#include "analysis/buffers/stream_pools.h"
 #include "analysis/step/pipeline_run.h"
 
 namespace tidemark {
@@ -17,6 +18,7 @@ struct PoolEvent {
     int run = 0;
     bool releases = false;
     bool lasting = false;  ///< Allocated in the first step only.
+    Stream stream = Stream::Compute;
 };
 
 /// As `parseChosenWorkspaceSize` in PyTorch's CublasHandlePool.cpp. ROCm reports an MI300 as 9.4.
@@ -59,9 +61,9 @@ std::vector<PoolEvent> poolEvents(const Step& step, const Schedule& schedule, co
     const auto addLasting = [&](Bytes bytes, int run) {
         events.push_back({bytes, static_cast<int>(events.size()), run, false, true});
     };
-    const auto addPassing = [&](Bytes bytes, int first, int last) {
+    const auto addPassing = [&](Bytes bytes, int first, int last, Stream stream = Stream::Compute) {
         const int buffer = static_cast<int>(events.size());
-        events.push_back({bytes, buffer, first});
+        events.push_back({bytes, buffer, first, false, false, stream});
         events.push_back({bytes, buffer, last, true});
     };
     for (const Lifetime& lifetime : schedule.lifetimes) {
@@ -69,7 +71,9 @@ std::vector<PoolEvent> poolEvents(const Step& step, const Schedule& schedule, co
         if (lifetime.storage && step.storages[lifetime.storage].creator < 0 && lifetime.first == 0) {
             addLasting(lifetime.bytes, firstMade(step, step.storages[lifetime.storage], runOf));
         } else {
-            lifetime.forEachStay([&](int first, int last) { addPassing(lifetime.bytes, first, last); });
+            lifetime.forEachStay([&](int first, int last) {
+                addPassing(lifetime.bytes, first, last, streamOf(step, lifetime.storage));
+            });
         }
     }
     for (const int run : cublasRuns) addLasting(cublasWorkspaceOf(step.setup.device), run);
@@ -131,7 +135,14 @@ std::string_view labelOf(PoolKind kind) {
 PoolReport simulatePool(const Step& step, const Schedule& schedule, PoolKind kind, Bytes limit) {
     const std::vector<int> cublasRuns = firstProducts(step, schedule);
     const std::vector<PoolEvent> events = poolEvents(step, schedule, cublasRuns);
-    const std::unique_ptr<Allocator> pool = makePool(kind, limit, events);
+    StreamPools* streams = nullptr;
+    std::unique_ptr<Allocator> pool = makePool(kind, limit, events);
+    if (hasSeveralStreams(step.setup) && (kind == PoolKind::Caching || kind == PoolKind::Expandable)) {
+        auto several =
+            std::make_unique<StreamPools>(kind == PoolKind::Caching ? Segments::Fixed : Segments::Expandable, limit);
+        streams = several.get();
+        pool = std::move(several);
+    }
     PoolReport report;
     report.libraryBytes = std::ssize(cublasRuns) * cublasWorkspaceOf(step.setup.device);
     report.reserved.resize(schedule.runs.size());
@@ -146,6 +157,7 @@ PoolReport simulatePool(const Step& step, const Schedule& schedule, PoolKind kin
         for (int run = -1; run < std::ssize(schedule.runs); ++run) {
             for (; event != events.end() && event->run == run && !event->releases; ++event) {
                 if (event->lasting && pass > 0) continue;
+                if (streams != nullptr) streams->stream = event->stream;
                 handles[event->buffer] = pool->allocate(event->bytes);
                 report.reservedBytes = std::max(report.reservedBytes, pool->reserved);
                 ++requests;

@@ -110,7 +110,7 @@ Values OperatorRunner::dispatch(Invocation& call, OpId id) {
     if (lower && !call.inPlace) applyAutocast(call, rule->autocast, *lower);
     const Values casts = lower ? call.inputs : Values();
     const int firstKernel = t.now();
-    Values results = rule->lower(call);
+    Values results = instruction.lower ? instruction.lower(call) : rule->lower(call);
     if (t.now() > firstKernel) t.hold(casts);
     t.hold(uncast);
     return results;
@@ -141,6 +141,7 @@ void OperatorRunner::run(OpId id) {
         lastWrite_[arguments.front()->storage.value] = results[0];
     }
     if (t.now() > firstKernel) t.hold(arguments);
+    if (const auto& after = instructions_[id].after) after(results);
     if (!training && call.has(cachedInInference)) {
         Value entry = results.at(0);
         results[0] = keyValueCache_.emplace_back(copyAs(t, "cat", entry, contiguousLayout(entry->shape, entry->dtype)));

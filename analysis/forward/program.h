@@ -13,6 +13,16 @@ struct Instruction {
     std::function<Values(OperatorRunner&, Invocation&)> fused;
     /// A later, fused operator does its work, so its result is never made.
     bool absorbed = false;
+    /// In place of the rule alone, unless it is fused.
+    std::function<Values(Invocation&)> lower;
+    /// Changes the results before any other operator sees them.
+    std::function<void(Values&)> after;
+
+    /// `lower`, or else the rule's; empty if there is neither. For a pass that wraps it.
+    std::function<Values(Invocation&)> loweringOf(const Op& op) const {
+        const Rule* rule = RuleTable::instance().find(op.type);
+        return lower || rule == nullptr ? lower : rule->lower;
+    }
 };
 
 /// What passes rewrite before the graph is run. It lies over the graph, which steps share and which stays as read.

@@ -4,6 +4,7 @@
 
 #include "analysis/memory/pipeline_time.h"
 #include "analysis/pricing/host_costs.h"
+#include "analysis/step/collective.h"
 #include "analysis/step/compilation.h"
 
 namespace tidemark {
@@ -65,6 +66,19 @@ bool hostStaysAhead(const Step& step) {
     return lead + std::min(0.0, leadOfUpdate) >= 0;
 }
 
+/// Those that are kernels. The compute lane waits for them throughout.
+LaneLoads loadOfCollectives(const Step& step, const std::vector<Run>& runs) {
+    LaneLoads loads;
+    LaneLoad& load = loads[LaneKind::Peer];
+    for (const Run run : runs) {
+        const Kernel& kernel = step.kernels[run.kernel];
+        if (!isCollective(kernel)) continue;
+        load.bytes += static_cast<double>(kernel.bytesMoved);
+        load.exposedSeconds = load.seconds += kernel.seconds;
+    }
+    return loads;
+}
+
 }  // namespace
 
 Bytes StepTime::sentBytes() const {
@@ -81,6 +95,8 @@ StepTime stepTimeOf(const Step& step, const Schedule& schedule) {
             return kernel.seconds;
         },
         [&](const Kernel&, Run run) { return hostSecondsOf(step, host, run, schedule.recorded); });
+    time.lanes.add(loadOfCollectives(step, schedule.runs),
+                   1.0 * microBatchesOf(step.setup) / step.setup.pipelineParallel);
     time.recomputingSeconds = microBatchesOf(step.setup) * again / step.setup.pipelineParallel;
     time.recomputedSeconds = time.recomputingSeconds;
     if ((again > 0 || schedule.recorded) &&
@@ -104,7 +120,8 @@ RecomputationFloor::RecomputationFloor(const Step& step, const Schedule& plain)
       exact_(!step.compilation && !step.pipeline && plain.sideRuns.empty() && hostStaysAhead(step)) {
     // In a pipeline any amount may fill a rank's bubbles.
     if (exact_ || step.pipeline) return;
-    fillableSeconds_ = stepTimeOf(step, plain).lanes.exposedSeconds();
+    fillableSeconds_ = stepTimeOf(step, plain).lanes.exposedSeconds() -
+                       microBatches_ * loadOfCollectives(step, plain.runs).exposedSeconds();
     if (plain.sideRuns.empty()) return;
     // Repeats come before the kernels that use saves, and a longer kernel never adds to the waiting. So no plan waits
     // less than a step in which each of those kernels outlasts all side runs together.

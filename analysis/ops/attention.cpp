@@ -67,7 +67,8 @@ Layout headsInnermost(const Shape& shape, DType dtype) {
 double executedShareOf(const Tracer& t, const Attention& a) {
     if (t.onCuda() && a.mask != nullptr && isHalf(a.query->dtype)) return 1.8;
     if (!a.causal) return 1;
-    return t.onCuda() ? 0.62 : 0.5;
+    // That was measured at 2,048 tokens, and the diagonal's share falls with the length.
+    return 0.5 + (t.onCuda() ? 0.12 * std::min(1.0, 2048 / static_cast<double>(a.key->size(-2))) : 0);
 }
 
 Value runFused(Tracer& t, const Attention& a, const FusedBackend& backend, const Shape& shape) {

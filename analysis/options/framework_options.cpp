@@ -32,6 +32,12 @@ constexpr RecipeSetting recipeSettings[]{
     {Recipe::Torchtitan, "clip", "norm"},
     {Recipe::Torchtitan, "outputs", "dropped"},
     {Recipe::Torchtitan, "allocator", "expandable"},
+
+    {Recipe::Megatron, "optimizer", "adamw-fused"},
+    {Recipe::Megatron, "precision", "bf16-master"},
+    {Recipe::Megatron, "clip", "norm"},
+    {Recipe::Megatron, "outputs", "dropped"},
+    {Recipe::Megatron, "context-exchange", "all-to-all"},
 };
 
 const std::set<FusedKernel>& ligerKernels() {

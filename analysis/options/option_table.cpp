@@ -4,6 +4,7 @@
 
 #include "analysis/options/cluster_options.h"
 #include "analysis/options/framework_options.h"
+#include "analysis/options/placement_options.h"
 #include "analysis/step/sizes.h"
 #include "analysis/support/error.h"
 #include "analysis/support/text.h"
@@ -409,6 +410,12 @@ const std::vector<SetupOption>& setupOptions() {
         offloadEntry(),
         hostMemoryEntry(),
         // The cluster.
+        tensorParallelEntry(),
+        tensorSplitEntry(),
+        contextParallelEntry(),
+        contextExchangeEntry(),
+        expertParallelEntry(),
+        expertImbalanceEntry(),
         pipelineEntry(),
         pipelineScheduleEntry(),
         stagesPerRankEntry(),

@@ -5,6 +5,7 @@
 
 #include "analysis/forward/leftovers.h"
 #include "analysis/parallel/sharding.h"
+#include "analysis/step/streams.h"
 
 namespace tidemark {
 namespace {
@@ -57,7 +58,8 @@ private:
         if (style_.gathersInPlace) {
             used.begin = std::min(used.begin, buffer.begin);
         } else {
-            collectives_.addBuffer(StorageRole::Weight, bytes.total(), buffer, "all-gather buffer of " + unit.label);
+            collectives_.addBuffer(StorageRole::Weight, bytes.total(), buffer,
+                                   std::string(allGatherBufferNote) + unit.label);
         }
         collectives_.addBuffer(StorageRole::Weight, bytes.total(), used, "gathered weights of " + unit.label);
         SideRun place{.call = unit.call, .at = at};

@@ -15,6 +15,7 @@ struct Draft {
     const Setup& setup;
     Tracer tracer;
     Program program;
+    std::vector<std::int64_t> wholeSymbols;  ///< If not empty, the step's are one rank's until the program has run.
 
     // What the policies are made from.
     Accumulation accumulation;

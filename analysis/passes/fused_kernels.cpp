@@ -4,6 +4,7 @@
 
 #include "analysis/forward/operator_runner.h"
 #include "analysis/ops/liger.h"
+#include "analysis/ops/transformer_engine.h"
 #include "analysis/passes/loss_chain.h"
 #include "analysis/passes/op_matcher.h"
 #include "analysis/support/error.h"
@@ -11,10 +12,16 @@
 namespace tidemark {
 namespace {
 
+struct LayerKernels {
+    decltype(&liger::rmsNorm) rmsNorm;
+    decltype(&liger::rope) rope;
+    decltype(&liger::gatedProduct) gatedProduct;
+};
+
 class KernelFuser {
 public:
-    explicit KernelFuser(Draft& draft)
-        : step_(draft.step), graph_(*step_.graph), program_(draft.program), match_(graph_) {}
+    KernelFuser(Draft& draft, LayerKernels library)
+        : step_(draft.step), graph_(*step_.graph), program_(draft.program), match_(graph_), library_(library) {}
 
     /// Whether it found a place.
     bool fuseAll(FusedKernel kernel) {
@@ -82,8 +89,9 @@ private:
         }
         const OpId last = ops.back();
         ops.pop_back();
-        return fuse(std::move(ops), last, {x, weight},
-                    [](Tracer& t, const Values& operands) { return liger::rmsNorm(t, operands[0], operands[1]); });
+        return fuse(std::move(ops), last, {x, weight}, [run = library_.rmsNorm](Tracer& t, const Values& operands) {
+            return run(t, operands[0], operands[1]);
+        });
     }
 
     /// x * cos + cat(-second half of x, first half of x) * sin
@@ -98,9 +106,10 @@ private:
         const TensorId cos = match_.input(byCosine, 1);
         const TensorId sin = match_.otherInput(bySine, joining);
         if (!x || !cos || !sin || match_.input(first) != x || match_.input(byCosine) != x) return false;
-        return fuse(
-            {byCosine, first, second, negation, joining, bySine}, sum, {x, cos, sin},
-            [](Tracer& t, const Values& operands) { return liger::rope(t, operands[0], operands[1], operands[2]); });
+        return fuse({byCosine, first, second, negation, joining, bySine}, sum, {x, cos, sin},
+                    [run = library_.rope](Tracer& t, const Values& operands) {
+                        return run(t, operands[0], operands[1], operands[2]);
+                    });
     }
 
     bool gatedProduct(OpId activation) {
@@ -110,7 +119,9 @@ private:
         if (!gate || !up || step_.shapes[gate] != step_.shapes[up] || graph_.tensors[up].producer == activation)
             return false;
         return fuse({activation}, product, {gate, up},
-                    [](Tracer& t, const Values& operands) { return liger::gatedProduct(t, operands[0], operands[1]); });
+                    [run = library_.gatedProduct](Tracer& t, const Values& operands) {
+                        return run(t, operands[0], operands[1]);
+                    });
     }
 
     bool linearCrossEntropy() {
@@ -139,12 +150,13 @@ private:
     const Graph& graph_;
     Program& program_;
     const OpMatcher match_;
+    const LayerKernels library_;
 };
 
 }  // namespace
 
 void fuseKernels(Draft& draft) {
-    KernelFuser fuser(draft);
+    KernelFuser fuser(draft, {liger::rmsNorm, liger::rope, liger::gatedProduct});
     std::vector<std::string_view> missing;
     bool lossIsFused = false;
     // Backwards, so that the linear cross-entropy is tried before the plain one.
@@ -160,6 +172,14 @@ void fuseKernels(Draft& draft) {
         draft.tracer.assume(
             fmt::format("The model has no operators that {} would replace.", fmt::join(missing, " or ")));
     if (fusesInLayers(draft.setup)) draft.step.target = draft.step.target & Target::fusedKernels();
+}
+
+void fuseAsTransformerEngine(Draft& draft) {
+    using enum FusedKernel;
+    KernelFuser fuser(draft, {engine::rmsNorm, engine::rope, engine::gatedProduct});
+    // Its cross-entropy is Liger's, over one rank's part of the vocabulary.
+    for (const FusedKernel kernel : {CrossEntropy, SwiGlu, Rope, RmsNorm}) fuser.fuseAll(kernel);
+    draft.step.target = draft.step.target & Target::fusedKernels();
 }
 
 }  // namespace tidemark

@@ -8,4 +8,7 @@ namespace tidemark {
 /// Throws InputError if there is a place for none of them.
 void fuseKernels(Draft& draft);
 
+/// Swaps in Transformer Engine's kernels wherever the model has a place for them that is still free.
+void fuseAsTransformerEngine(Draft& draft);
+
 }  // namespace tidemark

@@ -7,6 +7,14 @@
 
 namespace tidemark {
 
+Value LastingGradients::of(Value parameter) {
+    Value& gradient = gradients_[parameter];
+    if (gradient == nullptr)
+        gradient =
+            t_.resident(layoutLike(*parameter, promote(parameter->dtype, DType::Float32)), StorageRole::Gradient);
+    return gradient;
+}
+
 /// Each micro-batch adds its rows to the list, which is made anew.
 Value GradientPolicy::firstSparse(Value gradient) {
     const std::int64_t rows = elementsOf({gradient->size(0), accumulation_.microBatches});
@@ -29,6 +37,11 @@ Value GradientPolicy::firstSparse(Value gradient) {
 }
 
 Value GradientPolicy::firstDense(Value leaf, Value gradient) {
+    if (accumulation_.lasting && step_.storages[leaf->storage].role == StorageRole::Weight) {
+        Value sum = accumulation_.lasting->of(leaf);
+        // A linear layer has added its own.
+        return gradient->storage == sum->storage ? sum : t_.overwrite({"add_"}, sum, {gradient});
+    }
     const bool resident = step_.storages[leaf->storage].creator < 0;
     if (lasting_.contains(leaf) || (resident && accumulation_.microBatches > 1 && accumulation_.wholeGradients))
         return t_.overwrite({"add_"}, t_.resident(*leaf, StorageRole::Gradient), {gradient});
@@ -45,7 +58,7 @@ void GradientPolicy::store(Value leaf, Value gradient) {
     if (stored == nullptr) {
         stored = gradient->rowIndices != nullptr ? firstSparse(gradient) : firstDense(leaf, gradient);
     } else if (stored->rowIndices == nullptr) {
-        stored = t_.overwrite({"add_"}, stored, {gradient});
+        if (gradient->storage != stored->storage) stored = t_.overwrite({"add_"}, stored, {gradient});
     } else {
         refuse("a sparse gradient cannot be added up over several backward passes");
     }

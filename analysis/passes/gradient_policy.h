@@ -7,10 +7,25 @@
 
 namespace tidemark {
 
+/// Megatron-LM's `main_grad`: a float32 gradient for each parameter, which is never freed.
+class LastingGradients {
+public:
+    explicit LastingGradients(Tracer& tracer) : t_(tracer) {}
+
+    Value of(Value parameter);
+
+    std::vector<StorageId> placeholders;  ///< What else lasts through the step for their sake.
+
+private:
+    Tracer& t_;
+    std::unordered_map<Value, Value> gradients_;
+};
+
 /// What a leaf has when its gradient arrives.
 struct Accumulation {
-    int microBatches = 1;        ///< The step is the last of so many.
-    bool wholeGradients = true;  ///< Earlier ones were added up in `grad`, rather than in shards of it.
+    int microBatches = 1;                       ///< The step is the last of so many.
+    bool wholeGradients = true;                 ///< Earlier ones were added up in `grad`, rather than in shards of it.
+    std::shared_ptr<LastingGradients> lasting;  ///< If not null, what the gradients of parameters are added to.
 };
 
 /// What happens to a complete gradient, as in AccumulateGrad: it is added to an earlier one, adopted, or copied into
@@ -18,7 +33,7 @@ struct Accumulation {
 class GradientPolicy {
 public:
     GradientPolicy(Step& step, Tracer& tracer, Accumulation accumulation)
-        : step_(step), t_(tracer), accumulation_(accumulation) {}
+        : step_(step), t_(tracer), accumulation_(std::move(accumulation)) {}
 
     /// Sets the leaf's `grad`.
     void store(Value leaf, Value gradient);

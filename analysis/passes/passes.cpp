@@ -12,11 +12,14 @@
 #include "analysis/passes/chunked_loss.h"
 #include "analysis/passes/execution.h"
 #include "analysis/passes/fused_kernels.h"
+#include "analysis/passes/head.h"
+#include "analysis/passes/megatron.h"
 #include "analysis/passes/precision.h"
 #include "analysis/passes/quantised.h"
 #include "analysis/passes/translation.h"
 #include "analysis/passes/weights.h"
 #include "analysis/pipeline/staging.h"
+#include "analysis/placement/placement.h"
 #include "analysis/pricing/cost_model.h"
 #include "analysis/step/sizes.h"
 #include "analysis/support/error.h"
@@ -40,6 +43,18 @@ void startStep(Draft& draft) {
     draft.program.instructions.resize(step.graph->ops.size());
 }
 
+void applyPlacement(Draft& draft) {
+    if (!isPlaced(draft.setup)) return;
+    Step& step = draft.step;
+    draft.wholeSymbols = step.symbols;
+    placeOnRank(step, draft.tracer, draft.program, languageModelHeads(step));
+    for (const TensorId id : step.graph->tensors.ids()) {
+        Value resident = draft.program.values[id];
+        if (resident != nullptr && resident->shape != step.shapes[id])
+            changeLayout(step, resident, layoutLike({step.shapes[id], resident->strides, resident->dtype}));
+    }
+}
+
 void applyFreezing(Draft& draft) {
     for (const std::string& pattern : draft.setup.freeze)
         freezeMatching(*draft.step.graph, pattern, draft.program.values);
@@ -56,7 +71,11 @@ void applyLossChunks(Draft& draft) {
 }
 
 void applyFusedKernels(Draft& draft) {
-    if (!draft.setup.fusedKernels.empty() && draft.setup.mode == Mode::Train) fuseKernels(draft);
+    if (draft.setup.mode != Mode::Train) return;
+    if (!draft.setup.fusedKernels.empty()) fuseKernels(draft);
+    if (draft.setup.recipe != Recipe::Megatron) return;
+    fuseAsTransformerEngine(draft);
+    runAsMegatron(draft);
 }
 
 void applyAccumulation(Draft& draft) {
@@ -121,10 +140,14 @@ void holdResidents(Draft& draft) {
         if (isState) step.modelStateBytes += storage.bytes;
         if (isState || storage.role == StorageRole::Input) storage.lastUse = draft.tracer.now() - 1;
     }
+    if (!draft.accumulation.lasting) return;
+    for (const StorageId id : draft.accumulation.lasting->placeholders)
+        step.storages[id].lastUse = draft.tracer.now() - 1;
 }
 
 void describeTensors(Draft& draft) {
     Step& step = draft.step;
+    if (!draft.wholeSymbols.empty()) step.symbols = draft.wholeSymbols;
     for (const TensorId id : step.graph->tensors.ids()) {
         Value value = draft.program.values[id];
         step.storageOf.add(value != nullptr ? value->storage : StorageId());
@@ -144,6 +167,7 @@ void applyCompiler(Draft& draft) {
 void priceKernels(Draft& draft) {
     DeviceCosts(draft.setup.device).price(draft.step);
     StatedCosts().price(draft.step);
+    priceRings(draft.step);
 }
 
 void roundTimes(Draft& draft) {
@@ -159,6 +183,7 @@ constexpr NamedPass stepPasses[]{
     {"sizes and residents", startStep},
     // Rewrites of the program.
     {"precision", applyPrecision},
+    {"placement", applyPlacement},
     {"frozen parameters", applyFreezing},
     {"quantised weights", applyQuantisation},
     {"chunked loss", applyLossChunks},

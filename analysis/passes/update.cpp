@@ -36,8 +36,7 @@ public:
         if (master) {
             const Values narrow = rule_.flattens ? temporaries("cat", grads_) : grads_;
             weights_ = state([](const Var& weight) { return contiguousLayout(weight.shape, DType::Float32); });
-            const Values first = std::exchange(grads_, temporaries("_foreach_copy", narrow));
-            t_.hold(first);
+            if (!rule_.hasWideGradients) t_.hold(std::exchange(grads_, temporaries("_foreach_copy", narrow)));
         }
         if (parameters_.front()->grad->rowIndices != nullptr) {
             updateSparse();

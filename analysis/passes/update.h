@@ -14,6 +14,7 @@ struct UpdateRule {
     Masters masters = Masters::None;
     int shards = 1;  ///< This device updates one of so many parts of each parameter.
     bool clips = false;
+    bool hasWideGradients = false;  ///< They are in float32 already, as the master weights need them.
     std::set<StorageId> wideState;  ///< The parameters for which an 8-bit optimizer keeps float32 state.
     /// DeepSpeed's way: it joins the gradients of a group into one tensor before it widens them.
     bool flattens = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/pricing/geometry.h"
+#include "analysis/step/collective.h"
 #include "analysis/step/compilation.h"
 
 namespace tidemark {
@@ -34,6 +35,7 @@ std::string kindOf(const Kernel& kernel) {
 void DeviceCosts::price(Step& step) const {
     for (int index = 0; index < std::ssize(step.kernels); ++index) {
         Kernel& kernel = step.kernels[index];
+        if (isCollective(kernel)) continue;
         if (const Compilation::Part part = compiledPart(step, index); part.isFused()) {
             priceGenerated(device_, part, kernel);
             continue;

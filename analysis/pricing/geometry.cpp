@@ -17,7 +17,7 @@ bool isPlanar(const Step& step, TensorId image) {
 }
 
 Geometry ofProduct(const Step& step, const Kernel& kernel) {
-    const Storage& result = step.storages[kernel.outputs.front()];
+    const Storage& result = step.storages[kernel.outputs.empty() ? kernel.writes : kernel.outputs.front()];
     const double elements = elementsIn(result.shape);
     if (result.shape.size() < 2 || elements == 0) return {};
     const auto rows = static_cast<double>(result.shape.end()[-2]), columns = static_cast<double>(result.shape.back());
@@ -82,9 +82,9 @@ Geometry ofBatchNorm(const Step& step, const Kernel& kernel) {
 }  // namespace
 
 Geometry geometryOf(const Step& step, const Kernel& kernel) {
+    const bool multiplies = kernel.matrixFlops > 0 && kernel.engine == Engine::Matrix && kernel.family == "matmul";
+    if (multiplies && (kernel.writes || !kernel.outputs.empty())) return ofProduct(step, kernel);
     if (kernel.outputs.empty()) return {};
-    if (kernel.matrixFlops > 0 && kernel.engine == Engine::Matrix && kernel.family == "matmul")
-        return ofProduct(step, kernel);
     if (kernel.op && kernel.matrixFlops > 0 && kernel.engine == Engine::Convolution) return ofConvolution(step, kernel);
     return kernel.op && kernel.name.starts_with("cudnn_batch_norm") ? ofBatchNorm(step, kernel) : Geometry();
 }

@@ -22,6 +22,8 @@ Processors::Processors(const Device& device) {
     // Since 8.6 each has 128 lanes, not 64, and a large product keeps three quarters of those busy.
     const double flopsPerCycle = device.capability >= 86 ? 2 * 128 * 0.75 : 2 * 64 * 0.9;
     hertz = device.clockHertz > 0 ? device.clockHertz : usualHertz;
+    // Data-centre Blackwell runs a tile on two of them, which share its operands.
+    sharing = device.capability >= 100 && device.capability < 120 ? 2 : 1;
     count = device.processors > 0
                 ? device.processors
                 : std::max(1.0, std::round(device.flopsPerSecond(DType::Float32) / flopsPerCycle / hertz));
@@ -38,7 +40,8 @@ double tiledSeconds(const Processors& processors, const Product& product, double
     constexpr double shallowestSplit = 512;
     const auto [narrow, wide] = std::minmax(product.rows, product.columns);
     const double depthStep = 32.0 / elementBytes;
-    const double loadRate = processors.hertz * cacheBytesPerCycle * std::min(1.0, alignment / widestLoad);
+    const double loadRate =
+        processors.sharing * processors.hertz * cacheBytesPerCycle * std::min(1.0, alignment / widestLoad);
     double best = std::numeric_limits<double>::infinity();
     for (const auto& [along, across] : tiles) {
         const double count = product.batches * wholeTiles(wide, along) * wholeTiles(narrow, across);

@@ -14,6 +14,7 @@ struct Processors {
 
     double count = 1;
     double hertz = 1;
+    double sharing = 1;  ///< How many of them one load of a product's operands serves.
 };
 
 /// `batches` products of a [rows, depth] and a [depth, columns] matrix.

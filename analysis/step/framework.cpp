@@ -23,6 +23,7 @@ bool runsOnAccelerate(const Setup& setup) {
 
 Sharding usualShardingOf(Recipe recipe) {
     if (recipe == Recipe::Torchtitan) return Sharding::Zero3;
+    if (recipe == Recipe::Megatron) return Sharding::Zero1;
     return recipe == Recipe::DeepSpeed ? Sharding::Zero2 : Sharding::Ddp;
 }
 
@@ -38,7 +39,8 @@ bool updatesOnHost(const Setup& setup) {
 bool fusesInLayers(const Setup& setup) {
     using enum FusedKernel;
     const std::set<FusedKernel>& kernels = setup.fusedKernels;
-    return kernels.contains(RmsNorm) || kernels.contains(Rope) || kernels.contains(SwiGlu);
+    return setup.recipe == Recipe::Megatron || kernels.contains(RmsNorm) || kernels.contains(Rope) ||
+           kernels.contains(SwiGlu);
 }
 
 }  // namespace tidemark

@@ -1,4 +1,4 @@
-"""Measures the bytes of live tensors, in one process or in two."""
+"""Measures the bytes of live tensors, in one process or in several."""
 
 import json
 import os
@@ -41,16 +41,16 @@ def steady_peak(step, steps=10):
     return min(peaks[2:])
 
 
-def _worker(rank, folder, measure, runs):
+def _worker(rank, ranks, folder, measure, runs):
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     torch.set_num_threads(1)
-    dist.init_process_group("gloo", f"file://{folder / 'meeting'}", rank=rank, world_size=2)
+    dist.init_process_group("gloo", f"file://{folder / 'meeting'}", rank=rank, world_size=ranks)
     (folder / f"{rank}.json").write_text(json.dumps([measure(*run) for run in runs]))
     dist.barrier()
     os._exit(0)  # A gloo thread that outlives the interpreter aborts the process.
 
 
-def on_two_ranks(folder, measure, runs):
+def on_ranks(ranks, folder, measure, runs):
     """For each rank, what `measure` gives for each run."""
-    torch.multiprocessing.spawn(_worker, (folder, measure, runs), nprocs=2)
-    return [json.loads((folder / f"{rank}.json").read_text()) for rank in range(2)]
+    torch.multiprocessing.spawn(_worker, (ranks, folder, measure, runs), nprocs=ranks)
+    return [json.loads((folder / f"{rank}.json").read_text()) for rank in range(ranks)]

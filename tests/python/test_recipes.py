@@ -14,7 +14,7 @@ from torch.utils.checkpoint import checkpoint
 
 import models
 from oracle import plan
-from storages import StorageWatch, on_two_ranks, steady_peak
+from storages import StorageWatch, on_ranks, steady_peak
 
 accelerate = pytest.importorskip("accelerate")
 peft = pytest.importorskip("peft")
@@ -158,5 +158,5 @@ def test_sharding_as_frameworks_do_it(command, tmp_path):
         predicted.append(
             command("analyze", captured(model, tmp_path), *options, optimizer="sgd-momentum")["peak_bytes"]
         )
-    for measured in on_two_ranks(tmp_path, sharded_peak, SHARDED):
+    for measured in on_ranks(2, tmp_path, sharded_peak, SHARDED):
         assert predicted == pytest.approx(measured, rel=0.03)

@@ -12,7 +12,7 @@ from torch.distributed.fsdp import fully_shard
 
 import models
 from oracle import plan
-from storages import on_two_ranks, steady_peak
+from storages import on_ranks, steady_peak
 
 LAYERS = [f"lm.model.layers.{n}" for n in range(3)]
 
@@ -176,5 +176,5 @@ def test_ddp_and_fsdp_in_two_processes(command, graph, tmp_path):
         (tmp_path / "plan.json").write_text(json.dumps(the_plan))
         options = [f"--shard={shard}", "--ranks=2", f"--dim=sequence={length}", "--plan", tmp_path / "plan.json"]
         predicted.append(command("analyze", graph, *options, optimizer="sgd-momentum")["peak_bytes"])
-    for measured in on_two_ranks(tmp_path, peak_on_rank, runs):
+    for measured in on_ranks(2, tmp_path, peak_on_rank, runs):
         assert predicted == pytest.approx(measured, rel=0.02)

@@ -26,6 +26,7 @@ class KernelMode(TorchDispatchMode):
     def __init__(self) -> None:
         super().__init__()
         self._product_site: tuple[int, int] | None = None
+        self.met_dtensor = False
 
     @classmethod
     def ignore_compile_internals(cls) -> bool:
@@ -41,6 +42,7 @@ class KernelMode(TorchDispatchMode):
         if operator is None:
             return func(*args, **kwargs)
         if types and any(each is not torch.Tensor for each in types):
+            self.met_dtensor |= any(each.__name__ == "DTensor" for each in types)
             return NotImplemented  # A subclass goes first, and we see the kernels that it runs.
         for key in _LAZY_VALUES:
             _set_excluded(key, False)

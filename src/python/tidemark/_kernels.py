@@ -12,6 +12,7 @@ Args = tuple[Any, ...]
 Kwargs = dict[str, Any]
 
 _UNDECLARED_VIEWS = {"_unsafe_view", "unsafe_split", "unsafe_split_with_sizes", "unsafe_chunk"}
+_REDISTRIBUTING = {"all_gather_into_tensor", "reduce_scatter_tensor", "all_reduce", "all_to_all_single"}
 _STATISTICS = ("running_mean", "running_var")
 
 
@@ -24,6 +25,7 @@ class Operator:
     seeded: bool = False
     foreign: bool = True  # Not ATen's own, so nothing is known of what it does inside.
     communicates: bool = False
+    redistributes: bool = False  # A collective that only makes a new tensor, as those of DTensors do.
 
     def argument(self, name: str, args: Args, kwargs: Kwargs) -> Any:
         """None where the call leaves it out."""
@@ -73,7 +75,22 @@ def operator_of(func: Any) -> Operator | None:
         seeded=torch.Tag.nondeterministic_seeded in func.tags,
         foreign=func.namespace not in ("aten", "prims"),
         communicates="c10d" in func.namespace or func.namespace in ("fsdp", "symm_mem", "_dtensor"),
+        redistributes=func.namespace == "_c10d_functional" and name.partition("::")[2] in _REDISTRIBUTING,
     )
+
+
+@dataclass(frozen=True)
+class Awaited:
+    """A collective that returns only when its result is complete."""
+
+    func: Any
+
+    def __call__(self, *args: Any, **kwargs: Any) -> torch.Tensor:
+        result: torch.Tensor = torch.ops._c10d_functional.wait_tensor(self.func(*args, **kwargs))
+        return result
+
+    def __str__(self) -> str:
+        return str(self.func)
 
 
 def tensors_in(values: Any) -> list[torch.Tensor]:

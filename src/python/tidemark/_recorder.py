@@ -12,7 +12,7 @@ from torch.utils._pytree import tree_leaves
 from ._ambient import AutocastState, RandomState, default_generator, read_switches
 from ._dispatch import KernelMode
 from ._factories import without_template
-from ._kernels import Args, Kwargs, Operator, tensors_in
+from ._kernels import Args, Awaited, Kwargs, Operator, tensors_in
 from ._ledger import Entry, Ledger
 from ._names import KernelNames, Named
 from ._offload import Offload
@@ -114,8 +114,12 @@ class Recorder(KernelMode):
         statistics = operator.statistics(args, kwargs)
         written = tensors_in([operator.argument(name, args, kwargs) for name in operator.written])
         updated = tensors_in([operator.argument(name, args, kwargs) for name in statistics])
-        repeatable = operator.repeatable(args, kwargs) and all(map(is_plain, tensors))
+        # The ranks of a DTensor run the same code, so all of them will repeat the collective.
+        together = operator.redistributes and self.met_dtensor
+        repeatable = (together or operator.repeatable(args, kwargs)) and all(map(is_plain, tensors))
         recipes = self._recipes_for(named, written) if repeatable else []
+        if together and recipes:
+            func = Awaited(func)
         random = _random_state(operator, args, kwargs, tensors) if recipes else None
         for tensor in (*written, *updated):
             if (entry := self._ledger.find(tensor)) and type(entry.dropped) is Offload:
@@ -260,7 +264,7 @@ class Recorder(KernelMode):
         return call._replace(autocast=AutocastState(tensor.device for tensor in results), checksums=checksums)
 
     def _note_unrepeatable(self, operator: Operator, outputs: list[Tensor]) -> None:
-        # What a collective gives is held by design: repeating it would take every rank.
+        # What any other collective gives is held by design: repeating it would take every rank.
         for tensor in outputs if self.frames and not operator.communicates else ():
             if is_plain(tensor) and not self._ledger.find(tensor):
                 obstacle = f"`{operator.name}` cannot be run again with the same result"
