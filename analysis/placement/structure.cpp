@@ -22,13 +22,16 @@ bool isBlock(const Graph& graph, const AxisFollower& axes, const Reach& reach) {
 
 std::vector<Reach> findBlocks(const Graph& graph, AxisFollower& axes) {
     std::vector<Reach> found;
-    Table<OpId, char> reached(graph.ops.size(), 0);
+    Table<TensorId, char> tried(graph.tensors.size(), 0);
     for (const OpId id : graph.ops.ids()) {
         const int data = axes.dataOfLinear(id);
-        if (data < 0 || reached[id] != 0) continue;
+        if (data < 0) continue;
         const TensorId input = graph.ops[id].inputs[data];
+        if (tried[input] != 0) continue;
         Reach reach = axes.follow({input, static_cast<int>(graph.tensors[input].shape.size()) - 1});
-        for (const OpId row : reach.rows) reached[row] = 1;
+        for (const Axis& axis : reach.axes) {
+            if (axis.outer == 1 && axis.dim + 1 == std::ssize(graph.tensors[axis.tensor].shape)) tried[axis.tensor] = 1;
+        }
         if (isBlock(graph, axes, reach)) found.push_back(std::move(reach));
     }
     // Where a layer could end one block and begin another, attention has it, and then the wider one.

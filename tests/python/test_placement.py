@@ -36,10 +36,11 @@ def test_a_tensor_parallel_rank_is_a_narrower_model(kind, command, tmp_path):
     got = command("analyze", whole, "--tensor-parallel=2", "--tensor-split=loss")
     assert got["parameter_bytes"] == expected["parameter_bytes"]
     assert got["matrix_flops"] == expected["matrix_flops"]
-    # The parallel loss has one more temporary like the logits.
-    assert got["peak_bytes"] == pytest.approx(expected["peak_bytes"] + 2 * 64 * 512 * 4, rel=0.03)
-    assert command("analyze", whole, "--tensor-parallel=2")["peak_bytes"] < got["peak_bytes"]
-    assert command("analyze", whole, "--tensor-parallel=2", "--recipe=megatron")["unmodelled_ops"] == []
+    # Megatron-LM's loss and embedding are the same on a part as on the whole, which DTensor's are not.
+    megatron = ["--recipe=megatron", "--dim=batch=8"]
+    peak = command("analyze", whole, *megatron, "--tensor-parallel=2", "--tensor-split=loss")["peak_bytes"]
+    assert peak == pytest.approx(command("analyze", narrow, *megatron)["peak_bytes"], rel=0.02)
+    assert command("analyze", whole, *megatron, "--tensor-parallel=2")["peak_bytes"] < peak
 
 
 @pytest.mark.parametrize("kind", ["gpt2", "gpt_neox", "opt"])
