@@ -16,7 +16,7 @@ set(below_src/app ${below_ui} ui)
 # The folders of a layer, lowest first: each may include only itself and those before it. A layer without a list here
 # has no order within.
 set(folders_analysis support graph step pricing options ops forward memory buffers checkpoint compile parallel placement
-    pipeline passes tasks timing simulation advice layouts snapshot)
+    pipeline passes tasks timing simulation layouts advice snapshot)
 set(folders_ui theme widgets tables charts graph track panels profile advice compare headline export report snapshot
     shell)
 

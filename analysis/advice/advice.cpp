@@ -9,6 +9,7 @@
 #include "analysis/advice/changes.h"
 #include "analysis/checkpoint/offloads.h"
 #include "analysis/checkpoint/rules.h"
+#include "analysis/layouts/search.h"
 #include "analysis/simulation/best_plan.h"
 #include "analysis/step/framework.h"
 #include "analysis/support/error.h"
@@ -38,6 +39,10 @@ bool isBeyondPlans(const Simulation& simulation) {
     return least > simulation.limit();
 }
 
+double samplesOf(const Step& step) {
+    return static_cast<double>(layoutOf(step).globalBatch());
+}
+
 class Adviser {
 public:
     /// A share becomes bytes, since a share of another setup's peak would be another budget.
@@ -57,6 +62,7 @@ public:
         offerCheckpoints();
         const auto isCheap = [](const Line& line) { return line.advice.fits() && line.price <= Price::Rounding; };
         if (!present_.fits() && std::ranges::none_of(lines_, isCheap)) offerCombinations(changes);
+        if (!present_.fits() && std::ranges::none_of(lines_, isCheap)) offerLayout();
 
         // Where the step does not fit, the cheapest way to make it fit; otherwise the largest saving.
         std::ranges::stable_sort(lines_, {}, [&](const Line& line) {
@@ -136,8 +142,8 @@ private:
         const Bytes host = tried->evaluation.hostPeakBytes;
         const std::string ofHost = fmt::format("needs {} of host memory", formatBytes(host));
         if (host > present_.evaluation.hostPeakBytes) caveats.push_back(ofHost);
-        const double time = tried->secondsBeside(present_) / tried->step().setup.dataParallel() /
-                            (present_.secondsBeside(*tried) / step_.setup.dataParallel());
+        const double time = tried->secondsBeside(present_) / samplesOf(tried->step()) /
+                            (present_.secondsBeside(*tried) / samplesOf(step_));
         lines_.push_back({{tried->digest(), fmt::to_string(fmt::join(titles, " + ")),
                            fmt::to_string(fmt::join(caveats, "; ")), -saved, time - 1},
                           price});
@@ -198,6 +204,36 @@ private:
             offer({{other->simulation.plan.empty() ? "Expandable segments, no checkpoints"
                                                    : "Expandable segments + checkpoints"}},
                   other->simulation);
+    }
+
+    /// Where data parallelism has not helped: the present devices split otherwise, or else the fewest that fit.
+    void offerLayout() {
+        const auto shardsEnough = [&](const Line& line) {
+            const Setup& setup = line.advice.setup;
+            return line.advice.fits() && withDegrees(setup, {}) == withDegrees(step_.setup, {});
+        };
+        if (step_.backward.empty() || scenario_.budget || std::ranges::any_of(lines_, shardsEnough)) return;
+        constexpr int fewTrials = 4;
+        const bool spread = step_.setup.ranks > 1;
+        LayoutRequest request{.ranks = step_.setup.ranks,
+                              .globalBatch = spread ? layoutOf(step_).globalBatch() : 0,
+                              .trials = fewTrials,
+                              .stop = stop_};
+        try {
+            LayoutResults found = spread ? searchLayouts(step_.graph, step_.setup, request) : LayoutResults();
+            if (found.best() == nullptr) found = searchFewestDevices(step_.graph, step_.setup, request);
+            throwIfStopped(stop_);
+            if (found.best() == nullptr || found.ranks == 1) return;
+            const ParallelLayout& layout = found.best()->layout;
+            const bool more = layout.ranks > step_.setup.ranks;
+            offer({{fmt::format("{} on {} devices ({})", layout.degrees(), layout.ranks, found.best()->details()),
+                    fmt::format("{}; a search for layouts may find a faster one",
+                                more ? "needs more devices" : "changes rounding"),
+                    more ? Price::Hardware : Price::Rounding}},
+                  simulate(step_.graph, *found.best()->digest, stop_));
+        } catch (const InputError&) {
+            return;  // This step or device has no layouts.
+        }
     }
 
     void offerCombinations(std::vector<Change> changes) {

@@ -117,6 +117,7 @@ SetupOption sharderEntry() {
                         {.name = "sharder",
                          .label = "Sharded by",
                          .help = "The library that shards",
+                         .control = SetupOption::Control::Split,
                          .aliases = {{{"fully-shard"}, "fsdp2"}, {{"fsdp"}, "", "write fsdp1 or fsdp2"}},
                          .phrase = phrase,
                          .changes = changes});

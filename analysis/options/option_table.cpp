@@ -59,7 +59,7 @@ SetupOption precisionEntry() {
         {{AsExported}, AutocastBf16, "bf16 autocast", "computes in bf16", Price::Rounding},
         {{AsExported, AutocastBf16, AutocastFp16},
          Bf16Master,
-         "bf16 with fp32 master weights",
+         "bf16 (fp32 masters)",
          "computes in bf16",
          Price::Rounding,
          true},
@@ -88,7 +88,7 @@ SetupOption precisionEntry() {
               {{"bfloat16", "torch.bfloat16", "bf16-true"}, "bf16"},
               {{"autocast-bfloat16", "bf16-mixed", "mixed-bf16", "amp-bf16", "bf16-amp"}, "autocast-bf16"},
               {{"autocast-float16", "fp16-mixed", "mixed-fp16", "16-mixed", "amp-fp16", "fp16-amp"}, "autocast-fp16"},
-              {{"bfloat16-master"}, "bf16-master"},
+              {{"bfloat16-master", "bf16 with fp32 master weights"}, "bf16-master"},
               {{"fp16", "f16", "float16", "torch.float16", "half", "16"},
                "",
                "write autocast-fp16 for mixed precision, or bf16 for 16-bit weights, which take the same memory"},
@@ -279,6 +279,7 @@ SetupOption shardEntry() {
         &Setup::sharding,
         {.name = "shard",
          .label = "Sharding",
+         .control = Control::Split,
          .alwaysStored = true,
          .aliases = {{{"off"}, "none"},
                      {{"data-parallel", "no-shard", "zero0"}, "ddp"},
@@ -300,6 +301,7 @@ SetupOption ranksEntry() {
                        {.name = "ranks",
                         .label = "Devices",
                         .help = "Devices that share the work, by DDP unless sharded otherwise",
+                        .control = Control::Cluster,
                         .alwaysStored = true});
 }
 

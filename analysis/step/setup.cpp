@@ -33,7 +33,7 @@ std::span<const Choice<Precision>> choicesOf() {
         {Precision::AutocastBf16, "autocast-bf16", "bf16 autocast"},
         {Precision::AutocastFp16, "autocast-fp16", "fp16 autocast"},
         {Precision::Bf16, "bf16", "Pure bf16"},
-        {Precision::Bf16Master, "bf16-master", "bf16 with fp32 master weights"},
+        {Precision::Bf16Master, "bf16-master", "bf16 (fp32 masters)"},
     };
     return all;
 }

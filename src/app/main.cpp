@@ -9,6 +9,7 @@
 #include <QStandardPaths>
 #include <algorithm>
 
+#include "analysis/step/sizes.h"
 #include "analysis/support/error.h"
 #include "src/document/paths.h"
 #include "src/io/setup_options.h"
@@ -32,6 +33,9 @@ OpenRequest requestOf(const QCommandLineParser& parser) {
     for (const QString& pair : parser.values("choice"))
         request.capture.choices[pair.section('=', 0, 0).toStdString()] = pair.section('=', 1).toStdString();
     if (parser.isSet("budget")) request.budget = parseBudget(parser.value("budget").toStdString());
+    if (parser.isSet("global-batch"))
+        request.globalBatch = namingFile(
+            "--global-batch", [&] { return parseCount(parser.value("global-batch").toStdString(), largestSize); });
     return request;
 }
 
@@ -104,7 +108,7 @@ int main(int argc, char** argv) {
     QApplication::setWindowIcon(QIcon(":/icons/tidemark.svg"));
     QCommandLineParser parser;
     for (const char* name : {"file", "setup", "choice", "plan", "trace", "snapshot", "gpu", "budget", "theme", "view",
-                             "page", "colour", "by", "workers", "scale", "output"})
+                             "page", "colour", "by", "global-batch", "workers", "scale", "output"})
         parser.addOption({name, "", "value"});
     parser.process(application);
     try {

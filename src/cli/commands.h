@@ -10,6 +10,7 @@ int runPlan(const Options& options);
 int runFrontier(const Options& options);
 int runFit(const Options& options);
 int runAdvise(const Options& options);
+int runLayouts(const Options& options);
 int runProfile(const Options& options);
 int runSchedule(const Options& options);
 int runAllocate(const Options& options);
@@ -38,6 +39,9 @@ std::optional<BestPlan> bestPlanOrWhyNone(const Options& options, const Opened& 
 
 /// Writes the plan or schedule where `-o` asks, if it was given, and says if it does not fit.
 void writePlan(const Options& options, const Simulation& planned);
+
+/// The settings of `--framework`, written where `-o` asks, if it was given.
+std::string writeSettings(const Options& options, const Simulation& planned);
 
 /// Does what `--snippet` asks, if it was given.
 void writeSnippet(const Options& options, const Simulation& planned);

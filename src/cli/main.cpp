@@ -133,7 +133,9 @@ void addSearchOptions(CLI::App& command, Options& options) {
 
 void addPlanOption(CLI::App& command, Options& options) {
     command
-        .add_option("--plan", options.plan, "Under this plan and its setup: a file, a project's named plan, or none")
+        .add_option("--plan", options.plan,
+                    "Under this plan and its setup: a file, a project's named plan, none, all-layers, selective, "
+                    "first-N-layers or every-N-layers")
         ->check(refuseEmpty)
         ->option_text("PLAN");
 }
@@ -206,6 +208,38 @@ void addScheduleOptions(CLI::App& command, Options& options) {
     addTraceOption(command, options);
 }
 
+void addGlobalBatchOption(CLI::App& command, Options& options, const std::string& help) {
+    command.add_option("--global-batch", options.globalBatch, help)->check(refuseEmpty)->option_text("B");
+}
+
+void addFrameworkOption(CLI::App& command, Options& options, const std::string& help) {
+    command.add_option("--framework", options.framework, help + ": torchtitan, megatron or deepspeed")
+        ->transform(CLI::IsMember({"torchtitan", "megatron", "deepspeed"}, CLI::ignore_case).description(""))
+        ->type_name(typeOfChoices("torchtitan,megatron,deepspeed"))
+        ->option_text("NAME");
+}
+
+void addLayoutsOptions(CLI::App& command, Options& options) {
+    addGlobalBatchOption(command, options, "Samples in one update, on all devices together");
+    command.add_flag("--fewest", options.fewest, "Instead of --ranks: on the fewest devices that fit");
+    addBudgetOption(command, options, "Bytes (60GiB) for each rank's peak; default: the device");
+    command.add_option("--trials", options.trials, "The most layouts to simulate; default: by the graph's size")
+        ->check(CLI::Range(1, 1000000))
+        ->option_text("N");
+    addFrameworkOption(command, options, "Search with this recipe, and give the fastest as its settings");
+    command.add_option("-o,--output", options.output, "Write the fastest here: its plan file, or those settings")
+        ->option_text("OUT");
+    addTopOption(command, options);
+}
+
+void addExportOptions(CLI::App& command, Options& options) {
+    command.add_option("-o,--output", options.output, "A .json or .dot file, or the framework's settings")
+        ->option_text("OUT")
+        ->required();
+    addFrameworkOption(command, options, "Instead of the graph, write the layout and the plan as the settings of");
+    addPlanOption(command, options);
+}
+
 void addAllocateOptions(CLI::App& command, Options& options) {
     command.get_option("FILE")->description(
         "A model graph, a project, or a CSV with the columns id, lower, upper and size");
@@ -238,6 +272,7 @@ void addWindowOptions(CLI::App& command, Options& options) {
     command.add_option("--plan", options.plan, "Show this plan")->option_text("PLAN");
     addBudgetOption(command, options, "Without --plan, show the best plan for it");
     addTraceOption(command, options);
+    addGlobalBatchOption(command, options, "Search for layouts on --ranks devices, with so many samples an update");
     command.add_option("--theme", options.theme, "Light or dark colours")
         ->transform(CLI::IsMember({"light", "dark"}, CLI::ignore_case));
 }
@@ -246,10 +281,10 @@ void addRenderOptions(CLI::App& command, Options& options) {
     addWindowOptions(command, options);
     command.get_option("FILE")->required();
     command.add_option("--view", options.view, "Default: window")
-        ->transform(CLI::IsMember(
-            {"window", "graph", "timeline", "frontier", "critical-path", "time", "schedule", "pipeline", "buffers",
-             "compare", "advice", "largest-size", "modules", "alive", "inspector", "keep-or-drop", "notes", "slide"},
-            CLI::ignore_case));
+        ->transform(CLI::IsMember({"window", "graph", "timeline", "frontier", "critical-path", "time", "schedule",
+                                   "pipeline", "buffers", "compare", "advice", "largest-size", "layouts", "modules",
+                                   "alive", "inspector", "keep-or-drop", "notes", "slide"},
+                                  CLI::ignore_case));
     command
         .add_option("--page", options.page, "Of critical-path, time, schedule, pipeline or buffers, such as roofline")
         ->option_text("NAME");
@@ -325,6 +360,8 @@ int runCommandLine(int argc, char** argv) {
         command->add_option("-o,--output", options.output, "Write the best answer's plan here")->option_text("PLAN");
     }
 
+    addLayoutsOptions(*addCommand("layouts", "Find the fastest parallel layout that fits", runLayouts), options);
+
     addProfileOptions(*addCommand("profile", "Show where time goes, what is parallel and what is copied", runProfile),
                       options);
     addScheduleOptions(*addCommand("schedule", "Spread the step's kernels over several devices", runSchedule), options);
@@ -345,10 +382,9 @@ int runCommandLine(int argc, char** argv) {
     addGenerateOption(app);
     app.footer("Without a subcommand, the window opens.");
 
-    addCommand("export", "Write the graph, at these sizes, as JSON or DOT", runExport)
-        ->add_option("-o,--output", options.output, "A .json or .dot file")
-        ->option_text("OUT")
-        ->required();
+    addExportOptions(
+        *addCommand("export", "Write the graph as JSON or DOT, or the layout as a framework's settings", runExport),
+        options);
 
     try {
         app.parse(argc, argv);

@@ -37,6 +37,10 @@ struct Options {
     std::string theme;
     std::string snippet;
     std::string tunedDevice;
+    std::string globalBatch;
+    std::string framework;
+    bool fewest = false;
+    int trials = 0;
     std::optional<double> timeLimit;
     std::optional<double> scale;
     bool regionsOnly = false;

@@ -36,6 +36,7 @@ std::filesystem::path requireWindow() {
     pass("page", options.page);
     pass("colour", options.colour);
     pass("by", options.by);
+    pass("global-batch", options.globalBatch);
     if (options.workers > 0) pass("workers", std::to_string(options.workers));
     if (options.scale) pass("scale", fmt::format("{}", *options.scale));
     pass("output", options.output);

@@ -1,6 +1,7 @@
 #include <QJsonDocument>
 
 #include "src/document/document.h"
+#include "src/document/layout_question.h"
 #include "src/document/paths.h"
 #include "src/document/project_state.h"
 #include "src/io/files.h"
@@ -74,6 +75,9 @@ void Document::open(const OpenRequest& request) {
         const auto projectFile = opened.isProject ? file : "";
         const auto modelFile = opened.isProject ? file.parent_path() / opened.project.modelFile : file;
         Arrival arrival = namingFile(request.file, [&] { return Arrival(std::move(opened), modelFile, job); });
+        if (request.globalBatch > 0)
+            arrival.view[layoutQuestion::view] =
+                QJsonObject{{layoutQuestion::globalBatch, static_cast<qint64>(request.globalBatch)}};
         arrival.projectFile = projectFile;
         arrival.projectStamp = stamp;
         arrival.unsaved = !projectFile.empty() && !request.capture.choices.empty();

@@ -77,7 +77,8 @@ Graph readByContent(const std::filesystem::path& file, const std::stop_token& st
     const bool isDot = !isJson && (text.starts_with("digraph") || text.starts_with("strictdigraph") ||
                                    extension == ".dot" || extension == ".gv");
     if (isDot) return readDot(readFile(file, largestTextGraph), stop);
-    if (isJson || extension == ".json") return readJsonGraph(JsonParser().parse(readFile(file, largestTextGraph)), stop);
+    if (isJson || extension == ".json")
+        return readJsonGraph(JsonParser().parse(readFile(file, largestTextGraph)), stop);
     if (start.front() == '\x08' || extension == ".onnx") return readOnnx(MappedFile(file).bytes(), stop);
     refuse("this is not a torch.export archive (.pt2), nor an ONNX, JSON or DOT graph; {}", howToCapture);
 }

@@ -109,7 +109,9 @@ def passes_of(layout, mesh, models, words):
     if layout.pipeline == 1:
         return lambda: models[0](words, words)[0].backward()
     group, count = mesh["pipeline"].get_group(), len(layout.layers)
-    stages = [pipelining.PipelineStage(model, at, count, torch.device("cpu"), group=group) for at, model in models.items()]
+    stages = [
+        pipelining.PipelineStage(model, at, count, torch.device("cpu"), group=group) for at, model in models.items()
+    ]
     if layout.schedule == "interleaved":
         schedule = pipelining.ScheduleInterleaved1F1B(stages, layout.micro_batches, loss_of)
     else:
@@ -124,7 +126,10 @@ def train(layout, mesh, the_plan):
     with torch.autograd.profiler.profile(profile_memory=True, use_kineto=True) as profiler:
         models = {index: stage_model(layout, mesh, index, the_plan) for index in own}
         parameters = dict(nn.ModuleList(models.values()).named_parameters())
-        optimizer, run_passes = torch.optim.AdamW(parameters.values(), foreach=True), passes_of(layout, mesh, models, words)
+        optimizer, run_passes = (
+            torch.optim.AdamW(parameters.values(), foreach=True),
+            passes_of(layout, mesh, models, words),
+        )
         for _ in range(2):
             optimizer.zero_grad()
             with torch.profiler.record_function("a step"):
@@ -133,7 +138,11 @@ def train(layout, mesh, the_plan):
     events = profiler.kineto_results.events()
     second = max(event.start_ns() for event in events if event.name() == "a step")
     changes = sorted((event.start_ns(), event.nbytes()) for event in events if event.name() == "[memory]")
-    peak = max(alive for (time, _), alive in zip(changes, accumulate(size for _, size in changes), strict=True) if time >= second)
+    peak = max(
+        alive
+        for (time, _), alive in zip(changes, accumulate(size for _, size in changes), strict=True)
+        if time >= second
+    )
     return peak, {name: each.to_local() if hasattr(each, "to_local") else each for name, each in parameters.items()}
 
 
@@ -163,7 +172,9 @@ def test_each_rank_peaks_as_predicted_and_plans_change_no_bit(graph, command, tm
     for number, layout in enumerate(LAYOUTS):
         plain = command("analyze", graph, *layout.options(), optimizer="adamw")
         output = tmp_path / f"{number}.json"
-        predicted.append([plain, command("plan", graph, *layout.options(), "--budget=70%", "-o", output, optimizer="adamw")])
+        predicted.append(
+            [plain, command("plan", graph, *layout.options(), "--budget=70%", "-o", output, optimizer="adamw")]
+        )
     torch.multiprocessing.spawn(worker, (tmp_path,), nprocs=PROCESSES)
     errors = {}
     for number, layout in enumerate(LAYOUTS):

@@ -33,13 +33,19 @@ class Attention(nn.Module):
 
     def forward(self, x):
         q, k, v = (layer(x).unflatten(-1, (-1, HEAD)).transpose(1, 2) for layer in (self.q, self.k, self.v))
-        return self.out(F.scaled_dot_product_attention(q, k, v, is_causal=True, enable_gqa=True).transpose(1, 2).flatten(2))
+        return self.out(
+            F.scaled_dot_product_attention(q, k, v, is_causal=True, enable_gqa=True).transpose(1, 2).flatten(2)
+        )
 
 
 class FeedForward(nn.Module):
     def __init__(self):
         super().__init__()
-        self.gate, self.up, self.down = nn.Linear(WIDTH, 192, False), nn.Linear(WIDTH, 192), nn.Linear(192, WIDTH, False)
+        self.gate, self.up, self.down = (
+            nn.Linear(WIDTH, 192, False),
+            nn.Linear(WIDTH, 192),
+            nn.Linear(192, WIDTH, False),
+        )
 
     def forward(self, x):
         return self.down(F.silu(self.gate(x)) * self.up(x))
@@ -48,7 +54,12 @@ class FeedForward(nn.Module):
 class Layer(nn.Module):
     def __init__(self):
         super().__init__()
-        self.norm1, self.attention, self.norm2, self.mlp = nn.LayerNorm(WIDTH), Attention(), nn.LayerNorm(WIDTH), FeedForward()
+        self.norm1, self.attention, self.norm2, self.mlp = (
+            nn.LayerNorm(WIDTH),
+            Attention(),
+            nn.LayerNorm(WIDTH),
+            FeedForward(),
+        )
 
     def forward(self, x):
         x = x + self.attention(self.norm1(x))
@@ -107,7 +118,9 @@ def run(vocabulary, degree, split, sharded, plans):
                 model(ids).backward()
 
         peaks.append(steady_peak(step, steps=4))
-        grads = {name: p.grad.to_local() if isinstance(p.grad, DTensor) else p.grad for name, p in model.named_parameters()}
+        grads = {
+            name: p.grad.to_local() if isinstance(p.grad, DTensor) else p.grad for name, p in model.named_parameters()
+        }
         expected = expected or grads
         assert_same(grads, expected)
     return peaks
@@ -122,7 +135,9 @@ def test_peaks_and_gradients(command, tmp_path):
         (1024, 2, "sequence-and-loss", False),
         (64, 2, "sequence-and-loss", True),
     ]
-    graphs = {size: tidemark.capture(Transformer(size), (tokens(size),), tmp_path / f"{size}.pt2") for size in (64, 1024)}
+    graphs = {
+        size: tidemark.capture(Transformer(size), (tokens(size),), tmp_path / f"{size}.pt2") for size in (64, 1024)
+    }
     runs, predicted, file = [], [], tmp_path / "plan.json"
     for vocabulary, degree, split, sharded in layouts:
         setup = [graphs[vocabulary], f"--tensor-parallel={degree}", f"--tensor-split={split}"]
@@ -140,4 +155,4 @@ def test_peaks_and_gradients(command, tmp_path):
         for layout, got, measured in zip(layouts, predicted, rank, strict=True):
             print(layout, [round(a / b - 1, 3) for a, b in zip(got, measured)], measured)
     for rank in []:
-            assert got == pytest.approx(measured, rel=0.03), layout
+        assert got == pytest.approx(measured, rel=0.03), layout

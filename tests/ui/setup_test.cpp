@@ -25,8 +25,10 @@ private slots:
         desk.type("Batch", "3");
         desk.type("Sequence", " 128 ");
         desk.type("Accumulate", "4");
+        desk.click(desk.find("parallelSetup"));
         desk.choose("Sharding", literal(choiceOf(Sharding::Zero1).label));
         desk.type("Devices", "4");
+        desk.click(desk.find("moreSetup"));
         desk.choose("Outputs", "Dropped");
         desk.type("Freeze", "embed; mlp");
         desk.choose("Frozen weights", literal(choiceOf(FrozenWeights::Int8).label));
@@ -52,12 +54,20 @@ private slots:
 
     void everyOptionHasAControlThatTakesWhatTheCommandTakes() {
         Desk desk;
-        desk.click(desk.find("moreSetup"));
+        std::set<std::string> seen;
+        for (const char* drawer : {"parallelSetup", "moreSetup"}) {
+            desk.click(desk.find(drawer));
+            for (const SetupOption& option : setupOptions()) {
+                if (option.control == SetupOption::Control::Own) continue;
+                const QWidget& control = desk.find(literal(option.label));
+                if (control.isVisible() &&
+                    desk.window.rect().contains(control.mapTo(&desk.window, control.rect().bottomRight())))
+                    seen.insert(option.name);
+            }
+        }
         for (const SetupOption& option : setupOptions()) {
-            if (option.control == SetupOption::Control::Own) continue;
-            const QWidget& control = desk.find(literal(option.label));
-            QVERIFY(control.isVisible() &&
-                    desk.window.rect().contains(control.mapTo(&desk.window, control.rect().bottomRight())));
+            const bool idle = option.matters && !option.matters(desk.document.setup());
+            if (option.control != SetupOption::Control::Own) QCOMPARE(seen.contains(option.name), !idle);
         }
         desk.type("Sequence", "1k");
         desk.type("Loss chunks", "4");
@@ -70,8 +80,11 @@ private slots:
         Desk desk;
         desk.choose("Recipe", "torchtitan");
         QCOMPARE(desk.find<QComboBox>("Optimizer").currentText(), "AdamW, fused");
-        desk.click(desk.find("moreSetup"));
+        desk.click(desk.find("parallelSetup"));
         desk.type("Devices", "8");
+        for (const char* name : {"Device", "Recipe", "Optimizer", "Precision"})
+            QCOMPARE(desk.find(name).width(), desk.find(name).sizeHint().width());
+        desk.click(desk.find("moreSetup"));
         QVERIFY(desk.document.setup() == parseSetup({{"recipe", "torchtitan"}, {"ranks", "8"}}));
 
         const Bytes before = desk.peak();

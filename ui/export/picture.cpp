@@ -10,6 +10,7 @@
 #include "analysis/support/error.h"
 #include "src/document/notebook.h"
 #include "ui/advice/advice_panel.h"
+#include "ui/advice/layout_panel.h"
 #include "ui/advice/size_panel.h"
 #include "ui/charts/budget_plot.h"
 #include "ui/charts/frontier_chart.h"
@@ -156,6 +157,8 @@ QWidget* widgetFor(View view, Document& document, QWidget* window, const PageCho
         case View::LargestSize:
             return readPanel<SizePanel>(view, document, window,
                                         [](QWidget& panel) { return static_cast<SizePanel&>(panel).picture(); });
+        case View::Layouts:
+            return pictureOfLayouts(document, window);
         case View::Inspector:
             return new InspectorPicture(document, dynamic_cast<const Inspector*>(widgetOf(window, view)));
         case View::Notes:
@@ -180,6 +183,8 @@ QStringList detailsOfPicture(View view, const Document& document) {
     const QString setup = setupLine(document);
     const Result& result = document.result();
     if (view == View::Window) return {setup};
+    if (view == View::Layouts)
+        return {literal(describe(withoutLayout(document.model().step))) + " · " + limitText(document.state())};
     if (view == View::LargestSize) return {setup + " · " + limitText(document.state())};
     if (view == View::Compare) {
         const auto shares = [&](const Contender& plan) { return plan.sharesSetupWith(document.model()); };
@@ -225,6 +230,14 @@ QSize Picture::size() const {
 QWidget* pictureOfAdvice(Document& document, QWidget* window) {
     return readPanel<AdvicePanel>(View::Advice, document, window,
                                   [](QWidget& panel) { return static_cast<AdvicePanel&>(panel).chart().picture(); });
+}
+
+QWidget* pictureOfLayouts(Document& document, QWidget* window) {
+    // A search takes seconds, so the window's results serve even while they are hidden.
+    if (const auto* panel = dynamic_cast<LayoutPanel*>(widgetOf(window, View::Layouts)); panel && panel->isAnswered())
+        return panel->picture();
+    return readPanel<LayoutPanel>(View::Layouts, document, window,
+                                  [](QWidget& panel) { return static_cast<LayoutPanel&>(panel).picture(); });
 }
 
 Picture pictureOf(View view, Document& document, QWidget* window, const PageChoice& page) {

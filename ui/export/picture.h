@@ -27,5 +27,7 @@ Picture pictureOf(View view, Document& document, QWidget* window, const PageChoi
 
 /// The chart of Advice. It waits as a picture does.
 QWidget* pictureOfAdvice(Document& document, QWidget* window);
+/// The same for the chart and the shortlist of Layouts.
+QWidget* pictureOfLayouts(Document& document, QWidget* window);
 
 }  // namespace tidemark

@@ -6,6 +6,7 @@
 #include "analysis/simulation/story.h"
 #include "src/document/notebook.h"
 #include "src/document/notes.h"
+#include "src/io/framework_settings.h"
 #include "src/io/plan_file.h"
 #include "src/io/snippet.h"
 #include "ui/charts/frontier_chart.h"
@@ -40,6 +41,7 @@ public:
                    ("Tidemark " + version).trimmed() + " · " + QDate::currentDate().toString(Qt::ISODate)};
         addStory();
         addPlan();
+        addLayouts();
         addComparison();
         addMemory();
         addPipeline();
@@ -123,6 +125,20 @@ private:
                 say("Or use code that needs only PyTorch:");
                 add(Report::File{"checkpoints.py", *plain});
             }
+        }
+    }
+
+    void addLayouts() {
+        if (material_.layouts.parts.empty()) return;
+        section("Parallel layouts");
+        addChart(material_.layouts, "Throughput against each layout's fullest device. Hollow dots do not fit.");
+        if (std::ranges::count(exportedFrameworks, step_.setup.recipe) == 0) return;
+        try {
+            const FrameworkSettings settings = settingsFor(step_.setup.recipe, result_);
+            say("These settings give " + literal(choiceOf(step_.setup.recipe).label) + " this report's layout:");
+            add(Report::File{literal(choiceOf(step_.setup.recipe).name) + literal(settings.suffix), settings.text});
+        } catch (const InputError& error) {
+            say(literal(error.what()) + '.', Paragraph::Plain, &Theme::warning);
         }
     }
 

@@ -41,8 +41,9 @@ struct Report {
 
 /// What the report needs background work for.
 struct ReportMaterial {
-    Picture graph;   ///< Empty if the layout failed.
-    Picture advice;  ///< Only for a plan that does not fit.
+    Picture graph;    ///< Empty if the layout failed.
+    Picture advice;   ///< Only for a plan that does not fit.
+    Picture layouts;  ///< Only if the user has asked for layouts, or chosen one.
 };
 
 inline constexpr int reportChartWidth = 800;

@@ -1,6 +1,7 @@
 #include <QScopeGuard>
 
 #include "src/io/files.h"
+#include "ui/advice/layout_panel.h"
 #include "ui/export/picture_file.h"
 #include "ui/export/waiting.h"
 #include "ui/graph/graph_picture.h"
@@ -34,6 +35,11 @@ void saveReport(Document& document, QWidget* window, const std::filesystem::path
     GraphScene scene(document);
     ReportMaterial material{graphForReport(document, window, scene)};
     if (!document.result().fits()) material.advice.add(pictureOfAdvice(document, window), reportChartWidth);
+    try {
+        if (LayoutPanel::isWanted(document)) material.layouts.add(pictureOfLayouts(document, window), reportChartWidth);
+    } catch (const InputError&) {
+        material.layouts = {};  // With none to show, the report goes without.
+    }
     // The charts would highlight what the author happened to click last.
     const auto reselect = qScopeGuard([&document, part = document.selection(), instant = document.instant()] {
         document.select(part);

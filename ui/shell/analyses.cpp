@@ -1,6 +1,7 @@
 #include "ui/shell/analyses.h"
 
 #include "ui/advice/advice_panel.h"
+#include "ui/advice/layout_panel.h"
 #include "ui/advice/size_panel.h"
 #include "ui/charts/timeline_chart.h"
 #include "ui/compare/compare_panel.h"
@@ -25,6 +26,7 @@ std::span<const Question> allQuestions() {
     static const std::vector<Analysis> change{
         {"Advice", View::Advice},
         {"Largest size", View::LargestSize},
+        {"Layouts", View::Layouts},
         {"Fused kernels", View::Time, "fused-kernels", kernels},
         {"Fusion suggestions", View::Time, "suggestions", kernels},
         {"In-place reuse", View::Buffers, "in-place-reuse", kernels},
@@ -71,6 +73,8 @@ QWidget* makeAnalysisView(View view, Document& document) {
             return new AdvicePanel(document);
         case View::LargestSize:
             return new SizePanel(document);
+        case View::Layouts:
+            return new LayoutPanel(document);
         case View::Slide:
             return summaryPanel(document);
         case View::Compare:

@@ -24,7 +24,7 @@ public:
     /// If that view is hidden now, the analysis on show, or else the graph.
     View view() const {
         for (const View view : {last_, View::Slide, View::Compare, View::CriticalPath, View::Advice, View::LargestSize,
-                                View::Time, View::Schedule, View::Pipeline, View::Buffers, View::Graph})
+                                View::Layouts, View::Time, View::Schedule, View::Pipeline, View::Buffers, View::Graph})
             if (shown(view)) return view;
         return View::Window;
     }

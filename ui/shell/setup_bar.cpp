@@ -3,6 +3,7 @@
 #include <QAction>
 #include <QBoxLayout>
 #include <QComboBox>
+#include <QLabel>
 #include <QLineEdit>
 #include <QMenu>
 #include <QPushButton>
@@ -15,14 +16,17 @@
 #include "ui/headline/verdict.h"
 #include "ui/theme/words.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/wrapping_row.h"
 
 namespace tidemark {
 
-SetupBar::SetupBar(Document& document, QAction* bestPlan, QMenu* planMenu)
+SetupBar::SetupBar(Document& document, QAction* bestPlan, QMenu* planMenu, QAction* showLayouts)
     : Strip(&Theme::chrome), document_(document), sizesPlace_(rowOf({})), devices_(builtInDevices()) {
+    QPushButton* parallel = buttonOf("", "parallelSetup");
+    parallel->setToolTip("Several devices: sharding, and tensor, context, pipeline and expert parallelism");
+    followers_[parallel] = [this, parallel] { parallel->setText(countText(document_.setup().ranks, "device") + "…"); };
     QPushButton* more = buttonOf("More…", "moreSetup");
-    more->setCheckable(true);
-    more->setToolTip("Mode, accumulation, frozen parameters, fused kernels, several devices and offload");
+    more->setToolTip("Mode, accumulation, frozen parameters, fused kernels and offload");
     QPushButton* best = buttonOf("Best plan", "bestPlan");
     best->setToolTip(bestPlan->toolTip());
     QPushButton* strategies = buttonOf("", "strategies");
@@ -31,51 +35,68 @@ SetupBar::SetupBar(Document& document, QAction* bestPlan, QMenu* planMenu)
     strategies->setMenu(planMenu);
     strategies->setFixedWidth(24);
 
-    QBoxLayout* row = firstRow_ = rowOf({}, {12, 5, 12, 7});
-    std::vector<QWidget*> choices = controlsFor(SetupOption::Control::Main);
-    choices.insert(choices.begin(), deviceChoice());
-    for (QWidget* control : choices) {
+    QBoxLayout* row = firstRow_ = rowOf({}, {12, 5, 12, 7}, 5);
+    const auto addChoice = [&](QWidget* control) {
         const int caption = row->count();
         addLabelled(row, control);
-        if (control != choices.back()) spareCaptions_.emplace_back(row->itemAt(caption)->widget())->setMinimumWidth(0);
-    }
+        spareCaptions_.emplace_back(row->itemAt(caption)->widget())->setMinimumWidth(0);
+    };
+    addChoice(deviceChoice());
+    for (const SetupOption& option : setupOptions())
+        if (option.control == SetupOption::Control::Main) addChoice(controlFor(option));
     row->addLayout(sizesPlace_);
+    row->addWidget(parallel);
     row->addWidget(more);
     row->addStretch();
     addLabelled(row, budgetField());
     row->addLayout(rowOf({best, strategies}, {}, 2));
-    QWidget* second = moreRow();
     auto* column = columnIn(this);
     column->addLayout(row);
-    column->addWidget(second);
-    second->hide();
+    const auto addDrawer = [&](QWidget* drawer, QPushButton* opener, QPushButton* other) {
+        column->addWidget(drawer);
+        drawer->layout()->setContentsMargins(12, 0, 12, 5);
+        drawer->hide();
+        opener->setCheckable(true);
+        connect(opener, &QPushButton::toggled, drawer, [drawer, other](bool open) {
+            if (open) other->setChecked(false);
+            drawer->setVisible(open);
+        });
+    };
+    addDrawer(parallelDrawer(showLayouts), parallel, more);
+    addDrawer(moreDrawer(), more, parallel);
     setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
 
-    connect(more, &QPushButton::toggled, second, &QWidget::setVisible);
     connect(best, &QPushButton::clicked, bestPlan, &QAction::trigger);
     connect(&document, &Document::modelChanged, this, &SetupBar::followSetup);
     followSetup();
 }
 
-std::vector<QWidget*> SetupBar::controlsFor(SetupOption::Control place) {
-    std::vector<QWidget*> controls;
-    for (const SetupOption& option : setupOptions()) {
-        if ((option.control > SetupOption::Control::Own ? SetupOption::Control::More : option.control) != place)
-            continue;
-        QWidget* control = nullptr;
-        if (option.choices.empty()) {
-            control = fieldFor(option);
-        } else if (option.repeatable) {
-            control = checklistFor(option);
-        } else {
-            control = choiceFor(option);
-        }
-        const bool takesList = option.repeatable && option.choices.empty();
-        if (!option.help.empty())
-            control->setToolTip(toolTipOf({literal(option.help), takesList ? "Separate several by semicolons" : ""}));
-        controls.push_back(control);
+QWidget* SetupBar::controlFor(const SetupOption& option) {
+    QWidget* control = nullptr;
+    if (option.choices.empty()) {
+        control = fieldFor(option);
+    } else if (option.repeatable) {
+        control = checklistFor(option);
+    } else {
+        control = choiceFor(option);
     }
-    return controls;
+    const bool takesList = option.repeatable && option.choices.empty();
+    control->setToolTip(
+        toolTipOf({literal(option.label), literal(option.help), takesList ? "Separate several by semicolons" : ""}));
+    return control;
+}
+
+void SetupBar::addControls(WrappingRow& row, SetupOption::Control place) {
+    for (const SetupOption& option : setupOptions()) {
+        if (option.control != place) continue;
+        QWidget* control = controlFor(option);
+        row.addLabelled(control, literal(option.label).remove(" parallel"));
+        if (!option.matters) continue;
+        QWidget* labelled = control->parentWidget();
+        followers_[labelled] = [this, labelled, &option] {
+            labelled->setVisible(option.matters(document_.setup()) || !option.isDefault(document_.setup()));
+        };
+    }
 }
 
 void SetupBar::followSetup() {
@@ -89,10 +110,13 @@ void SetupBar::resizeEvent(QResizeEvent* /*event*/) {
 }
 
 void SetupBar::fitCaptions() {
+    const auto roomOf = [&](const QWidget* caption) { return caption->sizeHint().width() + firstRow_->spacing(); };
     int needed = firstRow_->sizeHint().width();
-    for (const QWidget* caption : spareCaptions_)
-        needed += caption->isHidden() ? caption->sizeHint().width() + firstRow_->spacing() : 0;
-    for (QWidget* caption : spareCaptions_) caption->setHidden(needed > width());
+    for (const QWidget* caption : spareCaptions_) needed += caption->isHidden() ? roomOf(caption) : 0;
+    for (QWidget* caption : spareCaptions_) {
+        caption->setHidden(needed > width());
+        if (caption->isHidden()) needed -= roomOf(caption);
+    }
 }
 
 void SetupBar::addSizeFields() {
@@ -123,7 +147,7 @@ void SetupBar::addSizeFields() {
             setup.inputs = std::move(resized.inputs);
         };
         addLabelled(row,
-                    setupField(sentenceCase(literal(size.label)), size.label == "sequence" ? 60 : 48, show, apply));
+                    setupField(sentenceCase(literal(size.label)), size.label == "sequence" ? 62 : 44, show, apply));
     }
     if (!sizes.empty() || graph.inputs.empty()) return;
 
@@ -138,26 +162,39 @@ void SetupBar::addSizeFields() {
                          [text = QString(shape)](const Setup&) { return text; }, apply));
 }
 
-QWidget* SetupBar::moreRow() {
-    constexpr std::size_t mostInRow = 6;  // What a laptop's screen has room for.
+QWidget* SetupBar::moreDrawer() {
     auto* need = new Caption({}, &Theme::muted, textFont(11));
     followers_[need] = [this, need] { need->setText(needText(document_.result())); };
     connect(&document_, &Document::resultChanged, need, followers_[need]);
 
-    auto* rows = new QWidget;
-    QBoxLayout* column = columnIn(rows);
-    column->setContentsMargins(12, 0, 12, 4);
-    column->setSpacing(3);
-    const std::vector<QWidget*> controls = controlsFor(SetupOption::Control::More);
-    for (std::size_t first = 0; first < controls.size(); first += mostInRow) {
-        QBoxLayout* row = rowOf({});
-        for (std::size_t index = first; index < std::min(first + mostInRow, controls.size()); ++index)
-            addLabelled(row, controls[index]);
-        row->addStretch();
-        column->addLayout(row);
-    }
-    column->addWidget(need);
-    return rows;
+    auto* row = new WrappingRow;
+    addControls(*row, SetupOption::Control::More);
+    auto* drawer = new QWidget;
+    columnIn(drawer)->addWidget(row);
+    drawer->layout()->addWidget(need);
+    return drawer;
+}
+
+QWidget* SetupBar::parallelDrawer(QAction* showLayouts) {
+    auto *degrees = new WrappingRow, *manners = new WrappingRow;
+    addControls(*degrees, SetupOption::Control::Cluster);
+    degrees->add(new Caption("Split by", &Theme::text, textFont(12, QFont::DemiBold)));
+    addControls(*degrees, SetupOption::Control::Degree);
+    QLabel* data = paragraphOf({});
+    data->setWordWrap(false);
+    data->setObjectName("Data parallel");
+    data->setToolTip("The devices that the other degrees leave over");
+    degrees->addLabelled(data, "Data");
+    followers_[data] = [this, data] { data->setNum(document_.setup().dataParallel()); };
+    QPushButton* search = buttonOf("Find the fastest layout", "findLayout");
+    connect(search, &QPushButton::clicked, showLayouts, &QAction::trigger);
+    degrees->add(search);
+    addControls(*manners, SetupOption::Control::Split);
+
+    auto* drawer = new QWidget;
+    columnIn(drawer)->addWidget(degrees);
+    drawer->layout()->addWidget(manners);
+    return drawer;
 }
 
 }  // namespace tidemark

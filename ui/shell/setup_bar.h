@@ -10,11 +10,14 @@ class QPushButton;
 
 namespace tidemark {
 
-/// A control for each field of the setup, and the budget. The rarer ones are on a second row, hidden at first.
+class WrappingRow;
+
+/// A control for each field of the setup, and the budget. Those for several devices, and the rarer ones, are in two
+/// drawers, of which at most one is open.
 /// The controls always show the document's setup, so a change that is refused springs back.
 class SetupBar : public Strip {
 public:
-    SetupBar(Document& document, QAction* bestPlan, QMenu* planMenu);
+    SetupBar(Document& document, QAction* bestPlan, QMenu* planMenu, QAction* showLayouts);
 
 protected:
     void resizeEvent(QResizeEvent* event) override;
@@ -27,10 +30,12 @@ private:
     QLineEdit* fieldFor(const SetupOption& option);
     QComboBox* choiceFor(const SetupOption& option);
     QPushButton* checklistFor(const SetupOption& option);
-    std::vector<QWidget*> controlsFor(SetupOption::Control place);
+    QWidget* controlFor(const SetupOption& option);
+    void addControls(WrappingRow& row, SetupOption::Control place);
     QComboBox* deviceChoice();
     QLineEdit* budgetField();
-    QWidget* moreRow();
+    QWidget* moreDrawer();
+    QWidget* parallelDrawer(QAction* showLayouts);
     void addSizeFields();
     void change(const std::function<void(Setup&)>& edit);
     void reportFailure(const std::function<void()>& work);
@@ -41,7 +46,7 @@ private:
     QWidget* sizes_ = nullptr;
     QBoxLayout* sizesPlace_;
     QBoxLayout* firstRow_ = nullptr;
-    std::vector<QWidget*> spareCaptions_;  ///< Of choices that explain themselves. They go before any is cut off.
+    std::vector<QWidget*> spareCaptions_;  ///< Of the choices. They go, first to last, before any box is cut off.
     std::shared_ptr<const Graph> sizedGraph_;
     std::vector<Device> devices_;
     /// How each control reads the document. It goes with its control.

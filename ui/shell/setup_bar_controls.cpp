@@ -22,6 +22,18 @@ QString budgetText(const Budget& budget) {
                                               : bytesText(budget.bytes);
 }
 
+/// A degree brings the devices that it needs, and one device does away with all degrees.
+void makeRoomForDegrees(Setup& setup, const Setup& before) {
+    constexpr double mostRanks = 1e6;
+    if (setup.ranks == before.ranks) {
+        const double group = 1.0 * setup.tensorParallel * setup.contextParallel * setup.pipelineParallel;
+        if (setup.ranks < group && group <= mostRanks) setup.ranks = static_cast<int>(group);
+    } else if (setup.ranks == 1) {
+        for (const SetupOption& option : setupOptions())
+            if (option.control == SetupOption::Control::Degree) option.reset(setup);
+    }
+}
+
 }  // namespace
 
 void SetupBar::reportFailure(const std::function<void()>& work) {
@@ -32,6 +44,7 @@ void SetupBar::change(const std::function<void(Setup&)>& edit) {
     reportFailure([&] {
         Setup setup = document_.setup();
         edit(setup);
+        makeRoomForDegrees(setup, document_.setup());
         // The two controls imply each other, so neither has to be set first.
         if (setup.sharding != document_.setup().sharding && (setup.ranks == 1 || setup.sharding == Sharding::None))
             setup.ranks = setup.sharding == Sharding::None ? 1 : usualRanks;
@@ -155,7 +168,7 @@ QComboBox* SetupBar::deviceChoice() {
 }
 
 QLineEdit* SetupBar::budgetField() {
-    QLineEdit* edit = field("Budget", 98, [this](const QString& text) {
+    QLineEdit* edit = field("Budget", 92, [this](const QString& text) {
         document_.setBudget(text.isEmpty() ? std::nullopt : std::optional(parseBudget(text.toStdString())));
     });
     followers_[edit] = [this, edit] {

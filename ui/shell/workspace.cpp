@@ -78,13 +78,15 @@ Workspace::Workspace(Document& document, QAction* bestPlan, QAction* usePlan, QM
 
     auto* showAdvice = new QAction(this);
     connect(showAdvice, &QAction::triggered, this, [this] { goToView(*widgetOf(this, View::Advice)); });
+    auto* showLayouts = new QAction(this);
+    connect(showLayouts, &QAction::triggered, this, [this] { goToView(*widgetOf(this, View::Layouts)); });
     headline_ = new Headline(document, nextStepButtons(document, bestPlan, showAdvice, usePlan));
 
     auto* divider = new Strip(&Theme::divider);
     divider->setFixedHeight(1);
     auto* column = columnIn(this);
     column->addWidget(new ConfigBar(document, this));
-    column->addWidget(new SetupBar(document, bestPlan, planMenu));
+    column->addWidget(new SetupBar(document, bestPlan, planMenu, showLayouts));
     column->addWidget(headline_);
     column->addWidget(docks_, 1);
     column->addWidget(divider);

@@ -8,9 +8,28 @@
 #include "ui/widgets/parts.h"
 
 namespace tidemark {
+namespace {
+
+/// As wide as the item that it shows, so that a long one is whole and a short one leaves room.
+class SnugCombo : public QComboBox {
+public:
+    SnugCombo() {
+        setSizePolicy(QSizePolicy::Maximum, QSizePolicy::Fixed);
+        connect(this, &QComboBox::currentTextChanged, this, &QWidget::updateGeometry);
+    }
+
+    QSize sizeHint() const override {
+        constexpr int frameAndArrow = 34, widest = 220;
+        return {std::min(widest, fontMetrics().horizontalAdvance(currentText()) + frameAndArrow),
+                QComboBox::sizeHint().height()};
+    }
+    QSize minimumSizeHint() const override { return sizeHint().boundedTo({72, QWIDGETSIZE_MAX}); }
+};
+
+}  // namespace
 
 QComboBox* namedCombo(const QString& name) {
-    auto* combo = new QComboBox;
+    auto* combo = new SnugCombo;
     combo->setObjectName(name);
     combo->setAccessibleName(name);
     combo->setFocusPolicy(Qt::TabFocus);
@@ -20,10 +39,6 @@ QComboBox* namedCombo(const QString& name) {
 
 void fitList(QComboBox* combo) {
     combo->view()->setMinimumWidth(combo->view()->sizeHintForColumn(0) + 24);
-    combo->setMaximumWidth(150);
-    // Only a box with long items has room to give.
-    const int whole = combo->sizeHint().width();
-    combo->setMinimumWidth(whole <= 110 ? whole : 84);
 }
 
 QLineEdit* namedField(const QString& name, int width, QObject* owner, std::function<void(const QString&)> commit) {
@@ -47,7 +62,7 @@ void addLabelled(QBoxLayout* row, QWidget* control) {
     caption->setMinimumWidth(caption->sizeHint().width());
     row->addWidget(caption);
     row->addWidget(control);
-    row->addSpacing(6);
+    row->addSpacing(4);
 }
 
 }  // namespace tidemark

@@ -13,7 +13,7 @@ class QWidget;
 namespace tidemark {
 
 QComboBox* namedCombo(const QString& name);
-/// The list is as wide as its longest item, and the box only as wide as a usual one.
+/// Makes the list as wide as its longest item. The box is only as wide as the chosen one.
 void fitList(QComboBox* combo);
 /// `commit` gets the trimmed text when the user has changed it and is done, while `owner` lives.
 QLineEdit* namedField(const QString& name, int width, QObject* owner, std::function<void(const QString&)> commit);

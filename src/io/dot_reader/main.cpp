@@ -160,7 +160,8 @@ private:
             const std::string control = attributeText(edge, control_), tensor = attributeText(edge, tensor_);
             const bool waits =
                 !control.empty() &&
-                layers::field(parser_.parse(fmt::format(R"({{"control":{}}})", control)), "control", layers::asFlag).value_or(false);
+                layers::field(parser_.parse(fmt::format(R"({{"control":{}}})", control)), "control", layers::asFlag)
+                    .value_or(false);
             std::string& list = waits ? after : inputs;
             list.append(list.empty() ? "" : ",").append(tensor.empty() ? nameOf(agtail(edge)) : tensor);
         }

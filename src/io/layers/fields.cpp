@@ -124,7 +124,8 @@ DType asDType(JsonView value) {
     }
     static const auto names = [] {
         std::vector<std::string_view> all;
-        for (int code = 0; code <= static_cast<int>(Complex128); ++code) all.push_back(nameOf(static_cast<DType>(code)));
+        for (int code = 0; code <= static_cast<int>(Complex128); ++code)
+            all.push_back(nameOf(static_cast<DType>(code)));
         return all;
     }();
     return static_cast<DType>(choiceOf(name, names));

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/layouts/layer_rule.h"
 #include "analysis/step/sizes.h"
 #include "analysis/support/text.h"
 #include "src/io/files.h"
@@ -54,8 +55,8 @@ Project projectOfModel(const OpenRequest& request, const std::stop_token& stop) 
     return {std::move(graph), request.file.filename().string(), {{.setup = std::move(setup)}}};
 }
 
-/// Gives the plan file that is left to read, if the request names one.
-std::filesystem::path choosePlan(Project& project, const std::filesystem::path& asked) {
+/// Gives the plan file that is left to read, if the request names one, or else sets `rule` if it names that.
+std::filesystem::path choosePlan(Project& project, const std::filesystem::path& asked, std::optional<LayerRule>& rule) {
     if (asked.empty()) return {};
     const auto typed = [](const SavedScenario& plan) { return squeezed(plan.name); };
     auto named = std::ranges::find(project.plans, asked.string(), &SavedScenario::name);
@@ -69,6 +70,8 @@ std::filesystem::path choosePlan(Project& project, const std::filesystem::path& 
     } else if (squeezed(asked.string()) == "none") {
         replacePlan(project.present, {}, false);
         project.present.setup.lossChunks = 0;
+    } else if (rule = layerRuleNamed(asked.string()); rule) {
+        replacePlan(project.present, {}, true);
     } else if (project.plans.empty()) {
         return asked;
     } else {
@@ -95,7 +98,8 @@ Opened openFile(const OpenRequest& request, const std::stop_token& stop) {
     const bool saved = isProject(request.file);
     Project project = saved ? readProject(request.file, stop) : projectOfModel(request, stop);
     std::vector<std::string> unmatched = takeAskedGraph(project, request, stop);
-    const auto planFile = namingFile(request.file, [&] { return choosePlan(project, request.plan); });
+    std::optional<LayerRule> rule;
+    const auto planFile = namingFile(request.file, [&] { return choosePlan(project, request.plan, rule); });
     SavedScenario& present = project.present;
     const Setup before = present.setup;
     PlanSetup planned{before};
@@ -117,6 +121,7 @@ Opened openFile(const OpenRequest& request, const std::stop_token& stop) {
     step.assumptions.insert(step.assumptions.begin(), planned.notes.begin(), planned.notes.end());
     // Unlike a saved plan or trace, one that was asked for must fit whole.
     if (!planFile.empty()) present.plan = namePlan(step, readPlan(planFile, step));
+    if (rule) present.plan = namePlan(step, namingFile(request.file, [&] { return planOf(*rule, step); }));
     Simulation simulation = simulate(std::move(step), present, stop);
     if (!request.trace.empty() && !simulation.baseline->trace()) refuse("{}", simulation.leftOut.front());
     return {std::move(simulation), std::move(project), saved, std::move(unmatched)};

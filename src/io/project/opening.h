@@ -14,12 +14,13 @@ namespace tidemark {
 struct OpenRequest {
     std::filesystem::path file;  ///< A model, a config or its folder, or a project.
     Setup setup;                 ///< For a model. A project has its own, and so may a plan.
-    std::filesystem::path plan;  ///< A plan file, a project's named plan, or "none". May be empty, as may the trace.
+    std::filesystem::path plan;  ///< A plan file, a project's named plan, a `LayerRule`, or "none". May be empty.
     std::filesystem::path trace;
     std::optional<Budget> budget;
     SetupOptions overrides;           ///< Applied to either setup.
     std::filesystem::path newExport;  ///< A model to take the place of the file's own.
     std::filesystem::path pins;       ///< A plan file that only gives its setup.
+    std::int64_t globalBatch = 0;     ///< For the window's search for layouts; 0 leaves it as it is.
     CaptureRequest capture;           ///< For a config, or a project that was made from one.
 };
 

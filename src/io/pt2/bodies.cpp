@@ -43,8 +43,7 @@ void requireOperands(const Op& op, std::size_t given, std::size_t needed) {
 
 }  // namespace
 
-std::vector<TensorId> ExportNodes::operandsFrom(ExportScope& scope, JsonView node, std::size_t first,
-                                                std::size_t end) {
+std::vector<TensorId> ExportNodes::operandsFrom(ExportScope& scope, JsonView node, std::size_t first, std::size_t end) {
     std::vector<TensorId> operands;
     const std::vector<JsonView> inputs = node.at("inputs").items();
     for (std::size_t index = first; index < std::min(end, inputs.size()); ++index) {

@@ -37,8 +37,9 @@ void readRecordedTensors(const Json& record, Graph& graph, const ExportScope& sc
         std::vector<TensorId> saved;
         std::ranges::transform(function.at("saved"), std::back_inserter(saved), named);
         const auto bytes = function.find("backward_bytes");
-        markCustomFunction(graph, makerOf(function.at("first")), makerOf(function.at("last")), saved,
-                           bytes != function.end() ? std::optional(values.size(JsonParser().parse(bytes->dump()))) : std::nullopt);
+        markCustomFunction(
+            graph, makerOf(function.at("first")), makerOf(function.at("last")), saved,
+            bytes != function.end() ? std::optional(values.size(JsonParser().parse(bytes->dump()))) : std::nullopt);
     }
     for (const Json& name : record.value("leaves", Json::array())) {
         if (const OpId maker = makerOf(name))

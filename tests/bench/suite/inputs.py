@@ -1,11 +1,14 @@
 """The benchmark's inputs by name. Each is made when first needed, and kept in the build folder."""
 
+import json
 import multiprocessing
 import subprocess
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from . import onnx_models, shapes
+from .clusters import CLUSTERS, Cluster
 from .deepen import deepen
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -39,6 +42,13 @@ class Inputs:
             suffix = ".onnx" if name == "flat" else ".json"
             self.recipes[name] = (suffix, lambda file, make=make: make(file, 5_000))
             self.recipes[tenfold(name)] = (suffix, lambda file, make=make: make(file, 50_000))
+        for name, cluster in CLUSTERS.items():
+            self.recipes[name] = (".tidemark", partial(self.capture, cluster))
+
+    def capture(self, cluster: Cluster, file: Path) -> None:
+        config = self.folder / "config.json"
+        config.write_text(json.dumps(cluster.config))
+        subprocess.run([self.command, "save", config, "--dim", f"sequence={cluster.sequence}", "-o", file], check=True)
 
     def export(self, file: Path) -> None:
         subprocess.run([self.command, "export", self["100k.pt2"], "-o", file], check=True)

@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from .clusters import CLUSTERS
 from .inputs import FORMATS, SHAPES, Inputs, tenfold
 from .runner import Bench, run
 
@@ -74,6 +75,16 @@ def command(bench: Bench, inputs: Inputs, full: bool) -> None:
         bench.command("analyze", "400MB.onnx", "analyze", inputs["400MB.onnx"], private=50_000_000)
 
 
+def layouts(bench: Bench, inputs: Inputs, full: bool) -> None:
+    if importlib.util.find_spec("transformers") is None:
+        print(f"Skipped the layouts: {sys.executable} has no transformers", file=sys.stderr)
+        return
+    for name, cluster in CLUSTERS.items():
+        for recipe in ("plain", "megatron", "torchtitan") if full else ("plain", "megatron"):
+            options = ["--recipe", recipe, "--ranks", cluster.ranks, "--global-batch", cluster.global_batch]
+            bench.command(f"layouts, {recipe}", name, "layouts", inputs[name], *options)
+
+
 def window(bench: Bench, inputs: Inputs, full: bool) -> None:
     frame = re.compile(r"^(.+?) +median +(\S+) ms, 99th percentile +(\S+) ms +\(processor time +(\S+),", re.MULTILINE)
     for name in ["small", "70B", "100k.pt2", *(ALL_SHAPES if full else [])]:
@@ -95,4 +106,4 @@ def python(bench: Bench, inputs: Inputs, full: bool) -> None:
         bench.collect("python", f"{layers} layers", [sys.executable, script, bench.programs / "tidemark", str(layers)])
 
 
-INTERFACES = {"library": library, "command": command, "window": window, "python": python}
+INTERFACES = {"library": library, "command": command, "layouts": layouts, "window": window, "python": python}

@@ -5,6 +5,7 @@ import platform
 import re
 from pathlib import Path
 
+from .clusters import CLUSTERS
 from .inputs import FORMATS
 from .interfaces import ALL_SHAPES, SIZES
 from .runner import Result, Results
@@ -53,6 +54,7 @@ def markdown(results: Results) -> str:
         ("Command", "command", SIZES),
         ("Command, on other shapes", "command", ALL_SHAPES),
         ("Command, on large files", "command", [*FORMATS, "400MB.onnx"]),
+        ("Command, searching layouts", "command", list(CLUSTERS)),
         ("Window", "window", None),
         ("Python", "python", None),
     ]

@@ -46,6 +46,8 @@ TARGETS = [
     Target("Frontier of ten times that", "library", "frontier", tenfold("70B"), 10, 1000 * MB, least_points=50),
     Target("Any change of setup, 70B", "library", "setup: .*", "70B", 0.05),
     Target("Largest batch or sequence, 5,000 operators", "library", "largest .*", "resizable", 1),
+    Target("Layouts of Llama 3 70B on 512 devices", "command", "layouts.*", ".* on 512", 5),
+    Target("Of 405B and DeepSeek-V3 on 2,048", "command", "layouts.*", ".* on 2,048", 15),
     Target("Each profiling analysis, 70B", "library", "profile: .*", "70B", 0.1),
     Target("Marker drag, 70B, 99th percentile", "window", "marker drag( on .*)?", "70B", 0.016, field="p99"),
     Target("Pan and zoom, 70B, 99th percentile", "window", ".*(pan|zoom).*", "70B", 0.016, field="p99"),
