@@ -13,8 +13,8 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from .breaks import Breaks
 from .._errors import CaptureError
+from .breaks import Breaks
 from .derivatives import note_derivative
 from .layouts import Layouts, Made, depends_on_data
 from .places import at, current_place
