@@ -139,7 +139,7 @@ private slots:
                 const Step step = llama({{"compile", compile},
                                          {"optimizer", "none"},
                                          {"dim", "batch=1"},
-                                         {"dim", "seq=8"},
+                                         {"dim", "sequence=8"},
                                          {"accumulate", count}});
                 return static_cast<double>(evaluate(step, BoundPlan()).peakBytes) /
                        static_cast<double>(step.parameterBytes);

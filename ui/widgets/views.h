@@ -37,7 +37,7 @@ struct ViewInfo {
     const char* subject;  ///< For its picture's title.
 };
 
-inline constexpr std::array<ViewInfo, 18> allViews{{
+inline constexpr std::array<ViewInfo, 19> allViews{{
     {View::Window, "window", "", "memory plan"},
     {View::Graph, "graph", "graph", "modules, and what each costs"},
     {View::Timeline, "timeline", "timeline", "memory over one step"},
