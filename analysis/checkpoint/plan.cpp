@@ -41,7 +41,7 @@ public:
     std::vector<int> kernels(const KernelRef& ref) const {
         std::vector<int> found;
         for (const CallId call : calls(ref.in)) {
-            const std::vector<int> own = kernelsIn(call, ref.op);
+            const std::vector<int> own = kernelsIn(call, ref.op, ref.ownOnly);
             if (ref.index >= 0 && ref.index < std::ssize(own)) found.push_back(own[ref.index]);
         }
         if (found.empty())
@@ -57,19 +57,20 @@ public:
     KernelRef name(int kernel) const {
         const CallId call = step_.callOf(kernel);
         const std::string_view family = step_.kernels[kernel].family;
-        const std::vector<int> own = kernelsIn(call, family);
-        return {name(call), std::string(family), static_cast<int>(std::ranges::lower_bound(own, kernel) - own.begin())};
+        const bool ownOnly = step_.compilation != nullptr;
+        const std::vector<int> alike = kernelsIn(call, family, ownOnly);
+        const auto index = static_cast<int>(std::ranges::lower_bound(alike, kernel) - alike.begin());
+        return {name(call), std::string(family), index, ownOnly};
     }
 
 private:
-    /// Under torch.compile a module counts only its own, since its descendants' may lie in other graphs.
-    std::vector<int> kernelsIn(CallId call, std::string_view family) const {
+    std::vector<int> kernelsIn(CallId call, std::string_view family, bool ownOnly) const {
         const auto found = families_.find(family);
         if (found == families_.end()) return {};
         const Range kernels = step_.calls[call].kernels;
         std::vector<int> within(std::ranges::lower_bound(found->second, kernels.begin),
                                 std::ranges::lower_bound(found->second, kernels.end));
-        if (step_.compilation) std::erase_if(within, [&](int kernel) { return step_.callOf(kernel) != call; });
+        if (ownOnly) std::erase_if(within, [&](int kernel) { return step_.callOf(kernel) != call; });
         return within;
     }
 

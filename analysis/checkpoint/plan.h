@@ -20,6 +20,8 @@ struct KernelRef {
     CallRef in;
     std::string op;
     int index = 0;
+    /// Counts without the descendants'. Compiled steps are named so, since those may lie in other graphs.
+    bool ownOnly = false;
     bool operator==(const KernelRef&) const = default;
 };
 

@@ -86,6 +86,7 @@ private:
         const double layerWork = model_.forward * (1 + recomputed) + model_.backward;
         double each = ofTokens_ * (ofRank_ * layerWork + model_.outside / std::min(2, layout_.pipeline)) +
                       (2 + recomputed) * ofRank_ * layers_ * exchangeSeconds();
+        each += model_.launches * ofRank_ * (1 + recomputed / 3);
         each = std::max(each, model_.host * ofRank_);
         const bool gathers = layout_.sharding == Sharding::Zero3 && layout_.pipeline == 1;
         const double sync = shardSeconds(2 * model_.weights + model_.gradients);
@@ -121,6 +122,13 @@ ModelOutline::ModelOutline(const Baseline& whole, std::int64_t samples, double e
     }
     gradients = std::max(0.0, static_cast<double>(step.modelStateBytes) - weights - optimizer);
     std::set<StorageId> counted;
+    const auto addWork = [&](Range kernels, double& seconds) {
+        for (int kernel = kernels.begin; kernel < kernels.end; ++kernel) {
+            const double launch = std::min(step.kernels[kernel].seconds, step.setup.device.launchSeconds);
+            launches += launch;
+            seconds += step.kernels[kernel].seconds - launch;
+        }
+    };
     for (const Stage& stage : whole.stages()) {
         for (int save = stage.saves.begin; save < stage.saves.end; ++save) {
             const Storage& storage = step.storages[step.saves[save].storage];
@@ -128,10 +136,8 @@ ModelOutline::ModelOutline(const Baseline& whole, std::int64_t samples, double e
             (stage.isBlock ? saved : savedOutside) += static_cast<double>(storage.bytes);
             if (!stage.isBlock) largestTemporary = std::max(largestTemporary, static_cast<double>(storage.bytes));
         }
-        for (int kernel = stage.kernels.begin; kernel < stage.kernels.end; ++kernel)
-            (stage.isBlock ? forward : outside) += step.kernels[kernel].seconds;
-        for (int kernel = stage.backward.begin; kernel < stage.backward.end; ++kernel)
-            (stage.isBlock ? backward : outside) += step.kernels[kernel].seconds;
+        addWork(stage.kernels, stage.isBlock ? forward : outside);
+        addWork(stage.backward, stage.isBlock ? backward : outside);
         if (!stage.isBlock) continue;
         ++layers;
         Bytes largest = 0;

@@ -19,6 +19,7 @@ struct ModelOutline {
     double ofExperts = 0;                              ///< Their share of the parameters.
     double forward = 0, backward = 0;                  ///< Seconds in the layers.
     double outside = 0, update = 0, host = 0;          ///< Seconds elsewhere.
+    double launches = 0;                               ///< Seconds on the device that no size changes.
 };
 
 struct Sketch {

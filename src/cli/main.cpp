@@ -86,7 +86,7 @@ CLI::Validator numberWithin(double least, double most) {
 }
 
 void addBudgetOption(CLI::App& command, Options& options, const std::string& help) {
-    command.add_option("--budget", options.budget, help)->check(refuseEmpty)->option_text("BUDGET");
+    command.add_option("--budget", options.budget, help)->take_last()->check(refuseEmpty)->option_text("BUDGET");
 }
 
 void addTimeLimitOption(CLI::App& command, Options& options, const std::string& help, double least) {

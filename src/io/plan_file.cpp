@@ -150,6 +150,11 @@ Plan planFrom(const Json& json, const Graph& graph) {
     for (const Json& region : listIn(json, "recompute")) plan.recompute.push_back(regionFrom(region));
     for (const Json& drop : listIn(json, "drop")) plan.drop.push_back(kernelRefFrom(drop));
     for (const Json& each : listIn(json, "offload")) plan.offload.push_back(offloadedFrom(each));
+    if (json.at("version") != compiledVersion) return plan;
+    for (KernelRef& drop : plan.drop) drop.ownOnly = true;
+    for (Plan::Region& region : plan.recompute) {
+        for (KernelRef& keep : region.keep) keep.ownOnly = true;
+    }
     return plan;
 }
 

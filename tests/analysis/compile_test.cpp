@@ -93,7 +93,7 @@ private slots:
         for (int seed = 0; seed < 150; ++seed) {
             const EvaluatedStep eager = randomStep(seed, 30);
             Step step = compiledStep(eager.step.graph, eager.step.setup);
-            QCOMPARE(faultIn(step), "");
+            QCOMPARE(faultIn(step), std::string());
             Dice dice(seed);
             BoundPlan plan;
             for (int kernel = 0; kernel < step.forward.end; ++kernel) {
@@ -131,6 +131,14 @@ private slots:
         Setup setup = measuredSetup();
         setup.compile = Compile::Layers;
         QVERIFY_THROWS_EXCEPTION(InputError, buildStep(toy.finish(toy.linear("only", toy.input(8), 8)), setup));
+    }
+
+    void aKernelThatIsNamedForAnEagerStepIsTheSameWhenCompiled() {
+        const Step step = llama({{"compile", "layers"}});
+        const auto keeping = [&](const KernelRef& kept) { return bindPlan(step, {{{{{"model.layers.0"}}, {kept}}}}); };
+        const BoundPlan plan = keeping({{"model.layers.0"}, "matmul", 2});
+        QVERIFY(plan == keeping({{"model.layers.0.self_attn.v_proj"}, "matmul", 0, true}));
+        QVERIFY_THROWS_EXCEPTION(InputError, keeping({{"model.layers.0"}, "matmul", 0, true}));
     }
 
     void aGraphReturnsAllItsGradientsAtOnce() {

@@ -66,6 +66,7 @@ private slots:
                                                                   {{"recipe", "megatron"}},
                                                                   {{"recipe", "torchtitan"}},
                                                                   {{"mode", "inference"}}}) {
+                if (graph->infersShapes) options.insert(options.end(), {{"dim", "batch=2"}, {"dim", "seq=64"}});
                 const Bytes whole = verifiedStep(graph, options).parameterBytes;
                 options.insert(options.end(), {{"tensor-parallel", "2"}, {"ranks", "4"}});
                 const Bytes part = verifiedStep(graph, options).parameterBytes;

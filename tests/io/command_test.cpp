@@ -124,7 +124,7 @@ private slots:
         const std::pair<std::string, QString> cases[]{
             {head + R"("version": 1, "recompute": [{"module": "nowhere"}]})", "nowhere"},
             {head + R"("version": 1, "recomput": []})", "unknown field 'recomput'"},
-            {head + R"("version": 3})", "version 3"},
+            {head + R"("version": 4})", "version 4"},
             {head + R"("version": 1, "model": {"parameters": 5}})", "another model"},
             {head, "not valid JSON"},
             {"[]", "not a plan"},

@@ -170,7 +170,7 @@ void SheetView::display(const Sheet& sheet) {
 /// Columns at the right give way when the first would be too narrow to read.
 void SheetView::fitColumns() {
     constexpr int sampledLines = 200;
-    if (!lines_->sheet) return;
+    if (!lines_->sheet || lines_->sheet->columns.empty()) return;
     const std::vector<Sheet::Column>& columns = lines_->sheet->columns;
     const int count = static_cast<int>(columns.size());
     const int whole = viewport()->width() - 8;

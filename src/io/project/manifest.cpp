@@ -41,6 +41,7 @@ void fieldsOf(auto& field, codec::Is<KernelRef> auto& ref) {
     fieldsOf(field, ref.in);
     field("op", ref.op);
     field("index", ref.index);
+    field("own_only", ref.ownOnly);
 }
 
 void fieldsOf(auto& field, codec::Is<OpRef> auto& ref) {
@@ -140,7 +141,7 @@ void fieldsOf(auto& field, codec::Is<Trace> auto& trace) {
 namespace {
 
 constexpr std::string_view projectFormat = "tidemark-project";
-constexpr int projectVersion = 3;
+constexpr int projectVersion = 4;
 
 class ManifestEncoder : public codec::Encoder<ManifestEncoder> {
 public:
