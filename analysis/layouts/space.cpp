@@ -202,8 +202,8 @@ std::vector<ParallelLayout> LayoutSpace::schedulesOf(ParallelLayout sharded) con
 }
 
 std::string LayoutSpace::whyNot(const Setup& setup) const {
-    const std::string why = whyNotPlace(divisibility_, setup);
-    return why.empty() ? whyNotLayOut(setup.recipe, setup) : why;
+    const std::string why = whyNotLayOut(setup.recipe, setup);
+    return why.empty() ? whyNotPlace(divisibility_, setup) : why;
 }
 
 std::vector<LayoutCandidate> LayoutSpace::candidatesOn(int ranks, std::map<std::string, int>& setAside) const {

@@ -118,7 +118,7 @@ private:
             const Range runs = passes_[crowd.stage].in(crowd.phase);
             Bytes peak = runs.empty() ? 0 : *std::max_element(alive.begin() + runs.begin, alive.begin() + runs.end);
             for (int turn = 0; turn < std::ssize(crowd.others) && !runs.empty(); ++turn) peak += bytesOf(crowd, turn);
-            peaks.push_back(peak);
+            peaks.push_back(runs.empty() ? 0 : peak + crowd.sentBytes);
         }
         return peaks;
     }
@@ -151,19 +151,15 @@ private:
     }
 
     void addCrowd(const Crowd& crowd, Range runs) {
-        for (int turn = 0; turn < std::ssize(crowd.others) && !runs.empty(); ++turn) {
-            const PipelineRun::Stage& stage = pipeline_.stages[stageAt(crowd, turn)];
-            if (const Bytes bytes = bytesOf(crowd, turn); bytes > 0) {
-                schedule_.lifetimes.push_back({stage.inFlight,
-                                               Category::Saved,
-                                               bytes,
-                                               runs.begin,
-                                               runs.end - 1,
-                                               MemorySpace::Device,
-                                               {},
-                                               stage.rank});
-            }
-        }
+        const PipelineRun::Stage& own = pipeline_.stages[crowd.stage];
+        const auto add = [&](StorageId standIn, Category category, Bytes bytes) {
+            if (bytes == 0 || runs.empty()) return;
+            schedule_.lifetimes.push_back(
+                {standIn, category, bytes, runs.begin, runs.end - 1, MemorySpace::Device, {}, own.rank});
+        };
+        for (int turn = 0; turn < std::ssize(crowd.others); ++turn)
+            add(pipeline_.stages[stageAt(crowd, turn)].inFlight, Category::Saved, bytesOf(crowd, turn));
+        add(own.sent, Category::Temporaries, crowd.sentBytes);
     }
 
     const Step& step_;

@@ -43,10 +43,20 @@ PassList passesOfRank(const Setup& setup, int rank) {
 
 bool exceedsCrowd(const PipelineRun::Crowd& a, const PipelineRun::Crowd& b) {
     return a.stage == b.stage && a.phase == b.phase && a.withGradients >= b.withGradients &&
-           std::ranges::equal(a.others, b.others, std::greater_equal<>());
+           a.sentBytes >= b.sentBytes && std::ranges::equal(a.others, b.others, std::greater_equal<>());
 }
 
-void addCrowds(const PassList& passes, PipelineRun& pipeline) {
+/// PyTorch's 1F1B refers to the last gradient that it sent. Its other schedules wait for all sends when the step ends.
+Bytes sentAfterBackward(const Setup& setup, const PipelineRun& pipeline, const PipelineRun::Crowd& before) {
+    if (!pipeline.ofPyTorch) return 0;
+    const Bytes gradient = pipeline.stages[before.stage].receivedBytes;
+    if (setup.pipelineSchedule == PipelineSchedule::OneForwardOneBackward) return gradient;
+    const bool isLast = before.stage + 1 == std::ssize(pipeline.stages);
+    constexpr Bytes most = Bytes{1} << 58;
+    return std::min(most, before.sentBytes + gradient + (isLast ? 0 : pipeline.stages[before.stage + 1].receivedBytes));
+}
+
+void addCrowds(const Setup& setup, const PassList& passes, PipelineRun& pipeline) {
     const int own = pipeline.stagesPerRank();
     std::vector<PipelineRun::Crowd> fullest;
     std::vector<int> inFlight(own, 0);
@@ -64,6 +74,7 @@ void addCrowds(const PassList& passes, PipelineRun& pipeline) {
         }
         if (pass.phase == Phase::Forward) continue;
         --inFlight[turn];
+        crowd.sentBytes = sentAfterBackward(setup, pipeline, crowd);
         crowd.withGradients = std::max(crowd.withGradients, own - turn);
     }
     std::ranges::move(fullest, std::back_inserter(pipeline.crowds));
@@ -89,7 +100,7 @@ void checkMicroBatches(const Setup& setup) {
 void orderPasses(const Setup& setup, PipelineRun& pipeline) {
     std::vector<PassList> ofRanks;
     for (int rank = 0; rank < pipeline.ranks; ++rank)
-        addCrowds(ofRanks.emplace_back(passesOfRank(setup, rank)), pipeline);
+        addCrowds(setup, ofRanks.emplace_back(passesOfRank(setup, rank)), pipeline);
 
     // Each micro-batch goes forward through all stages and then back, so its number of passes says where it is.
     const int stages = static_cast<int>(pipeline.stages.size());

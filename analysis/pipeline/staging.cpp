@@ -122,7 +122,10 @@ std::vector<std::vector<int>> weightsByRank(const Step& step, std::span<const St
 
 void stagePipeline(Step& step) {
     if (step.setup.pipelineParallel == 1) return;
-    PipelineRun pipeline{.ranks = step.setup.pipelineParallel, .lazyGradients = step.setup.recipe != Recipe::Megatron};
+    const bool megatron = step.setup.recipe == Recipe::Megatron;
+    PipelineRun pipeline{.ranks = step.setup.pipelineParallel,
+                         .lazyGradients = !megatron,
+                         .ofPyTorch = !megatron && step.setup.sharder != Sharder::DeepSpeed};
     cutStagesOfPipeline(step, pipeline);
     for (const PipelineRun::Stage& stage : pipeline.stages) {
         for (const Range kernels : {stage.forward, stage.backward}) {

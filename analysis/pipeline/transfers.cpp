@@ -13,11 +13,7 @@ namespace {
 
 class Transfers {
 public:
-    Transfers(Step& step, PipelineRun& pipeline)
-        : step_(step),
-          pipeline_(pipeline),
-          stages_(pipeline.stages),
-          likePyTorch_(step.setup.recipe != Recipe::Megatron && step.setup.sharder != Sharder::DeepSpeed) {}
+    Transfers(Step& step, PipelineRun& pipeline) : step_(step), pipeline_(pipeline), stages_(pipeline.stages) {}
 
     void add() {
         findCrossings();
@@ -30,6 +26,7 @@ public:
             stages_[index].inFlight = addBuffer(0, stages_[index].forward, stages_[index].rank,
                                                 fmt::format("other micro-batches in flight in stage {}", index + 1));
         }
+        for (Stage& stage : stages_) stage.sent = addBuffer(0, stage.forward, stage.rank, "sent to other stages");
     }
 
 private:
@@ -90,7 +87,7 @@ private:
     void cross(StorageId id, const LastUses& uses, bool isSent) {
         const Bytes bytes = step_.storages[id].bytes;
         const int maker = pipeline_.stageOf(step_.storages[id].creator);
-        int until = isSent && likePyTorch_ ? bothPasses(stages_[maker]).end - 1 : 0;
+        int until = isSent && pipeline_.ofPyTorch ? bothPasses(stages_[maker]).end - 1 : 0;
         for (const auto& [stage, last] : uses) {
             until = std::max(until, last);
             if (isSent || stage == maker) continue;
@@ -113,7 +110,7 @@ private:
         const Bytes bytes = after.receivedBytes;
         if (bytes == 0) return;
         const auto receive = [&](int rank, Range kernels, std::string_view what) {
-            if (!likePyTorch_) return addBuffer(bytes, kernels, rank, fmt::format("received {}", what));
+            if (!pipeline_.ofPyTorch) return addBuffer(bytes, kernels, rank, fmt::format("received {}", what));
             return addBuffer(bytes * microBatchesOf(step_.setup), {-1, static_cast<int>(step_.kernels.size())}, rank,
                              fmt::format("receive buffers for {}", what));
         };
@@ -160,7 +157,6 @@ private:
     Step& step_;
     const PipelineRun& pipeline_;
     std::vector<Stage>& stages_;
-    const bool likePyTorch_;
     std::map<StorageId, LastUses> crossings_;
 };
 

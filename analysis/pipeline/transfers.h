@@ -5,7 +5,7 @@
 namespace tidemark {
 
 /// Adds the sends between stages and the buffers at both their ends, and sets each stage's `receivedBytes` and
-/// `inFlight`. Kernels go on reading the sender's storage, so what depends on what stays as it is.
+/// stand-ins. Kernels go on reading the sender's storage, so what depends on what stays as it is.
 void addTransfers(Step& step, PipelineRun& pipeline);
 
 }  // namespace tidemark

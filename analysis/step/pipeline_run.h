@@ -15,6 +15,7 @@ struct PipelineRun {
         Range forward, backward;  ///< Kernels.
         Bytes receivedBytes = 0;  ///< From the stage before, for each micro-batch.
         StorageId inFlight;       ///< Stands for what other micro-batches have saved here.
+        StorageId sent;           ///< And for its rank's `Crowd::sentBytes`.
     };
     /// One micro-batch through one stage, in one direction.
     struct Pass {
@@ -28,6 +29,7 @@ struct PipelineRun {
         Phase phase = Phase::Forward;
         int withGradients = 0;    ///< How many of the rank's stages, from its last, have had a backward pass.
         std::vector<int> others;  ///< By the rank's stages: the other micro-batches in flight.
+        Bytes sentBytes = 0;      ///< Of finished micro-batches, which the schedule still refers to.
     };
 
     int ranks = 1;
@@ -36,6 +38,7 @@ struct PipelineRun {
     std::vector<Pass> passes;    ///< Each rank's in its order, and each after the one that it receives from.
     std::vector<Crowd> crowds;   ///< Only those that no other exceeds in every way.
     bool lazyGradients = true;   ///< The first backward pass makes them, rather than the framework before the step.
+    bool ofPyTorch = true;       ///< Its schedules let go of buffers later than Megatron-LM's and DeepSpeed's.
 
     int stagesPerRank() const { return static_cast<int>(stages.size()) / ranks; }
     /// Of a forward or backward kernel.

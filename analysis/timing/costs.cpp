@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "analysis/step/pipeline_run.h"
+
 namespace tidemark {
 
 Costs costsOf(const Step& step, const Evaluation& plain) {
@@ -22,6 +24,9 @@ Costs costsOf(const Step& step, const Evaluation& plain) {
         if (!lifetime.storage || lifetime.category != Category::Saved || !plain.outlastsForward(lifetime)) continue;
         const int creator = step.storages[lifetime.storage].creator;
         if (!step.isForward(creator)) continue;
+        // Other micro-batches in flight belong to a whole pipeline stage.
+        if (step.pipeline && step.pipeline->stages[step.pipeline->stageOf(creator)].inFlight == lifetime.storage)
+            continue;
         costs.savedByKernel[creator] += lifetime.bytes;
         if (const OpId maker = step.kernels[creator].op) costs.ops[maker].savedBytes += lifetime.bytes;
     }

@@ -31,10 +31,9 @@ std::string moduleAround(const Step& step, const std::vector<int>& kernels) {
     return std::string(call == Graph::root ? "the model" : module.type.empty() ? module.path : module.className());
 }
 
-/// "fused silu, mul in LlamaMLP"
+/// "LlamaMLP's backward"
 std::string placeOfLaunch(const Step& step, const std::vector<int>& members) {
-    return fmt::format("{} in {}{}", launchName(step, members.front()),
-                       step.isForward(members.front()) ? "" : "the backward of ", moduleAround(step, members));
+    return moduleAround(step, members) + (step.isForward(members.front()) ? "" : "'s backward");
 }
 
 class FusionFinder {
@@ -182,7 +181,7 @@ private:
             if (spared.runs.size() < 2 || spared.seconds <= 0) continue;
             std::ranges::sort(spared.runs);
             Fusion& fusion =
-                record(FusionKind::Pointwise, "Compile to " + placeOfLaunch(compiled, members), std::move(spared.runs));
+                record(FusionKind::Pointwise, "Compile " + placeOfLaunch(compiled, members), std::move(spared.runs));
             fusion.seconds += spared.seconds;
             fusion.trafficBytes += std::llround(std::max(0.0, spared.traffic));
             fusion.heldBytes += std::llround(std::max(0.0, spared.held));
@@ -216,7 +215,7 @@ std::vector<Fusion> generatedKernelsOf(const Uses& uses) {
     }
     std::map<std::string, Fusion> byText;
     for (const std::vector<int>& members : step.compilation->fusions) {
-        const std::string text = placeOfLaunch(step, members);
+        const std::string text = placeOfLaunch(step, members) + ": " + launchName(step, members.front());
         Fusion& fusion = byText.try_emplace(text, Fusion{.text = text}).first->second;
         std::vector<int>& runs = fusion.places.emplace_back();
         for (const int member : members) {

@@ -92,8 +92,13 @@ private slots:
     void noKernelReadsAFreedBuffer() {
         for (int seed = 0; seed < 150; ++seed) {
             const EvaluatedStep eager = randomStep(seed, 30);
+            const auto isOverwritten = [&](const Save& save) {
+                const auto isLater = [&](int writer) { return writer >= save.after && eager.step.isForward(writer); };
+                return !save.use.empty() && std::ranges::any_of(eager.step.storages[save.storage].writers, isLater);
+            };
+            if (std::ranges::any_of(eager.step.saves, isOverwritten)) continue;  // Autograd would raise.
             Step step = compiledStep(eager.step.graph, eager.step.setup);
-            QCOMPARE(faultIn(step), std::string());
+            QCOMPARE(QString::fromStdString(faultIn(step)), "");
             Dice dice(seed);
             BoundPlan plan;
             for (int kernel = 0; kernel < step.forward.end; ++kernel) {

@@ -115,7 +115,7 @@ private Q_SLOTS:
             for (const char* type : {"neg", "tanh", "neg"}) x = toy.apply("act", type, {x});
             const EvaluatedStep model = onRoundDevice(toy, toy.linear("out", x, 64), mode);
             const std::vector<Fusion> fusions = suggestFusions(model.uses);
-            const auto forward = std::ranges::find(fusions, "Compile to fused neg, tanh in Module", &Fusion::text);
+            const auto forward = std::ranges::find(fusions, "Compile Module", &Fusion::text);
             QVERIFY(forward != fusions.end());
             QCOMPARE(forward->trafficBytes, passes * 1024 * 64 * 4);
             QVERIFY(forward->seconds > 0 && forward->seconds <= static_cast<double>(forward->trafficBytes) / 1e9);

@@ -1,22 +1,21 @@
 """Real pipelines of PyTorch's own, in four processes that meet through a file."""
 
-import json
-import os
 from dataclasses import dataclass
-from itertools import accumulate
+from functools import partial
 
 import pytest
 import tidemark
 import torch
-import torch.distributed as dist
 from torch import nn
 from torch.distributed import pipelining
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import fully_shard
+from torch.distributed.tensor import Replicate
 from torch.distributed.tensor.parallel import ColwiseParallel, RowwiseParallel, parallelize_module
 from torch.nn import functional
 
 from oracle import assert_same
+from storages import local_copies, on_ranks, profiled_peak
 
 PROCESSES, LAYERS, WIDTH, HEAD, WORDS, BATCH, LENGTH = 4, 8, 64, 16, 256, 2, 128
 SCHEDULES = {"1f1b": pipelining.Schedule1F1B, "gpipe": pipelining.ScheduleGPipe}
@@ -88,6 +87,7 @@ LAYOUTS = [
     Layout("1f1b", 4, (4, 4), shards=2),
     Layout("interleaved", 2, (2, 2, 2, 2), shards=2),
     Layout("1f1b", 1, (8,), shards=2, replicas=2),
+    Layout("1f1b", 4, (4, 4), tensor=2),
 ]
 
 
@@ -96,6 +96,12 @@ def stage_model(layout, mesh, index, the_plan):
     model = Decoder(range(first, first + layout.layers[index]))
     if the_plan:
         tidemark.apply(model, the_plan, stage=index if layout.pipeline > 1 else None)
+    if layout.tensor > 1:
+        ends = {
+            "embed": RowwiseParallel(input_layouts=Replicate()),
+            "head": ColwiseParallel(output_layouts=Replicate()),
+        }
+        parallelize_module(model, mesh["tensor"], {name: style for name, style in ends.items() if getattr(model, name)})
     for layer in model.layers.values() if layout.tensor > 1 else ():
         columns = {name: ColwiseParallel() for name in ("query", "key", "value", "up")}
         parallelize_module(layer, mesh["tensor"], {**columns, "out": RowwiseParallel(), "down": RowwiseParallel()})
@@ -105,9 +111,13 @@ def stage_model(layout, mesh, index, the_plan):
     return fully_shard(model, mesh=data, reshard_after_forward=False) if layout.shards > 1 else model
 
 
+def backward_of(loss, _logits):
+    loss.backward()
+
+
 def passes_of(layout, mesh, models, words):
     if layout.pipeline == 1:
-        return lambda: models[0](words, words)[0].backward()
+        return lambda: backward_of(*models[0](words, words))
     group, count = mesh["pipeline"].get_group(), len(layout.layers)
     stages = [
         pipelining.PipelineStage(model, at, count, torch.device("cpu"), group=group) for at, model in models.items()
@@ -120,45 +130,29 @@ def passes_of(layout, mesh, models, words):
 
 
 def train(layout, mesh, the_plan):
-    """The peak of the second step, from all that was allocated and freed since before the model; and the weights."""
     words = torch.randint(WORDS, (layout.micro_batches * BATCH, LENGTH), generator=torch.Generator().manual_seed(0))
     own = range(mesh["pipeline"].get_local_rank(), len(layout.layers), layout.pipeline)
-    with torch.autograd.profiler.profile(profile_memory=True, use_kineto=True) as profiler:
-        models = {index: stage_model(layout, mesh, index, the_plan) for index in own}
-        parameters = dict(nn.ModuleList(models.values()).named_parameters())
-        optimizer, run_passes = (
-            torch.optim.AdamW(parameters.values(), foreach=True),
-            passes_of(layout, mesh, models, words),
-        )
-        for _ in range(2):
-            optimizer.zero_grad()
-            with torch.profiler.record_function("a step"):
-                run_passes()
-                optimizer.step()
-    events = profiler.kineto_results.events()
-    second = max(event.start_ns() for event in events if event.name() == "a step")
-    changes = sorted((event.start_ns(), event.nbytes()) for event in events if event.name() == "[memory]")
-    peak = max(
-        alive
-        for (time, _), alive in zip(changes, accumulate(size for _, size in changes), strict=True)
-        if time >= second
-    )
-    return peak, {name: each.to_local() if hasattr(each, "to_local") else each for name, each in parameters.items()}
+    models = {index: stage_model(layout, mesh, index, the_plan) for index in own}
+    parameters = dict(nn.ModuleList(models.values()).named_parameters())
+    kinds = {type(each) for each in parameters.values()}  # One foreach call cannot take both tensors and DTensors.
+    groups = [{"params": [each for each in parameters.values() if type(each) is kind]} for kind in kinds]
+    optimizer = torch.optim.AdamW(groups, foreach=True)
+    run_passes = passes_of(layout, mesh, models, words)
+    for _ in range(2):
+        optimizer.zero_grad()
+        with torch.profiler.record_function("step"):
+            run_passes()
+            optimizer.step()
+    return local_copies(parameters.items())
 
 
-def worker(rank, folder):
-    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
-    torch.set_num_threads(1)
-    dist.init_process_group("gloo", f"file://{folder / 'meeting'}", rank=rank, world_size=PROCESSES)
-    for number, layout in enumerate(LAYOUTS):
-        sizes = (layout.pipeline, layout.replicas, layout.shards, layout.tensor)
-        mesh = init_device_mesh("cpu", sizes, mesh_dim_names=("pipeline", "replica", "shard", "tensor"))
-        plain, expected = train(layout, mesh, None)
-        planned, got = train(layout, mesh, folder / f"{number}.json")
-        assert_same(got, expected)
-        (folder / f"{number}.{rank}").write_text(json.dumps([plain, planned]))
-    dist.barrier()
-    os._exit(0)  # A gloo thread that outlives the interpreter aborts the process.
+def peaks_of(layout, the_plan):
+    sizes = (layout.pipeline, layout.replicas, layout.shards, layout.tensor)
+    mesh = init_device_mesh("cpu", sizes, mesh_dim_names=("pipeline", "replica", "shard", "tensor"))
+    plain, expected = profiled_peak(partial(train, layout, mesh, None))
+    planned, got = profiled_peak(partial(train, layout, mesh, the_plan))
+    assert_same(got, expected)
+    return plain, planned
 
 
 @pytest.fixture(scope="module")
@@ -168,23 +162,19 @@ def graph(tmp_path_factory):
 
 
 def test_each_rank_peaks_as_predicted_and_plans_change_no_bit(graph, command, tmp_path):
-    predicted = []
-    for number, layout in enumerate(LAYOUTS):
-        plain = command("analyze", graph, *layout.options(), optimizer="adamw")
-        output = tmp_path / f"{number}.json"
-        predicted.append(
-            [plain, command("plan", graph, *layout.options(), "--budget=70%", "-o", output, optimizer="adamw")]
-        )
-    torch.multiprocessing.spawn(worker, (tmp_path,), nprocs=PROCESSES)
-    errors = {}
-    for number, layout in enumerate(LAYOUTS):
-        for rank in range(PROCESSES):
-            peaks = json.loads((tmp_path / f"{number}.{rank}").read_text())
-            for planned, (answer, real) in enumerate(zip(predicted[number], peaks, strict=True)):
-                ranks = answer.get("pipeline", {"ranks": [answer]})["ranks"]
-                errors[number, rank, planned] = ranks[rank * layout.pipeline // PROCESSES]["peak_bytes"] / real - 1
-    print({case: f"{error:+.1%}" for case, error in errors.items()})
-    assert {case: error for case, error in errors.items() if abs(error) > 0.03} == {}
+    plans = [tmp_path / f"plan{number}.json" for number in range(len(LAYOUTS))]
+    predicted = [
+        [
+            command("analyze", graph, *layout.options(), optimizer="adamw"),
+            command("plan", graph, *layout.options(), "--budget=75%", "-o", file, optimizer="adamw"),
+        ]
+        for layout, file in zip(LAYOUTS, plans, strict=True)
+    ]
+    for rank, measured in enumerate(on_ranks(PROCESSES, tmp_path, peaks_of, list(zip(LAYOUTS, plans, strict=True)))):
+        for layout, answers, peaks in zip(LAYOUTS, predicted, measured, strict=True):
+            stages = (answer.get("pipeline", {"ranks": [answer]})["ranks"] for answer in answers)
+            got = [each[rank * layout.pipeline // PROCESSES]["peak_bytes"] for each in stages]
+            assert got == pytest.approx(peaks, rel=0.03), (rank, layout)
 
 
 def test_a_stage_that_is_not_the_plans_is_refused(graph, command, tmp_path):

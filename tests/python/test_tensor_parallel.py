@@ -2,6 +2,7 @@
 
 import json
 from contextlib import nullcontext
+from functools import partial
 
 import pytest
 import tidemark
@@ -10,7 +11,7 @@ import torch.nn.functional as F
 from torch import nn
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import fully_shard
-from torch.distributed.tensor import DTensor, Replicate, Shard
+from torch.distributed.tensor import Replicate, Shard
 from torch.distributed.tensor.parallel import (
     ColwiseParallel,
     PrepareModuleInput,
@@ -21,7 +22,7 @@ from torch.distributed.tensor.parallel import (
 )
 
 from oracle import assert_same, plan
-from storages import on_ranks, steady_peak
+from storages import local_copies, on_ranks, profiled_peak
 
 WIDTH, HEAD, LAYERS = 64, 8, [f"layers.{n}" for n in range(3)]
 
@@ -101,29 +102,26 @@ def parallelize(model, mesh, split):
     parallelize_module(model, mesh, styles)
 
 
+def train(vocabulary, mesh, split, sharded, the_plan):
+    model, ids = Transformer(vocabulary), tokens(vocabulary)
+    parallelize(model, mesh["tensor"], split)
+    tidemark.apply(model, the_plan)
+    for part in (*model.layers, model) if sharded else ():
+        fully_shard(part, mesh=mesh["data"])
+    for _ in range(4):
+        model.zero_grad()
+        with torch.profiler.record_function("step"), loss_parallel() if "loss" in split else nullcontext():
+            model(ids).backward()
+    return local_copies((name, parameter.grad) for name, parameter in model.named_parameters())
+
+
 def run(vocabulary, degree, split, sharded, plans):
     """The peak under each plan. All must give the gradients of the first."""
     mesh = init_device_mesh("cpu", (4 // degree, degree), mesh_dim_names=("data", "tensor"))
-    ids, peaks, expected = tokens(vocabulary), [], {}
-    for the_plan in plans:
-        model = Transformer(vocabulary)
-        parallelize(model, mesh["tensor"], split)
-        tidemark.apply(model, the_plan)
-        for part in (*model.layers, model) if sharded else ():
-            fully_shard(part, mesh=mesh["data"])
-
-        def step(model=model):
-            model.zero_grad()
-            with loss_parallel() if "loss" in split else nullcontext():
-                model(ids).backward()
-
-        peaks.append(steady_peak(step, steps=4))
-        grads = {
-            name: p.grad.to_local() if isinstance(p.grad, DTensor) else p.grad for name, p in model.named_parameters()
-        }
-        expected = expected or grads
-        assert_same(grads, expected)
-    return peaks
+    results = [profiled_peak(partial(train, vocabulary, mesh, split, sharded, each)) for each in plans]
+    for _, gradients in results:
+        assert_same(gradients, results[0][1])
+    return [peak for peak, _ in results]
 
 
 def test_peaks_and_gradients(command, tmp_path):
@@ -150,9 +148,7 @@ def test_peaks_and_gradients(command, tmp_path):
         predicted.append([])
         for each in plans:
             file.write_text(json.dumps(each))
-            predicted[-1].append(command("analyze", *setup, "--plan", file)["peak_bytes"])
+            predicted[-1].append(command("analyze", *setup, "--plan", file)["max_allocated_bytes"])
     for rank in on_ranks(4, tmp_path, run, runs):
         for layout, got, measured in zip(layouts, predicted, rank, strict=True):
-            print(layout, [round(a / b - 1, 3) for a, b in zip(got, measured)], measured)
-    for rank in []:
-        assert got == pytest.approx(measured, rel=0.03), layout
+            assert got == pytest.approx(measured, rel=0.03), layout

@@ -53,8 +53,8 @@ private slots:
             for (const char* suffix : {".svg", ".PNG", ".pdf"})
                 savePicture(picture, (stem + suffix).toStdString(), 0.5);
             const bool names =
-                !QList{View::Schedule, View::Pipeline, View::Buffers, View::Advice, View::Inspector}.contains(
-                    info.view);
+                !QList{View::Schedule, View::Pipeline, View::Buffers, View::Advice, View::Layouts, View::Inspector}
+                     .contains(info.view);
             for (const QString& text : {textOfSvg(stem + ".svg"), test::pagesOfPdf(stem + ".pdf").join("")})
                 QVERIFY2(text.contains(info.view == View::Slide ? "awkward_names does not fit" : "awkward_names: ") &&
                              text.contains("H100") && (!names || text.contains(awkwardName)),

@@ -277,19 +277,19 @@ void LayoutPanel::exportAs(Recipe framework) {
 
 QWidget* LayoutPanel::picture() const {
     if (!refusal_.isEmpty()) throw InputError(refusal_.chopped(1).toStdString());
-    if (results_->trials.empty()) refuse("no layout fits on {} devices", asked_.ranks);
     const int present = presentTrial();
     const LayoutTrial* best = results_->best();
     const QString answer = "On " + countText(results_->ranks, "device") + " with a global batch of " +
                            QString::number(results_->globalBatch) + ", " +
                            (best ? "the fastest is " + literal(best->layout.degrees()).toLower() : "no layout fits");
-    auto* chart = new LayoutChart([](const LayoutTrial&) {});
-    chart->setResults(results_, present);
-    chart->setFixedHeight(290);
     auto* picture = new QWidget;
     QBoxLayout* column = columnIn(picture);
     column->addLayout(
         rowOf({new Caption(answer, &Theme::text, textFont(15, QFont::DemiBold)), nullptr}, {12, 4, 12, 4}));
+    if (results_->trials.empty()) return picture;
+    auto* chart = new LayoutChart([](const LayoutTrial&) {});
+    chart->setResults(results_, present);
+    chart->setFixedHeight(290);
     column->addWidget(chart);
     column->addSpacing(8);
     column->addWidget(new TextTableView([results = results_, present] { return layoutTable(*results, present); }));

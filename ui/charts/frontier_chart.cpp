@@ -7,7 +7,6 @@
 #include <cmath>
 
 #include "src/document/notebook.h"
-#include "ui/charts/overhead_band.h"
 #include "ui/theme/drawing_tools.h"
 #include "ui/theme/words.h"
 
@@ -125,7 +124,7 @@ void FrontierChart::refresh() {
     if (!search.strategies().empty() || width() > 460)
         legend.push_back({"Best plans", theme().accent, LegendEntry::Line});
     if (!bound.empty()) legend.push_back({onDevice_ ? "Tensors" : "Lower bound", theme().muted, LegendEntry::Dotted});
-    if (onDevice_) legend.push_back({"Overhead", theme().tint(overheadColour(), overheadStrength)});
+    if (onDevice_) legend.push_back({"Overhead", theme().tint(theme().overhead, overheadStrength)});
     const double slowestShown = std::max(0.6, 2 * top);
     for (const auto& [strategy, results] : search.strategies()) {
         legend.push_back(legendOf(strategy));
@@ -194,7 +193,7 @@ void FrontierChart::drawOverhead(QPainter& painter) const {
     for (const QPointF& value : bound_->points()) outline << toPixel(value);
     std::ranges::reverse(outline);
     for (const QPointF& value : curve_->points()) outline << toPixel(value);
-    QColor wash = overheadColour();
+    QColor wash = theme().overhead;
     wash.setAlphaF(overheadStrength);
     painter.save();
     painter.setPen(Qt::NoPen);

@@ -8,13 +8,8 @@
 
 namespace tidemark {
 
-QColor overheadColour() {
-    // Duller than the orange of recomputation, so that the tensors stay the subject.
-    return theme().dark ? 0x7d7350 : 0xe0d5b0;
-}
-
 LegendEntry OverheadBand::entryAt(const Result& result, int run) {
-    return {"Overhead", overheadColour(), LegendEntry::Patch, bytesText(result.deviceUse().overheads[run].total())};
+    return {"Overhead", theme().overhead, LegendEntry::Patch, bytesText(result.deviceUse().overheads[run].total())};
 }
 
 std::vector<LegendEntry> OverheadBand::partsAt(const Result& result, int run) {
@@ -45,7 +40,7 @@ void OverheadBand::paint(QPainter& painter, double right) const {
     std::ranges::reverse_copy(lower_, std::back_inserter(outline));
     painter.save();
     painter.setPen(Qt::NoPen);
-    painter.setBrush(overheadColour());
+    painter.setBrush(theme().overhead);
     painter.drawPolygon(outline);
     painter.restore();
 }

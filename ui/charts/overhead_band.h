@@ -26,7 +26,4 @@ private:
     QPolygonF lower_, upper_;
 };
 
-/// In every chart.
-QColor overheadColour();
-
 }  // namespace tidemark

@@ -183,8 +183,11 @@ QStringList detailsOfPicture(View view, const Document& document) {
     const QString setup = setupLine(document);
     const Result& result = document.result();
     if (view == View::Window) return {setup};
-    if (view == View::Layouts)
-        return {literal(describe(withoutLayout(document.model().step))) + " · " + limitText(document.state())};
+    if (view == View::Layouts) {
+        Setup common = withoutLayout(document.model().step);
+        common.dims.erase("batch");
+        return {literal(describe(common)) + " · " + limitText(document.state())};
+    }
     if (view == View::LargestSize) return {setup + " · " + limitText(document.state())};
     if (view == View::Compare) {
         const auto shares = [&](const Contender& plan) { return plan.sharesSetupWith(document.model()); };

@@ -177,7 +177,7 @@ Page ranksPage(const PageRequest& request) {
             }
             add(literal(labelOf(category)), own, category);
         }
-        add("Runtime, workspace and allocator waste", load.fullest.bytes - reached, Ink::Quiet);
+        add("Runtime, workspace and allocator waste", load.fullest.bytes - reached, Ink::Overhead);
         chart.laneNames << rankText(rank);
         chart.laneEnds.emplace_back(1.0 * reached, bytesText(reached));
     }
@@ -185,7 +185,7 @@ Page ranksPage(const PageRequest& request) {
         const auto category = static_cast<Category>(band);
         if (drawn[band]) chart.legend.emplace_back(literal(labelOf(category)), category);
     }
-    if (!result.budgetBytes()) chart.legend.emplace_back("Overhead", Ink::Quiet);
+    if (!result.budgetBytes()) chart.legend.emplace_back("Overhead", Ink::Overhead);
     chart.label = [labels](int item) { return labels[item]; };
     chart.explain = [tips](int item) { return tips[item]; };
     const auto fullest = std::ranges::find(loads, highest, [](const RankLoad& load) { return load.fullest.bytes; });

@@ -38,7 +38,7 @@ QColor Ink::color() const {
             t.kept, t.recomputed, t.bands[2], t.bands[0], t.bands[5], t.offloaded}[static_cast<int>(*kind)];
     if (const auto* bound = std::get_if<Bound>(&meaning_))
         return *bound == Bound::Stated ? t.faint : t.bounds[static_cast<int>(*bound)];
-    return std::array{QColor(), t.faint, t.border, t.critical}[std::get<Plain>(meaning_)];
+    return std::array{QColor(), t.faint, t.border, t.critical, t.overhead}[std::get<Plain>(meaning_)];
 }
 
 QString cellText(const Sheet::Cell& cell, Sheet::Unit unit) {

@@ -13,7 +13,7 @@ namespace tidemark {
 /// A colour by its meaning, so that what has it outlasts a change of theme.
 class Ink {
 public:
-    enum Plain : std::uint8_t { None, Neutral, Quiet, Critical };
+    enum Plain : std::uint8_t { None, Neutral, Quiet, Critical, Overhead };
 
     Ink(Plain plain = None) : meaning_(plain) {}
     Ink(Bound bound) : meaning_(bound) {}

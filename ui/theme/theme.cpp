@@ -27,6 +27,7 @@ Theme lightTheme() {
             .kept = 0x5b96e0,
             .recomputed = 0xf0a03c,
             .offloaded = 0xb8336a,
+            .overhead = 0xe0d5b0,
             .critical = 0x3b4350,
             .bounds = {0x6a62b8, 0xeea6b4, 0xe6d68a}};
 }
@@ -48,6 +49,7 @@ Theme darkTheme() {
             .kept = 0x4a84d0,
             .recomputed = 0xe3963a,
             .offloaded = 0xe0679b,
+            .overhead = 0x7d7350,
             .critical = 0xc3cad5,
             .bounds = {0x655db0, 0xd28c9b, 0xd6c67c}};
 }

@@ -18,6 +18,7 @@ struct Theme {
     std::array<QColor, 6> bands;  ///< By Category.
     QColor kept, recomputed;      ///< The bands of saved and of recomputed activations.
     QColor offloaded;
+    QColor overhead;  ///< Duller than the orange of recomputation, so that the tensors stay the subject.
     QColor critical;
     std::array<QColor, 3> bounds;  ///< Of time bound by compute, by memory and by launches.
 

@@ -26,7 +26,6 @@ class KernelMode(TorchDispatchMode):
     def __init__(self) -> None:
         super().__init__()
         self._product_site: tuple[int, int] | None = None
-        self.met_dtensor = False
 
     @classmethod
     def ignore_compile_internals(cls) -> bool:
@@ -36,13 +35,16 @@ class KernelMode(TorchDispatchMode):
     def run(self, func: Any, operator: Operator, args: Args, kwargs: Kwargs) -> Any:
         raise NotImplementedError
 
+    def meet_subclasses(self, args: Args) -> None:
+        pass
+
     def __torch_dispatch__(self, func: Any, types: Any, args: Args = (), kwargs: Kwargs | None = None) -> Any:
         kwargs = kwargs or {}
         operator = operator_of(func)
         if operator is None:
             return func(*args, **kwargs)
         if types and any(each is not torch.Tensor for each in types):
-            self.met_dtensor |= any(each.__name__ == "DTensor" for each in types)
+            self.meet_subclasses(args)
             return NotImplemented  # A subclass goes first, and we see the kernels that it runs.
         for key in _LAZY_VALUES:
             _set_excluded(key, False)

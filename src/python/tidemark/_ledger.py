@@ -52,6 +52,7 @@ class Ledger:
     def __init__(self, unit_of: Callable[[UntypedStorage], Any] | None) -> None:
         """`unit_of` is for models with sharded weights. It finds a weight's FSDP unit."""
         self.time = 0  # In kernels.
+        self.wrapped_weights: weakref.WeakSet[UntypedStorage] = weakref.WeakSet()  # Kernels see no parameter there.
         self._unit_of = unit_of
         self._rewritten: list[tuple[Entry, Entry]] = []
         self._entries: dict[int, Entry] = {}
@@ -142,7 +143,7 @@ class Ledger:
     def _guard_for(self, entry: Entry, tensor: Tensor, for_foreign_operator: bool) -> Snapshot | Checked:
         storage = tensor.untyped_storage()
         if not entry.sealed:
-            if is_weight(tensor):
+            if is_weight(tensor) or storage in self.wrapped_weights:
                 if self._unit_of:
                     return Gathered(storage, self._unit_of(storage))
                 # Where weights share one buffer, a write to any of them would copy them all.

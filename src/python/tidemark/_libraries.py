@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, UntypedStorage, nn
 
 from ._kernels import Args, Kwargs
-from ._tensors import address_of, is_plain
+from ._tensors import address_of, is_plain, plain_parts
 
 _CHECKPOINTING_SWITCHES = ("gradient_checkpointing", "grad_checkpointing", "memory_efficient")
 
@@ -66,7 +66,7 @@ def unit_finder(model: nn.Module) -> Callable[[UntypedStorage], nn.Module | None
             owners = (
                 unit
                 for unit in reversed(list(filter(is_sharding_unit, model.modules())))
-                if any(is_plain(weight) and weight.untyped_storage() is storage for weight in unit.parameters())
+                if any(part.untyped_storage() is storage for each in unit.parameters() for part in plain_parts(each))
             )
             _units[storage] = next(map(weakref.ref, owners), None)
         unit = _units[storage]

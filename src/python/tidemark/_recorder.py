@@ -20,7 +20,7 @@ from ._plan import KernelRef
 from ._recipes import Call, Cell, Frame, Operand, Recipe, Scratch, substitute
 from ._saving import Freed, Held, InRegion, Pack, Saved, Wrapped
 from ._sources import Checked, Lent, Source
-from ._tensors import Geometry, Unobserved, checksum, is_plain, seal
+from ._tensors import Geometry, Unobserved, checksum, is_plain, is_weight, plain_parts, seal
 
 _CAST = torch.ops.aten._to_copy.default
 _UNSEEN = "code outside PyTorch's dispatcher, such as a Triton kernel or a compiled function, handles its tensors"
@@ -36,6 +36,7 @@ class Recorder(KernelMode):
         self._names, self._ledger, self._foreign = names, ledger, foreign
         self._recipes: weakref.WeakSet[Recipe] = weakref.WeakSet()
         self._switches = read_switches()
+        self._met_dtensor = False
 
     def open_frame(self, name: object) -> Frame:
         with Unobserved():
@@ -71,7 +72,7 @@ class Recorder(KernelMode):
             return InRegion(frame, saved or Held(tensor))
 
     def _freed(self, tensor: Tensor, frame: Frame | None) -> Saved | None:
-        if frame and is_traceable_wrapper_subclass(tensor):
+        if is_traceable_wrapper_subclass(tensor) and (frame or self._is_dropped(tensor)):
             return Wrapped(tensor, lambda part: self._freed(part, frame) or Held(part))
         entry = self._known(tensor) if is_plain(tensor) else None
         if entry is None:
@@ -90,6 +91,9 @@ class Recorder(KernelMode):
         entry.saves.append(weakref.ref(saved))
         return saved
 
+    def _is_dropped(self, tensor: Any) -> bool:
+        return any((entry := self._ledger.find(part)) and entry.dropped for part in plain_parts(tensor))
+
     def _count_if_stuck(self, entry: Entry, tensor: Tensor) -> None:
         if entry.obstacle:
             self.stuck_bytes[entry.obstacle] += tensor.untyped_storage().nbytes()
@@ -103,6 +107,12 @@ class Recorder(KernelMode):
             entry.obstacle = (maker.name, _UNSEEN) if maker else None
         return entry
 
+    def meet_subclasses(self, args: Args) -> None:
+        for tensor in filter(is_traceable_wrapper_subclass, tensors_in(args)):
+            self._met_dtensor |= type(tensor).__name__ == "DTensor"
+            if is_weight(tensor):
+                self._ledger.wrapped_weights.update(part.untyped_storage() for part in plain_parts(tensor))
+
     def run(self, func: Any, operator: Operator, args: Args, kwargs: Kwargs) -> Any:
         self._ledger.time += 1
         tensors = tensors_in((args, list(kwargs.values())) if kwargs else args)
@@ -115,7 +125,7 @@ class Recorder(KernelMode):
         written = tensors_in([operator.argument(name, args, kwargs) for name in operator.written])
         updated = tensors_in([operator.argument(name, args, kwargs) for name in statistics])
         # The ranks of a DTensor run the same code, so all of them will repeat the collective.
-        together = operator.redistributes and self.met_dtensor
+        together = operator.redistributes and self._met_dtensor
         repeatable = (together or operator.repeatable(args, kwargs)) and all(map(is_plain, tensors))
         recipes = self._recipes_for(named, written) if repeatable else []
         if together and recipes:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
 _C: Any = torch._C
 _NO_DISPATCH = Tensor.__torch_dispatch__
@@ -33,6 +34,13 @@ def is_plain(tensor: Tensor) -> bool:
         and not (tensor.is_nested or tensor.is_quantized or tensor.is_meta or tensor._is_zerotensor())
         and _C._has_storage(tensor)
     )
+
+
+def plain_parts(tensor: Any) -> list[Tensor]:
+    """Itself, or those within a subclass such as DTensor."""
+    if not is_traceable_wrapper_subclass(tensor):
+        return [tensor] if isinstance(tensor, Tensor) and is_plain(tensor) else []
+    return [part for name in tensor.__tensor_flatten__()[0] for part in plain_parts(getattr(tensor, name))]
 
 
 def is_weight(tensor: Tensor) -> bool:
