@@ -38,6 +38,36 @@ BoundPlan dropsUnderCompile(const Step& step, const BoundPlan& plan, Range forwa
     return drops;
 }
 
+BoundPlan withAssumedDrops(const Step& step, BoundPlan plan) {
+    if (!step.compilation) return plan;
+    std::vector<char> assumed(step.kernels.size(), 0), named(step.kernels.size(), 0);
+    for (const int kernel : step.compilation->repeated) assumed[kernel] = 1;
+    for (const BoundPlan::Region& region : plan.regions) {
+        const Range kernels = kernelsOf(step, region);
+        std::fill_n(assumed.begin() + kernels.begin, kernels.size(), 0);
+    }
+    // A region holds its inputs.
+    const std::vector<int> all = dropsUnderCompile(step, plan, step.forward).dropped;
+    const auto name = [&](int kernel) {
+        if (kernel >= 0 && assumed[kernel] != 0 && std::ranges::binary_search(all, kernel)) named[kernel] = 1;
+    };
+    const auto isFromNamed = [&](StorageId id) {
+        return step.storages[id].creator >= 0 && named[step.storages[id].creator] != 0;
+    };
+    for (const int kernel : plan.dropped) named[kernel] = 1;
+    for (int kernel = 0; kernel < step.forward.end; ++kernel) {
+        if (std::ranges::any_of(step.kernels[kernel].reads, isFromNamed)) name(kernel);
+    }
+    plan.dropped.clear();
+    for (int kernel = step.forward.end - 1; kernel >= 0; --kernel) {
+        if (named[kernel] == 0) continue;
+        plan.dropped.push_back(kernel);
+        for (const StorageId read : step.kernels[kernel].reads) name(step.storages[read].creator);
+    }
+    std::ranges::reverse(plan.dropped);
+    return plan;
+}
+
 BufferPlanner::BufferPlanner(const Step& step, const Compilation& compilation)
     : step_(step), compilation_(compilation), uses_(step.storages.size()) {}
 
@@ -49,14 +79,16 @@ void BufferPlanner::place(Schedule& schedule, Range forward) {
     }
     results_.assign(schedule.runs.size(), 0);
     for (int index = static_cast<int>(schedule.runs.size()) - 1; index >= 0; --index) {
-        const int done = placeOutputs(schedule, index, forward);
         const Run run = schedule.runs[index];
         const Kernel& kernel = step_.kernels[run.kernel];
+        const int whole = kernel.name == "cat" && !kernel.outputs.empty() ? uses_[kernel.outputs.front()].copy : -1;
+        const int done = placeOutputs(schedule, index, forward);
         const bool isLibrary = !compilation_.of(run.kernel).isFused();
         for (const StorageId read : kernel.reads) {
             Use& use = uses_[read];
             use.last = std::max(use.last, done);
             use.byLibrary |= isLibrary;
+            if (whole >= 0 && !isLibrary) use.whole = whole;
             use.byBackward |= run.repeat || kernel.phase != Phase::Forward;
         }
     }
@@ -100,8 +132,20 @@ int BufferPlanner::placeOutputs(Schedule& schedule, int run, Range forward) {
         Lifetime& lifetime = schedule.lifetimes[use.copy];
         if (!buffered) lifetime.bytes = 0;
         lifetime.last = std::max(value.internal && !readLater ? run : lifetime.last, use.last);
+        if (use.whole >= 0 && part.isFused() && output == kernel.outputs.front())
+            placeWithin(schedule, use.copy, use.whole);
     }
     return done;
+}
+
+/// Generated code writes a part of a concatenation straight into it, which then lasts as long as that part. In forward,
+/// a part that is needed later has a layout of its own.
+void BufferPlanner::placeWithin(Schedule& schedule, int part, int whole) {
+    Lifetime &own = schedule.lifetimes[part], &all = schedule.lifetimes[whole];
+    if (all.bytes <= own.bytes || !schedule.runs[own.first].repeat || !schedule.runs[all.first].repeat) return;
+    all.bytes -= own.bytes;
+    all.last = std::max(all.last, own.last);
+    if (own.bytes > 0) own.last = all.last;
 }
 
 /// Saved tensors count too: they are donated to the backward graph.

@@ -11,6 +11,10 @@ namespace tidemark {
 /// its own, those of its regions, and the partitioner's among `forward`.
 BoundPlan dropsUnderCompile(const Step& step, const BoundPlan& plan, Range forward);
 
+/// The plan, also naming the partitioner's kernels that its dropped ones depend on or lead to. It is simulated the
+/// same, but a real partitioner, which cuts anew around what it is told, might have held those.
+BoundPlan withAssumedDrops(const Step& step, BoundPlan plan);
+
 /// Turns the lifetimes of single operators into those of inductor's buffers. A value that is computed within its
 /// readers has no bytes, and its operands last until those have run. Reusable.
 class BufferPlanner {
@@ -27,11 +31,13 @@ private:
         int last = -1;  ///< The run during which it is last read from memory.
         bool byLibrary = false;
         bool byBackward = false;
-        int copy = -1;  ///< Its latest lifetime that has yet to be placed.
+        int copy = -1;   ///< Its latest lifetime that has yet to be placed.
+        int whole = -1;  ///< The lifetime of a concatenation that reads it.
     };
 
     /// Gives the run by whose end it has been computed.
     int placeOutputs(Schedule& schedule, int run, Range forward);
+    static void placeWithin(Schedule& schedule, int part, int whole);
     void overwriteOperands(Schedule& schedule);
 
     const Step& step_;

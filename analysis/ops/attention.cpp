@@ -129,7 +129,7 @@ void addCompiledMask(const Invocation& c, Attention& a) {
     if (!t.isCompiled() || setup.compile != Compile::Model || ownModel || !c.has("masked_when_compiled")) return;
     if (a.mask != nullptr || a.query->rank() != 4) return;
     repeatGroups(t, a);
-    if (chooseBackend(t, a) == nullptr) return;
+    if (a.causal && chooseBackend(t, a) == nullptr) return;  // It makes such a mask itself.
     const Layout layout = contiguousLayout({a.query->size(0), 1, a.query->size(2), a.key->size(2)}, a.query->dtype);
     if (t.compiledMask == nullptr || t.compiledMask->shape != layout.shape)
         t.compiledMask = t.launch({.name = "attention_mask", .opaque = true}, {}, layout);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "analysis/graph/blocks.h"
+#include "analysis/memory/compiled_runs.h"
 #include "analysis/memory/offload.h"
 #include "analysis/pipeline/layers.h"
 #include "analysis/step/sizes.h"
@@ -258,7 +259,8 @@ std::string headerText(std::string_view format, const Simulation& planned) {
 
 std::string planText(const Simulation& planned) {
     const Step& step = planned.step();
-    const Plan named = namePlan(step, withoutIdleOffloads(step, planned.plan, planned.evaluation.schedule));
+    const Plan named =
+        namePlan(step, withAssumedDrops(step, withoutIdleOffloads(step, planned.plan, planned.evaluation.schedule)));
     const std::string offload = named.offload.empty() ? "" : ",\n  \"offload\": " + listText(named.offload);
     return headerText("tidemark-plan", planned) + fmt::format("  \"recompute\": {},\n  \"drop\": {}{}\n}}\n",
                                                               listText(named.recompute), listText(named.drop), offload);

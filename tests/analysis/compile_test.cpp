@@ -2,6 +2,7 @@
 
 #include "analysis/checkpoint/frontier.h"
 #include "analysis/checkpoint/rules.h"
+#include "analysis/memory/compiled_runs.h"
 #include "analysis/passes/verifier.h"
 #include "analysis/step/compilation.h"
 #include "analysis/support/dice.h"
@@ -122,6 +123,9 @@ private slots:
                 QCOMPARE(planned.evaluation.peakBytes, point.peakBytes);
                 QCOMPARE(planned.evaluation.stepSeconds, point.stepSeconds);
                 QCOMPARE(firstStaleRead(planned.uses), "");
+                const BoundPlan written = bindPlan(step, namePlan(step, withAssumedDrops(step, point.plan)));
+                QCOMPARE(evaluate(step, written).peakBytes, point.peakBytes);
+                QCOMPARE(evaluate(step, written).stepSeconds, point.stepSeconds);
             }
         }
     }

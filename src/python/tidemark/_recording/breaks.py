@@ -53,9 +53,19 @@ class Breaks:
 
             return call
 
+        def checking(original: Any) -> Any:
+            def call(*args: Any, **kwargs: Any) -> Any:
+                self._skipped_check |= is_running()
+                return original(*args, **kwargs)
+
+            return call
+
         names = ("debug", "info", "warning", "info_once", "warning_once")  # transformers adds the last two.
         with ExitStack() as stack:
             for owner, name in ((builtins, "print"), *((logging.Logger, name) for name in names)):
                 if hasattr(owner, name):
                     stack.enter_context(patch.object(owner, name, noting(getattr(owner, name))))
+            masks: Any = sys.modules.get("transformers.masking_utils")
+            if hasattr(masks, "is_tracing"):
+                stack.enter_context(patch.object(masks, "is_tracing", checking(masks.is_tracing)))
             yield
