@@ -192,6 +192,7 @@ std::string whyNotDrop(const Step& step, int kernel) {
 std::string whyNotKeep(const Step& step, int kernel) {
     if (std::string reason = whyNotSingleOut(step, kernel); !reason.empty()) return reason;
     if (step.kernels[kernel].random) return "it draws random numbers";
+    if (step.compilation && !step.compilation->of(kernel).repeatable) return "its compiled graph holds it anyway";
     const auto changed = [&](StorageId output) { return changedFrom(step, output, kernel); };
     return std::ranges::any_of(step.kernels[kernel].outputs, changed) ? "its output is changed in place afterwards"
                                                                       : "";

@@ -25,7 +25,7 @@ class LayoutsCommandTest : public QObject {
 private slots:
     void optionsGiveAnalyzeTheSameFigures() {
         for (const QString setup : {"--recipe torchtitan --optimizer adamw --budget 900MiB",
-                                    "--recipe deepspeed --budget 2GiB", "--device a100 --budget 900MiB"}) {
+                                    "--recipe deepspeed --budget 4GiB", "--device a100 --budget 900MiB"}) {
             const QString common = setup + " --dim sequence=2k";
             const Json found =
                 run("layouts", common + " --ranks 4 --global-batch 16 --trials 8 --json -o " + out_).json();

@@ -82,10 +82,10 @@ std::vector<GraphCuts::Label> GraphCuts::labels(const Result& result, const std:
         if (i + 1 < markers.size() && cuts_[markers[i + 1]].anchor == cut.anchor) continue;
         const QString text = markers[i] == 0 ? "Drag down" : heldText(held);
         const double width = cutLabelInset + textWidth(text, cutFont()) + 5;
-        const double wanted = cut.anchor.x() - (cut.labelOnRight ? 0 : width);
-        // A drawing that fills the pane leaves no room beside it.
-        const double left = std::max(wanted, std::min(visible.left() + 2, cut.anchor.x()));
-        all.push_back({{left, cut.anchor.y() - cutLabelHeight / 2, width, cutLabelHeight}, text, markers[i]});
+        all.push_back(
+            {{cut.anchor - QPointF(cut.labelOnRight ? 0 : width, cutLabelHeight / 2), QSizeF(width, cutLabelHeight)},
+             text,
+             markers[i]});
         held.clear();
     }
     return all;

@@ -21,8 +21,8 @@ GraphPicture::GraphPicture(const Document& document, const GraphScene& scene) : 
         callouts_.emplace_back(pin, top);
         bottom = top + drawCallout(nullptr, {}, calloutWidth, document.state(), pin.note) + 10;
     }
-    for (const auto& label : scene.cuts().labels(document.result(), document.state().marked.markers,
-                                                 QRectF({}, scene.size()).adjusted(-GraphCuts::reach, 0, 0, 0)))
+    for (const auto& label :
+         scene.cuts().labels(document.result(), document.state().marked.markers, {{}, scene.size()}))
         overhang_ = std::max({overhang_, -label.rect.left(), label.rect.right() - scene.size().width()});
     contentWidth_ = scene.size().width() + 2 * overhang_ + (pins.empty() ? 0 : calloutGap + calloutWidth);
     const double legend = drawLegend(nullptr, {}, 1e6, scene.colours().legend()).width();

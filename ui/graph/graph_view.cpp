@@ -67,7 +67,9 @@ void GraphView::zoom(double factor, QPointF pivot, Motion motion) {
 
 void GraphView::rest(Motion motion) {
     if (!restored_) scene_.wrapFor(Camera::roomIn(canvas()));
-    const QRectF whole({}, scene_.size()), room = paneAt(Camera::fitting(whole, canvas(), readableScale).scale);
+    constexpr double forCutLabels = 36;
+    const QRectF whole = QRectF({}, scene_.size()).adjusted(-forCutLabels, 0, 0, 0),
+                 room = paneAt(Camera::fitting(whole, canvas(), readableScale).scale);
     Camera camera = Camera::fitting(whole, room, readableScale);
     // The middle of a wide drawing's top may be empty.
     if (const auto& boxes = scene_.drawing().boxes; !boxes.empty() && camera.origin.x() < 0)

@@ -140,7 +140,7 @@ class Graph:
             config.patch({"joint_custom_pass": joint_pass, **uncached}),
             kernels.watching(),
             holding_seeds(),
-            _freeing_at_once(self._backend) if is_planned else nullcontext(),
+            _frugal(self._backend) if is_planned else nullcontext(),
         ):
             compiled = self._backend(module, inputs)
         if has_backward and is_planned and not tagged:
@@ -176,15 +176,14 @@ class Graph:
             yield from call.problems()
 
 
-def _freeing_at_once(backend: Any) -> AbstractContextManager[Any]:
-    """Inductor would keep freed buffers for reuse far later, which fills the room that a plan makes.
-
-    It is told through its options, since those reach the backward graph, which is compiled only when it first runs.
-    """
+def _frugal(backend: Any) -> AbstractContextManager[Any]:
+    """Inductor is told through its options, since those reach the backward graph, which is compiled when it runs."""
     inductor = users_backend(backend)
     if not isinstance(inductor, torch._TorchCompileInductorWrapper):
         return nullcontext()
-    return patch.object(inductor, "config", {"allow_buffer_reuse": False} | inductor.config)
+    from .scheduling import frugal_options  # Slow to import, and eager plans do without.
+
+    return patch.object(inductor, "config", frugal_options() | inductor.config)
 
 
 def users_backend(wrapper: Any) -> Any:
