@@ -111,6 +111,7 @@ SetupOption stageLayersEntry() {
             .label = "Stage layers",
             .help = "The layers of each stage of a pipeline, such as 7,9,9,7; default: as even as can be",
             .valueName = "N,N,...",
+            .whenEmpty = "even",
             .control = SetupOption::Control::Split,
             .ofOneModel = true,
             .matters = isPipelined,
@@ -128,6 +129,7 @@ SetupOption stageEntry() {
                        {.name = "stage",
                         .label = "Show rank",
                         .help = "The pipeline rank whose memory is shown, from 1; default: the fullest",
+                        .whenEmpty = "fullest",
                         .control = SetupOption::Control::Split,
                         .ofOneModel = true,
                         .matters = isPipelined,
@@ -173,6 +175,7 @@ SetupOption networkEntry() {
         .label = "Network",
         .help = "What one device can send to other nodes in a second, such as 50GB or 400Gbit",
         .valueName = "RATE",
+        .whenEmpty = "usual",
         .control = SetupOption::Control::Cluster,
         .matters = hasNodes,
         .phrase =

@@ -42,6 +42,7 @@ struct SetupOption {
     std::string label;  ///< "Frozen weights"
     std::string help;
     std::string valueName = "NAME";
+    std::string whenEmpty = "off";  ///< What an empty field of the window stands for.
     Control control = Control::More;
     bool repeatable = false;
     bool trainingOnly = false;

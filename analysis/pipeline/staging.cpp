@@ -71,9 +71,14 @@ void stateAssumptions(Step& step, const PipelineRun& pipeline) {
     std::vector<int> layers;
     for (const PipelineRun::Stage& stage : pipeline.stages) layers.push_back(stage.layers.size());
     if (step.setup.stageLayers.empty() && std::ranges::min(layers) != std::ranges::max(layers)) {
-        step.assumptions.push_back(fmt::format("{} layers do not divide into {} stages, so they are split {}.",
-                                               pipeline.stages.back().layers.end, layers.size(),
-                                               fmt::join(layers, ",")));
+        constexpr std::size_t mostListed = 8;
+        const auto [fewest, most] = std::ranges::minmax(layers);
+        const std::string split =
+            layers.size() <= mostListed
+                ? fmt::format("they are split {}", fmt::join(layers, ","))
+                : fmt::format("{} stages have {} and the others {}", std::ranges::count(layers, most), most, fewest);
+        step.assumptions.push_back(fmt::format("{} layers do not divide into {} stages, so {}.",
+                                               pipeline.stages.back().layers.end, layers.size(), split));
     }
     if (step.setup.stage > 0) {
         step.assumptions.push_back(fmt::format(

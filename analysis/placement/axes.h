@@ -36,7 +36,7 @@ public:
     /// For a product of activations and a weight, the place of the former among its inputs; otherwise -1.
     int dataOfLinear(OpId op) const;
     /// Whether its result is its first input under another shape.
-    bool onlyReshapes(OpId op) const;
+    bool onlyReshapes(OpId id) const;
     std::span<const OpId> readersOf(TensorId tensor) const;
 
     enum class Kind : std::uint8_t;

@@ -17,6 +17,7 @@ Load loadBetweenKernels(const Uses& uses, const Slack& slack, double kernelSecon
         if (side.lane == LaneKind::Compute) load.bytesMoved += side.bytes;
         load.slack = std::min(load.slack, slack.slack[taskOfSideRun(schedule, index)]);
     }
+    if (schedule.sideRuns.empty()) load.slack = 0;
     load.seconds = std::max(0.0, time.microBatchSeconds - kernelSeconds);
     load.secondsByBound[static_cast<std::size_t>(schedule.sideRuns.empty() ? Bound::Launch : Bound::Stated)] =
         load.seconds;

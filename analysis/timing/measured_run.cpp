@@ -135,6 +135,8 @@ MeasuredRun alignTrace(const Step& step, const Evaluation& evaluation, const Tra
 }
 
 void TraceCosts::price(Step& step) const {
+    if (step.compilation)
+        refuse("{} can time only an eager step; --tune-device carries its times over to a compiled one", trace_.name);
     if (trace_.backend != step.setup.device.backend)
         refuse("{} was recorded on a {}, but the device chosen is {}", trace_.name,
                trace_.backend == Backend::Cpu ? "CPU" : "GPU", step.setup.device.label);

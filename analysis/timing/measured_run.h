@@ -54,7 +54,7 @@ MeasuredRun alignTrace(const Step& step, const Evaluation& evaluation, const Tra
 class TraceCosts final : public CostModel {
 public:
     explicit TraceCosts(const Trace& trace) : trace_(trace) {}
-    /// Throws InputError if the trace is of another model or kind of device.
+    /// Throws InputError if the trace is of another model or kind of device, or the step is compiled.
     void price(Step& step) const override;
 
 private:

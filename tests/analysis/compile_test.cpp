@@ -8,6 +8,8 @@
 #include "analysis/support/dice.h"
 #include "analysis/support/error.h"
 #include "src/io/model_file.h"
+#include "src/io/plan_file.h"
+#include "src/io/project/opening.h"
 #include "src/io/setup_options.h"
 #include "tests/support/random_step.h"
 #include "tests/support/registry.h"
@@ -148,6 +150,14 @@ private slots:
         const BoundPlan plan = keeping({{"model.layers.0"}, "matmul", 2});
         QVERIFY(plan == keeping({{"model.layers.0.self_attn.v_proj"}, "matmul", 0, true}));
         QVERIFY_THROWS_EXCEPTION(InputError, keeping({{"model.layers.0"}, "matmul", 0, true}));
+    }
+
+    void storedCompiledPlansOpenWhole() {
+        const Opened project = openFile({sourceFile("tests/fixtures/projects/version4.tidemark")});
+        const Step& step = project.step();
+        QVERIFY(project.leftOut.empty() && step.compilation && step.pipeline && step.setup.tensorParallel == 2);
+        QVERIFY(!project.plan.dropped.empty());
+        QVERIFY(readPlan(sourceFile("tests/fixtures/projects/version3.plan.json"), step) == project.plan);
     }
 
     void aGraphReturnsAllItsGradientsAtOnce() {

@@ -100,6 +100,7 @@ private slots:
             const Bottlenecks loads = bottlenecksOf(uses, slackOf(buildTaskGraph(uses)));
             QCOMPARE(loads.total.seconds, plain.evaluation.stepSeconds);
             QCOMPARE(rankBottlenecks(*plain.step().graph, loads, Grouping::Type).front().name, "(waiting for Python)");
+            QCOMPARE(loads.communication.slack, 0.0);
             QVERIFY(paceOf(plain).hostWaitSeconds > 0 && !paceOf(plain).typicalError);
         }
     }

@@ -6,6 +6,7 @@
 
 #include <fstream>
 #include <map>
+#include <sstream>
 
 #include "analysis/checkpoint/stages.h"
 #include "analysis/memory/evaluation.h"
@@ -29,6 +30,7 @@
 #include "src/io/project/opening.h"
 #include "src/io/project/project_file.h"
 #include "src/io/project/stored_graph.h"
+#include "src/io/setup_options.h"
 #include "src/io/snapshot/snapshot_file.h"
 #include "src/io/trace_file.h"
 #include "src/io/zip_archive.h"
@@ -104,6 +106,17 @@ void readAndStudySnapshot(std::string_view bytes) {
     overlayOf(gpu.history, model);
 }
 
+/// A line for each option, as `name=value`.
+void readAndRunSetup(std::string_view bytes) {
+    static const auto graph = readModel(TIDEMARK_SOURCE_DIR "/tests/fixtures/cpu/bloom.pt2");
+    SetupOptions options;
+    std::istringstream lines{std::string(bytes)};
+    for (std::string name, value; std::getline(lines, name, '=') && std::getline(lines, value);) {
+        if (name != "device") options.emplace_back(name, value);
+    }
+    simulate(graph, {parseSetup(options)}).fits();
+}
+
 using FuzzTarget = void (*)(std::string_view);
 
 FuzzTarget chosenTarget() {
@@ -121,6 +134,7 @@ FuzzTarget chosenTarget() {
         {"config", [](std::string_view bytes) { readConfig(asFile(bytes)); }},
         {"snapshot", readAndStudySnapshot},
         {"plan", readAndApplyPlan},
+        {"setup", readAndRunSetup},
         {"device", [](std::string_view bytes) { findDevice(asFile(bytes)); }},
         {"trace", [](std::string_view bytes) { readTrace(asFile(bytes)); }},
         {"node-link", [](std::string_view bytes) { readNodeLink(asFile(bytes)); }},

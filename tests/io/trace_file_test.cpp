@@ -132,6 +132,9 @@ private slots:
         for (const Kernel& kernel : timed.kernels) QCOMPARE(kernel.measured, kernel.seconds == 0.5);
         QCOMPARE(std::ranges::count_if(timed.kernels, &Kernel::measured), run.matchedRuns);
 
+        Setup compiled = step.setup;
+        compiled.compile = Compile::Model;
+        QVERIFY_THROWS_EXCEPTION(InputError, repriced(buildStep(step.graph, compiled), TraceCosts(trace)));
         trace.backend = Backend::Cuda;
         QVERIFY_THROWS_EXCEPTION(InputError, repriced(step, TraceCosts(trace)));
     }

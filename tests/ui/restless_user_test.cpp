@@ -111,6 +111,14 @@ private:
         setup.precision = static_cast<Precision>(below(4));
         setup.optimizer = static_cast<Optimizer>(below(4));
         setup.mode = below(5) == 0 ? Mode::Inference : Mode::Train;
+        setup.compile = static_cast<Compile>(below(2) * below(3));
+        const bool spread = below(3) == 0;
+        setup.ranks = spread ? 8 : 1;
+        setup.sharding = spread ? static_cast<Sharding>(1 + below(4)) : Sharding::None;
+        setup.tensorParallel = spread ? 1 + below(2) : 1;
+        setup.pipelineParallel = spread ? 1 + below(2) : 1;
+        setup.accumulate = 2 * setup.pipelineParallel;
+        setup.pipelineSchedule = static_cast<PipelineSchedule>(below(3));
         desk_.document.changeSetup(setup);
     }
 

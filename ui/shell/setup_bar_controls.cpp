@@ -88,7 +88,7 @@ QLineEdit* SetupBar::fieldFor(const SetupOption& option) {
                                  : option.valueName == "N" ? 48
                                                            : 76,
                                  show, apply);
-    edit->setPlaceholderText(option.repeatable ? "none" : "off");
+    edit->setPlaceholderText(option.repeatable ? "none" : literal(option.whenEmpty));
     return edit;
 }
 

@@ -109,8 +109,15 @@ void MarkerTrack::paintStageLabel(QPainter& painter, int stage) const {
     while (textWidth(label, font) > cell.width() && label.contains('.')) label = label.section('.', 1);
     static const QRegularExpression beforeNumber(R"(^.*\D(?=\d+$))");
     if (textWidth(label, font) > cell.width() && document_.model().stages[stage].isBlock) label.remove(beforeNumber);
-    if (textWidth(label, font) <= cell.width() || cell.width() > 34)
+    // Numbers that do not all fit their cells are shown at every fifth, as on a ruler.
+    bool isNumber = false;
+    const int number = label.toInt(&isNumber);
+    if (isNumber && textWidth(QString(label.size(), '0'), font) > cell.width()) {
+        if (number % 5 == 0)
+            drawLabel(painter, cell.adjusted(-8, 0, 8, 0), label, font, theme().text, Qt::AlignHCenter);
+    } else if (textWidth(label, font) <= cell.width() || cell.width() > 34) {
         drawLabel(painter, cell, label, font, theme().text, Qt::AlignHCenter);
+    }
 }
 
 void MarkerTrack::paintMarkers(QPainter& painter) const {
