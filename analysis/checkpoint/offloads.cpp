@@ -43,7 +43,7 @@ std::vector<int> OffloadPacer::candidates() const {
 
 const Stage* OffloadPacer::stageFor(int kernel, double copiedAt, double seconds) const {
     const int needed = held_.of(kernel)->neededAt;
-    const int lastUse = step_.storages[step_.kernels[kernel].outputs.front()].lastUse;
+    const int lastUse = offloadedResultOf(step_, kernel).lastUse;
     const auto found = std::ranges::partition_point(stages_, [&](const Stage* stage) {
         const int entry = held_.entryOf(stage->members.back());
         return stage->kernels.end <= lastUse || evaluation_.endSeconds[stage->kernels.end - 1] < copiedAt ||
@@ -55,7 +55,7 @@ const Stage* OffloadPacer::stageFor(int kernel, double copiedAt, double seconds)
 BoundPlan OffloadPacer::fill(std::span<const int> fixed, std::span<const int> optional, double haste,
                              Bytes most) const {
     const Setup& setup = step_.setup;
-    const auto bytesOf = [&](int kernel) { return step_.storages[step_.kernels[kernel].outputs.front()].bytes; };
+    const auto bytesOf = [&](int kernel) { return offloadedResultOf(step_, kernel).bytes; };
     Bytes room = setup.hostMemory > 0 ? setup.hostMemory - step_.hostBytes : INT64_MAX;
     for (const int kernel : fixed) room -= setup.device.pinnedBytes(bytesOf(kernel));
     std::vector<int> kernels;

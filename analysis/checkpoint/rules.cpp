@@ -205,6 +205,10 @@ std::string whyNotOffload(const Step& step) {
     return step.hasOneRound() ? "" : "the step has several backward passes";
 }
 
+const Storage& offloadedResultOf(const Step& step, int kernel) {
+    return step.storages[step.kernels[kernel].outputs.front()];
+}
+
 std::string whyNotOffload(const Step& step, int kernel) {
     if (std::string reason = whyNotOffload(step); !reason.empty()) return reason;
     if (std::string reason = whyNotSingleOut(step, kernel); !reason.empty()) return reason;
@@ -220,7 +224,7 @@ std::string whyNotOffload(const Step& step, const BoundPlan::Offloaded& offloade
 std::string whyNotFitHost(const Step& step, const BoundPlan& plan) {
     Bytes bytes = step.hostBytes;
     for (const BoundPlan::Offloaded& each : plan.offloaded)
-        bytes += step.setup.device.pinnedBytes(step.storages[step.kernels[each.kernel].outputs.front()].bytes);
+        bytes += step.setup.device.pinnedBytes(offloadedResultOf(step, each.kernel).bytes);
     if (step.setup.hostMemory == 0 || bytes <= step.setup.hostMemory) return {};
     return fmt::format("it needs {} on the host, and may take {}", formatBytes(bytes),
                        formatBytes(step.setup.hostMemory));

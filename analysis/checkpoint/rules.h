@@ -19,6 +19,8 @@ std::string whyNotDrop(const Step& step, int kernel);
 /// For a kernel in an outermost region and in none nested within it.
 std::string whyNotKeep(const Step& step, int kernel);
 
+/// What leaves the device if the kernel is offloaded.
+const Storage& offloadedResultOf(const Step& step, int kernel);
 std::string whyNotOffload(const Step& step, int kernel);
 /// Anything of this step.
 std::string whyNotOffload(const Step& step);

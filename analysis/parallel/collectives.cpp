@@ -7,17 +7,21 @@
 
 namespace tidemark {
 
+Storage bufferDuring(const Step& step, Range kernels, StorageRole role, Bytes bytes, std::string note, int rank) {
+    return {.bytes = step.setup.device.allocationBytes(bytes),
+            .role = role,
+            .dtype = DType::Opaque,
+            .shape = {bytes},
+            .creator = kernels.begin,
+            .lastUse = kernels.end - 1,
+            .note = std::move(note),
+            .precedesRepeats = kernels.begin >= step.backward.begin,
+            .rank = rank};
+}
+
 void Collectives::addBuffer(StorageRole role, Bytes bytes, Range kernels, std::string note, int rank) {
-    if (bytes == 0 || kernels.empty()) return;
-    step_.storages.add({.bytes = step_.setup.device.allocationBytes(bytes),
-                        .role = role,
-                        .dtype = DType::Opaque,
-                        .shape = {bytes},
-                        .creator = kernels.begin,
-                        .lastUse = kernels.end - 1,
-                        .note = std::move(note),
-                        .precedesRepeats = kernels.begin >= step_.backward.begin,
-                        .rank = rank});
+    if (bytes > 0 && !kernels.empty())
+        step_.storages.add(bufferDuring(step_, kernels, role, bytes, std::move(note), rank));
 }
 
 Bytes Collectives::shardBytes(FlatBytes whole) const {

@@ -13,6 +13,9 @@ struct FlatBytes {
     void add(const Storage& weight, Bytes bytes) { (weight.ofExperts ? ofExperts : common) += bytes; }
 };
 
+/// No kernel makes it, but it lives while `kernels` run. A range from -1 is there before the step.
+Storage bufferDuring(const Step& step, Range kernels, StorageRole role, Bytes bytes, std::string note, int rank);
+
 /// Adds the data-parallel collectives to a step, with the copies into and out of their flat buffers. Each takes the
 /// whole buffer's bytes and the side run's place, and gives its number: -1 for no bytes.
 class Collectives {
@@ -28,7 +31,6 @@ public:
     /// This rank's part, in either direction.
     int overHostLink(std::string_view name, FlatBytes whole, SideRun side);
 
-    /// No kernel makes it, but it lives while `kernels` run. A range from -1 is there before the step.
     void addBuffer(StorageRole role, Bytes bytes, Range kernels, std::string note, int rank = 0);
 
 private:

@@ -6,7 +6,7 @@
 
 #include "analysis/forward/leftovers.h"
 #include "analysis/memory/step_time.h"
-#include "analysis/parallel/cluster.h"
+#include "analysis/parallel/collectives.h"
 
 namespace tidemark {
 namespace {
@@ -35,15 +35,8 @@ private:
     using LastUses = std::map<int, int>;
 
     StorageId addBuffer(Bytes bytes, Range kernels, int rank, std::string note) {
-        return step_.storages.add({.bytes = bytes,
-                                   .role = kernels.begin < 0 ? StorageRole::Input : StorageRole::Temporary,
-                                   .dtype = DType::Opaque,
-                                   .shape = {bytes},
-                                   .creator = kernels.begin,
-                                   .lastUse = kernels.end - 1,
-                                   .note = std::move(note),
-                                   .precedesRepeats = kernels.begin >= step_.backward.begin,
-                                   .rank = rank});
+        const StorageRole role = kernels.begin < 0 ? StorageRole::Input : StorageRole::Temporary;
+        return step_.storages.add(bufferDuring(step_, kernels, role, bytes, std::move(note), rank));
     }
 
     static Range bothPasses(const Stage& stage) {

@@ -44,8 +44,8 @@ void findWeights(const Graph& graph, Mixture& mixture) {
         if (stacked && std::ranges::count(weights, id) == 0) weights.push_back(id);
     };
     for (const OpId product : mixture.products) add(graph.ops[product].inputs[1]);
-    for (std::size_t next = 0; next < weights.size(); ++next) {
-        const OpId maker = graph.tensors[weights[next]].producer;
+    for (std::size_t next = 0; next < weights.size();) {  // The list grows.
+        const OpId maker = graph.tensors[weights[next++]].producer;
         if (maker) std::ranges::for_each(graph.ops[maker].inputs, add);
     }
 }

@@ -35,7 +35,8 @@ Device deviceFrom(const Json& json) {
     const auto text = [&](const char* key, const std::string& fallback) {
         const Json value = json.value(key, Json());
         if (!value.is_null() && !value.is_string()) refuse("the device's '{}' must be text", key);
-        return value.is_null() || value == "" ? fallback : value.get<std::string>();
+        const std::string text = value.is_null() ? "" : value.get<std::string>();
+        return text.empty() ? fallback : text;
     };
     device.name = text("name", "device");
     device.label = text("label", device.name);

@@ -10,6 +10,7 @@ import torch
 from torch import nn
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.partitioners import min_cut_rematerialization_partition
+from torch._inductor.async_compile import AsyncCompile
 from torch._inductor.decomposition import select_decomp_table
 from torch.nn.attention.flex_attention import flex_attention
 from torch.utils.checkpoint import checkpoint
@@ -306,6 +307,37 @@ def test_inductor_draws_alike_and_caches_no_plan(monkeypatch):
     assert_close(got, expected)
     assert held < 0.05 * plain
     assert again == plain
+
+
+class Conditioned(nn.Module):
+    """As in a diffusion model, each layer adds to the gradient of one embedding."""
+
+    def __init__(self):
+        super().__init__()
+        self.embed = nn.Linear(8, 8)
+        self.shifts = nn.ModuleList(nn.Linear(8, 8) for _ in range(14))
+        self.layers = nn.ModuleList(nn.Sequential(nn.Linear(8, 64), nn.GELU(), nn.Linear(64, 8)) for _ in range(14))
+
+    def forward(self, x, time):
+        embedding = self.embed(time)
+        for shift, layer in zip(self.shifts, self.layers, strict=True):
+            x = x + layer(x + shift(nn.functional.silu(embedding))[:, None])
+        return x
+
+
+def test_inductor_keeps_the_order_that_the_plan_counts_on(command, monkeypatch, tmp_path):
+    """Generated kernels allocate nothing, so the peak is the same without building them."""
+    monkeypatch.setattr(AsyncCompile, "cpp_pybinding", lambda *_: lambda *_: None)
+    monkeypatch.setattr(torch._inductor.config, "compile_threads", 1)
+    monkeypatch.setattr(torch._inductor.config, "fx_graph_cache", False)
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
+    model, args = Conditioned(), (torch.ones(8, 512, 8), torch.ones(8, 8))
+    graph, the_plan = tidemark.capture(model, args, tmp_path / "model.pt2"), tmp_path / "plan.json"
+    predicted = command("plan", graph, "--compile=model", "--budget=30%", "-o", the_plan)["peak_bytes"]
+    with tidemark.apply(model, the_plan):
+        # Its own reordering mends so small a model, but not a real one.
+        measured = tidemark.measure(model, args, compile_options={"options": {"reorder_for_peak_memory": False}})
+    assert measured.peak_bytes == pytest.approx(predicted, rel=0.1)
 
 
 def test_a_kernel_that_reads_an_updated_buffer_is_not_repeated():

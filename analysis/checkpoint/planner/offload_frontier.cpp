@@ -11,8 +11,7 @@ namespace {
 
 Bytes bytesLeavingIn(const Step& step, const BoundPlan& plan) {
     Bytes bytes = 0;
-    for (const BoundPlan::Offloaded& each : plan.offloaded)
-        bytes += step.storages[step.kernels[each.kernel].outputs.front()].bytes;
+    for (const BoundPlan::Offloaded& each : plan.offloaded) bytes += offloadedResultOf(step, each.kernel).bytes;
     return bytes;
 }
 
