@@ -134,8 +134,11 @@ std::vector<ParallelLayout> LayoutSpace::meshesOn(int ranks) const {
                     if (mesh.data() * context % expert != 0) continue;
                     for (const Choice<ContextExchange>& exchange : choicesOf<ContextExchange>()) {
                         mesh.exchange = exchange.value;
-                        const bool allowed =
-                            !request_.pinned.contains("context-exchange") || exchange.value == setup_.contextExchange;
+                        // Where only a ring can be, that needs no reason.
+                        const bool allowed = request_.pinned.contains("context-exchange")
+                                                 ? exchange.value == setup_.contextExchange
+                                                 : exchange.value == ContextExchange::Ring ||
+                                                       whyNotPlace(divisibility_, withDegrees(setup_, mesh)).empty();
                         if (context > 1 ? allowed : exchange.value == ContextExchange::Ring) meshes.push_back(mesh);
                     }
                 }

@@ -260,11 +260,14 @@ private:
                 (step_.setup.precision == Precision::AsExported ? ", in the precision that the model was exported in."
                                                                 : "."),
             Paragraph::Item);
+        const bool isSplit = step_.setup.tensorParallel * step_.setup.expertParallel > 1;
         say("The model has " + countText(step_.graph->ops.count(), "operator") + " and " +
-                bytesText(step_.parameterBytes) + " of parameters.",
+                bytesText(step_.parameterBytes) +
+                (isSplit ? " of parameters in each of its slices." : " of parameters."),
             Paragraph::Item);
         say(needText(result_) + '.', Paragraph::Item);
-        say(QString("Memory is simulated for eager PyTorch, kernel by kernel. ") +
+        say(QString("Memory is simulated for %1, kernel by kernel. ")
+                    .arg(step_.compilation ? "torch.compile's inductor" : "eager PyTorch") +
                 (result_.model->baseline->hasMeasuredTimes()
                      ? "Kernel times come from a profiler trace."
                      : "Times are estimated from the device's rates; real steps tend to be slower."),

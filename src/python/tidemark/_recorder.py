@@ -108,7 +108,8 @@ class Recorder(KernelMode):
         return entry
 
     def meet_subclasses(self, args: Args) -> None:
-        for tensor in filter(is_traceable_wrapper_subclass, tensors_in(args)):
+        wrappers: list[Any] = [tensor for tensor in tensors_in(args) if is_traceable_wrapper_subclass(tensor)]
+        for tensor in wrappers:
             self._met_dtensor |= type(tensor).__name__ == "DTensor"
             if is_weight(tensor):
                 self._ledger.wrapped_weights.update(part.untyped_storage() for part in plain_parts(tensor))
