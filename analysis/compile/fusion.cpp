@@ -43,8 +43,22 @@ private:
     using Operands = std::vector<Operand>;
 
     static constexpr std::size_t mostOperands = 8;  // `realize_acc_reads_threshold`
+    static constexpr int deepest = 30;              // `realize_opcount_threshold`
 
     std::int64_t elementsIn(StorageId id) const { return elementsOf(step_.storages[id].shape); }
+
+    std::int64_t loopElementsOf(int kernel) const {
+        const Kernel& work = step_.kernels[kernel];
+        const bool reduces = compilation_.parts[kernel].lowering == Lowering::Reduction && !work.reads.empty();
+        return std::max(elementsIn(work.outputs.front()), reduces ? elementsIn(work.reads.front()) : 0);
+    }
+
+    /// Whether a reader computes it, and does not load it.
+    bool isInlined(StorageId id, bool inBackward) const {
+        const int creator = step_.storages[id].creator;
+        if (inBackward && compilation_.of(creator).repeated && !compilation_.values[id].buffered) return true;
+        return stored_[id] == 0 && !(inBackward && step_.isForward(creator));
+    }
 
     /// What it reads from memory, itself or through the values that it computes on the way.
     Operands operandsOf(int kernel, bool inBackward) const {
@@ -60,17 +74,24 @@ private:
         };
         for (const StorageId id : step_.kernels[kernel].reads) {
             const Storage& storage = step_.storages[id];
-            const bool repeated =
-                inBackward && compilation_.of(storage.creator).repeated && !compilation_.values[id].buffered;
-            if (stored_[id] != 0 && !repeated) {
-                add({id, partly ? std::clamp<Bytes>(read, 0, storage.bytes) : storage.bytes});
-            } else if (inBackward && step_.isForward(storage.creator) && !repeated) {
-                add({id, storage.bytes});
-            } else {
+            if (isInlined(id, inBackward)) {
                 std::ranges::for_each(operands_[storage.creator], add);
+            } else {
+                add({id, partly && stored_[id] != 0 ? std::clamp<Bytes>(read, 0, storage.bytes) : storage.bytes});
             }
         }
         return all;
+    }
+
+    /// Its own arithmetic, and that of the values that it computes on the way and its loop does not have yet.
+    double operationsOf(int kernel, bool inBackward, int depth = 0) {
+        if (depth > deepest || !computed_.insert(kernel).second) return 0;
+        double operations = joint_.traits[kernel].operations * static_cast<double>(loopElementsOf(kernel));
+        for (const StorageId id : step_.kernels[kernel].reads) {
+            if (isInlined(id, inBackward))
+                operations += operationsOf(step_.storages[id].creator, inBackward, depth + 1);
+        }
+        return operations;
     }
 
     bool isSaved(StorageId id) const {
@@ -106,10 +127,7 @@ private:
     void chargeAndGroup(int kernel) {
         Kernel& work = step_.kernels[kernel];
         Compilation::Part& part = compilation_.parts[kernel];
-        std::int64_t elements = elementsIn(work.outputs.front());
-        if (part.lowering == Lowering::Reduction && !work.reads.empty())
-            elements = std::max(elements, elementsIn(work.reads.front()));
-        part.operations = joint_.traits[kernel].operations * static_cast<double>(elements);
+        const std::int64_t elements = loopElementsOf(kernel);
         part.launches = false;
         work.bytesMoved = work.workspace = 0;
         const auto isStored = [&](StorageId id) { return stored_[id] != 0; };
@@ -121,9 +139,11 @@ private:
         if (!follows || elements > loopElements_ || std::ranges::none_of(operands_[kernel], isAtHand)) {
             compilation_.fusions.emplace_back();
             atHand_.clear();
+            computed_.clear();
             loopElements_ = elements;
         }
         last_ = kernel;
+        part.operations = operationsOf(kernel, !step_.isForward(kernel));
         part.fusion = static_cast<int>(compilation_.fusions.size()) - 1;
         for (const Operand& operand : operands_[kernel]) {
             const int passes = static_cast<int>(atHand_.insert(operand.storage).second) +
@@ -156,6 +176,7 @@ private:
     int last_ = -1;
     std::int64_t loopElements_ = 0;
     std::set<StorageId> atHand_;
+    std::set<int> computed_;
 };
 
 }  // namespace

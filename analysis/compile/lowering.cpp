@@ -67,9 +67,27 @@ TraitTable makeTraitTable() {
     return table;
 }
 
-}  // namespace
+/// A GPU has units for these. Generated CPU code calls a vector library, and takes as long for each element as a matrix
+/// product takes for so many operations. `tests/bench/bench_generated.py` measures them.
+double cpuOperationsOf(std::string_view kernel) {
+    static const std::unordered_map<std::string_view, double> operations = [] {
+        std::unordered_map<std::string_view, double> all;
+        const auto add = [&](double count, std::initializer_list<std::string_view> names) {
+            for (const std::string_view name : names) all[name] = count;
+        };
+        add(20, {"exp", "sin", "cos", "_log_softmax_backward_data"});
+        add(35, {"log", "sigmoid", "silu", "silu_backward", "erf", "gelu", "gelu_backward"});
+        add(110, {"tanh"});
+        add(150, {"_softmax", "_safe_softmax", "_log_softmax"});
+        add(360, {"max_pool2d_with_indices"});
+        add(840, {"dropout_mask", "rand", "rand_like", "randn", "randn_like", "bernoulli"});
+        return all;
+    }();
+    const auto found = operations.find(kernel);
+    return found == operations.end() ? 1 : found->second;
+}
 
-KernelTraits traitsOf(const Step& step, const Kernel& kernel) {
+KernelTraits loweredTraits(const Step& step, const Kernel& kernel) {
     static const TraitTable table = makeTraitTable();
     if (kernel.writes || kernel.outputs.empty() || kernel.matrixFlops > 0) return {};
     // A kernel is also opaque if Python holds on to its result, which is nothing to the compiler.
@@ -80,6 +98,14 @@ KernelTraits traitsOf(const Step& step, const Kernel& kernel) {
     KernelTraits traits = found->second;
     // Only Triton's back end reads the parts of a `cat` where they are.
     if (kernel.name == "cat" || kernel.name == "stack") traits.buffered = step.setup.device.backend == Backend::Cpu;
+    return traits;
+}
+
+}  // namespace
+
+KernelTraits traitsOf(const Step& step, const Kernel& kernel) {
+    KernelTraits traits = loweredTraits(step, kernel);
+    if (step.setup.device.backend == Backend::Cpu) traits.operations = cpuOperationsOf(kernel.name);
     return traits;
 }
 

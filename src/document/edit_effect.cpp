@@ -1,7 +1,6 @@
 #include "src/document/edit_effect.h"
 
 #include <algorithm>
-#include <array>
 
 namespace tidemark {
 
@@ -27,9 +26,28 @@ QString remarkOn(const PlanEdit& edit, const State& before, const MarkedPlan& ed
 }
 
 QString titleOf(const PlanEdit& edit) {
-    constexpr std::array titles{"Add checkpoint", "Remove checkpoint", "Move checkpoint", "Recompute or keep stretch",
-                                "Recompute this", "Keep this",         "Drop tensor",     "Keep tensor"};
-    return titles[static_cast<int>(edit.kind)];
+    using enum PlanEdit::Kind;
+    switch (edit.kind) {
+        case Add:
+            return "Add checkpoint";
+        case Remove:
+            return "Remove checkpoint";
+        case Move:
+            return "Move checkpoint";
+        case Toggle:
+            return "Recompute or keep stretch";
+        case Recompute:
+            return "Recompute this";
+        case Keep:
+            return "Keep this";
+        case Offload:
+            return "Offload this";
+        case Drop:
+            return "Drop tensor";
+        case Hold:
+            break;
+    }
+    return "Keep tensor";
 }
 
 }  // namespace tidemark

@@ -77,8 +77,21 @@ private slots:
         QCOMPARE(heldBytes(eager), 3 * matrixBytes);
         QCOMPARE(heldBytes(step), 2 * matrixBytes);
         QCOMPARE(evaluate(step, BoundPlan()).recomputedSeconds, 0);
-        QVERIFY(evaluate(step, BoundPlan()).stepSeconds < evaluate(eager, BoundPlan()).stepSeconds);
+        const Setup onGpu{.device = findDevice("a100"), .optimizer = Optimizer::None};
+        QVERIFY(evaluate(compiledStep(graph, onGpu), BoundPlan()).stepSeconds <
+                evaluate(buildStep(graph, onGpu), BoundPlan()).stepSeconds);
         QCOMPARE(heldBytes(step, bindPlan(step, {.drop = {{{"act"}, "silu"}}})), matrixBytes);
+    }
+
+    void droppingAResultCostsAllThatIsComputedOnTheWayToIt() {
+        const auto costAfter = [](const char* function) {
+            ToyModel toy(1024);
+            const TensorId x = toy.apply("act", function, {toy.linear("in", toy.input(64), 64)});
+            const Step step = compiledStep(toy.finish(toy.linear("out", toy.apply("act", "neg", {x}), 64)));
+            return evaluate(step, bindPlan(step, {.drop = {{{"act"}, "neg"}}})).recomputedSeconds;
+        };
+        QVERIFY(costAfter("abs") > 0);
+        QVERIFY(costAfter("erf") > costAfter("abs"));
     }
 
     void inPlaceOperatorsAndMasksHaveNamesOfTheirOwn() {

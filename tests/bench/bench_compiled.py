@@ -19,6 +19,7 @@ import torchvision
 import transformers
 from torch import nn
 from torch._inductor.compile_fx import compile_fx
+from vectorised import require_vector_code
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "src/python"))
 import tidemark
@@ -144,8 +145,10 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--device", type=torch.device, default=torch.device("cpu"))
     parser.add_argument("--scale", type=int, default=1, help="multiplies the sizes; 4 suits a GPU")
-    parser.add_argument("--rounds", type=int, default=9, help="of timing each variant in turn")
+    parser.add_argument("--rounds", type=int, default=21, help="of timing each variant in turn")
     options = parser.parse_args()
+    if options.device.type == "cpu":
+        require_vector_code()
     torch.set_num_threads(1)
     torch._dynamo.config.recompile_limit = 64
     print(

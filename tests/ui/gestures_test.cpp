@@ -212,6 +212,7 @@ private slots:
             desk.trigger(action);
         };
         choose("Offload this");
+        QCOMPARE(desk.document.history().undoText(), "Offload this");
         const Result& result = desk.document.result();
         QVERIFY(desk.peak() < plain && result.evaluation.hostPeakBytes >= plain - desk.peak());
         QVERIFY2(desk.find<MarkerTrack>("track").heading().startsWith("Offloads "), result.planInWords.c_str());

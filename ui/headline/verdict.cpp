@@ -54,7 +54,7 @@ std::vector<Figure> figuresOf(const Document& document) {
         peak.detail = "Needs " + bytesText(-result.spareBytes()) + " more than the device has";
         peak.badgeColor = &Theme::warning;
     }
-    const Figure time{"Extra time", (evaluation.recomputedSeconds > 0 ? "+" : "") + percentText(evaluation.extraTime()),
+    const Figure time{"Extra time", extraText(evaluation.extraTime()),
                       (result.model->baseline->hasMeasuredTimes() ? "Measured step " : "Estimated step ") +
                           secondsText(evaluation.stepSeconds)};
     if (!result.isPlanned()) return {peak, time};

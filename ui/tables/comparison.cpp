@@ -195,8 +195,7 @@ TextTable differencesOf(const std::vector<Contender>& contenders) {
             false);
     rows.add({"Extra time"}, [](Each each) {
         const double extra = each.evaluation().extraTime();
-        return Cell{(extra > 0 ? "+" : "") + percentText(extra),
-                    extra > 0 ? secondsText(each.evaluation().recomputedSeconds) : ""};
+        return Cell{extraText(extra), extra > 0 ? secondsText(each.evaluation().recomputedSeconds) : ""};
     });
     rows.add({"What it does"}, [](Each each) { return Cell{sentenceCase(literal(each.result->planInWords))}; });
     addOrShare({"Budget"},

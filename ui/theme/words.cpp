@@ -27,10 +27,16 @@ QString toolTipOf(const QStringList& lines) {
     return markup;
 }
 
+constexpr double leastShownShare = 0.0005;
+
 QString percentText(double share) {
     const double size = std::abs(share);
-    if (size > 0 && size < 0.0005) return "<0.1%";
+    if (size > 0 && size < leastShownShare) return "<0.1%";
     return QString::number(100 * share, 'f', size == 0 || size >= 0.9995 ? 0 : 1) + '%';
+}
+
+QString extraText(double share) {
+    return (share >= leastShownShare ? "+" : "") + percentText(share);
 }
 
 QString sentenceCase(QString text) {

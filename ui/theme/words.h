@@ -23,6 +23,7 @@ inline QString secondsText(double seconds) {
 }
 
 QString percentText(double share);  ///< "4.1%", "37%"
+QString extraText(double share);    ///< "+4.1%", but "0%" and "<0.1%"
 QString sentenceCase(QString text);
 QString countText(qint64 count, const QString& noun);  ///< "1 tensor", "1,024 tensors"
 
