@@ -5,6 +5,7 @@ It needs transformers, torchvision, and the `tidemark` command on PATH or named 
 
 import argparse
 import copy
+import ctypes
 import statistics
 import sys
 import tempfile
@@ -86,6 +87,14 @@ def compiled(model: nn.Module, inputs: Inputs, budget: float = 1.0, plan: Path |
     return variant
 
 
+def keep_freed_memory() -> None:
+    """As a GPU's allocator does. Otherwise page faults, which vary by more than plans cost, are part of each step."""
+    trim_threshold, mmap_max = -1, -4  # From malloc.h.
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(trim_threshold, -1)
+    mallopt(mmap_max, 0)
+
+
 def time_step(variant: Variant, inputs: Inputs, device: torch.device) -> None:
     def clock() -> float:
         if device.type == "cpu":
@@ -149,6 +158,7 @@ def main() -> None:
     options = parser.parse_args()
     if options.device.type == "cpu":
         require_vector_code()
+        keep_freed_memory()
     torch.set_num_threads(1)
     torch._dynamo.config.recompile_limit = 64
     print(

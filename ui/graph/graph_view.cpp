@@ -67,7 +67,7 @@ void GraphView::zoom(double factor, QPointF pivot, Motion motion) {
 
 void GraphView::rest(Motion motion) {
     if (!restored_) scene_.wrapFor(Camera::roomIn(canvas()));
-    constexpr double forCutLabels = 36;
+    constexpr double forCutLabels = 16;  // They reach into the pane's margin too.
     const QRectF whole = QRectF({}, scene_.size()).adjusted(-forCutLabels, 0, 0, 0),
                  room = paneAt(Camera::fitting(whole, canvas(), readableScale).scale);
     Camera camera = Camera::fitting(whole, room, readableScale);
