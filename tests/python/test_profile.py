@@ -125,7 +125,7 @@ def test_views_and_copies_are_those_of_pytorch(seed, exported, command):
     assert len(copies) > 10 and any(name.startswith("reshape") for name in views)
 
 
-@pytest.mark.parametrize(("seed", "mode"), itertools.product(range(3), ["train", "inference"]))
+@pytest.mark.parametrize(("seed", "mode"), list(itertools.product(range(3), ["train", "inference"])))
 def test_overwriting_as_the_chains_say_changes_no_result(seed, mode, exported, command):
     model, x = Tangle(random.Random(seed)), torch.randn(6, 6)
     program, file = exported(model, x)

@@ -118,11 +118,13 @@ class Wrapped:
 
     def __init__(self, tensor: Any, pack: Pack) -> None:
         names, context = tensor.__tensor_flatten__()
-        self._parts = {name: pack(getattr(tensor, name)) for name in names}
+        inner = {name: getattr(tensor, name) for name in names}
+        self._parts = {name: pack(part) for name, part in inner.items() if isinstance(part, Tensor)}
+        self._others = {name: part for name, part in inner.items() if name not in self._parts}  # Such as its mesh.
         self._kind, self._rest = type(tensor), (context, tensor.shape, tensor.stride())
 
     def get(self) -> Tensor:
-        parts = {name: part.get() for name, part in self._parts.items()}
+        parts = {name: part.get() for name, part in self._parts.items()} | self._others
         tensor: Tensor = self._kind.__tensor_unflatten__(parts, *self._rest)
         return tensor
 
