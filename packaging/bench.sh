@@ -5,4 +5,5 @@ source "$(dirname "$0")/common.sh"
 
 [[ -n ${PYTHON:-} ]] || command -v python3 >/dev/null || install_packages python3
 build -DTIDEMARK_TESTS=ON >&2
-PYTHONPATH=$root/tests/bench exec "${PYTHON:-python3}" -m suite "$@"
+export TIDEMARK_PYTHON=${PYTHON:-python3} PYTHONPATH=$root/tests/bench:$root/src/python
+exec "$TIDEMARK_PYTHON" -m suite "$@"
