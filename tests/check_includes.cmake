@@ -25,7 +25,7 @@ set(libraries
     "Q[A-Za-z]" "src/document/|ui/|src/app/"
     "Q(Widget|Application|Chart|Svg|Dialog|MainWindow)" "ui/|src/app/"
     "nlohmann/" "src/|ui/"
-    "zip\\.h|zlib\\.h|csv\\.h|protozero/|boost/" "src/io/"
+    "zip\\.h|zlib\\.h|csv\\.h|protozero/|boost/|tsl/" "src/io/"
     "cgraph\\.h|gvc\\.h" "src/io/dot_reader/|src/layout/helper/"
     "CLI/" "src/cli/"
     "uv\\.h|mimalloc\\.h|unistd\\.h|fcntl\\.h|spawn\\.h|poll\\.h|sys/|linux/" "src/platform/")

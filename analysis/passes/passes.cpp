@@ -39,6 +39,9 @@ void startStep(Draft& draft) {
     if (step.graph->passes > 1)
         step.target = {false, counted, counted, "in a step that enters the model more than once"};
     bindSizes(step);
+    // Room that stays unused is never touched, but growing touches the whole table twice.
+    step.kernels.reserve(3 * step.graph->ops.size());
+    step.storages.reserve(3 * step.graph->tensors.size());
     draft.program.values = placeResidents(step, draft.tracer);
     draft.program.instructions.resize(step.graph->ops.size());
 }

@@ -11,12 +11,11 @@ namespace {
 
 /// Loops repeat names, and the calls inside one ONNX operator have none.
 void nameUniquely(Graph& lowered) {
-    std::unordered_set<std::string_view> taken;
+    std::unordered_set<std::string_view> taken(lowered.tensors.size());
     for (const TensorId id : lowered.tensors.ids()) {
         Tensor& tensor = lowered.tensors[id];
         if (tensor.name.empty() && tensor.producer) tensor.name = lowered.ops[tensor.producer].name;
-        while (taken.contains(tensor.name)) tensor.name += fmt::format("#{}", id.value);
-        taken.insert(tensor.name);
+        while (!taken.insert(tensor.name).second) tensor.name += fmt::format("#{}", id.value);
     }
     for (Op& op : lowered.ops) op.name = lowered.tensors[op.outputs.at(0)].name;
 }

@@ -1,5 +1,6 @@
 find_package(nlohmann_json REQUIRED)
 find_package(simdjson REQUIRED GLOBAL)
+find_package(tsl-robin-map REQUIRED GLOBAL)
 find_package(ZLIB REQUIRED)
 find_library(csv_library csv REQUIRED)
 find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
@@ -19,7 +20,7 @@ list(FILTER sources EXCLUDE REGEX /dot_reader/)
 add_library(tidemark_io STATIC ${sources})
 target_include_directories(tidemark_io PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(tidemark_io PUBLIC tidemark_platform nlohmann_json::nlohmann_json simdjson::simdjson
-    PkgConfig::libzip)
+    tsl::robin_map PkgConfig::libzip)
 target_link_libraries(tidemark_io PRIVATE ZLIB::ZLIB ${csv_library})
 target_include_directories(tidemark_io SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR} ${BOOST_INCLUDE_DIR} ${CSV_INCLUDE_DIR})
 

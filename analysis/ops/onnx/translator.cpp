@@ -29,6 +29,9 @@ void Translator::run() {
     lowered.name = graph.name;
     lowered.assumptions = graph.assumptions;
     lowered.calls = graph.calls;
+    lowered.ops.reserve(2 * graph.ops.size());
+    lowered.tensors.reserve(2 * graph.tensors.size());
+    operands.reserve(graph.tensors.size());
     for (const Tensor& tensor : graph.tensors)
         operands.add(tensor.role == TensorRole::Intermediate ? Operand() : place(tensor));
     std::vector<int> firstLowered;

@@ -8,6 +8,7 @@
 #include "analysis/support/text.h"
 #include "src/io/layers/fields.h"
 #include "src/io/layers/modules.h"
+#include "src/io/name_map.h"
 
 namespace tidemark::layers {
 namespace {
@@ -249,8 +250,8 @@ private:
     const std::stop_token& stop_;
     Graph graph_;
     Scopes scopes_;
-    std::unordered_map<std::string, TensorId> tensors_;
-    std::unordered_map<std::string, OpId> ops_;
+    NameMap<TensorId> tensors_;
+    NameMap<OpId> ops_;
     std::unordered_map<int, TensorId> tiedTo_;
     std::vector<TensorId> previous_;  ///< What a layer reads if it does not say.
     std::vector<std::pair<TensorId, std::string>> held_;

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "src/io/name_map.h"
 #include "src/io/onnx/messages.h"
 
 namespace tidemark::onnx {
@@ -45,7 +46,7 @@ struct Names {
     std::string prefix;                      ///< Keeps its names apart from the model's own.
     CallId scope;                            ///< For nodes that name none.
     int depth = 0;
-    std::unordered_map<std::string_view, Reference> tensors;
+    NameMap<Reference, std::string_view> tensors;
 
     const Reference* find(std::string_view name) const {
         const auto found = tensors.find(name);

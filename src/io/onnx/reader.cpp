@@ -4,7 +4,6 @@
 #include <array>
 #include <map>
 #include <protozero/exception.hpp>
-#include <unordered_set>
 
 #include "analysis/graph/order.h"
 #include "analysis/ops/onnx/operand.h"
@@ -125,9 +124,9 @@ private:
                     TensorMessage constant = constantOf(attributesOf(node, names));
                     constant.name = output;
                     const Reference stored = addConstant(std::move(constant), names, false);
-                    fresh ? void(entry->second = stored) : addIdentity(names, stored, entry->second);
+                    fresh ? void(entry.value() = stored) : addIdentity(names, stored, entry->second);
                 } else if (fresh) {
-                    entry->second = {&names.level, addResult(names, output)};
+                    entry.value() = {&names.level, addResult(names, output)};
                 }
             }
         }
@@ -257,7 +256,7 @@ private:
     Weights weights_{graph_, model_.producer == "pytorch"};
     Modules modules_{graph_};
     std::map<std::array<std::string_view, 3>, FunctionMessage> functions_;
-    std::unordered_set<std::string> opNames_;
+    NameSet opNames_;
     std::int64_t nodes_ = 0;
     std::size_t inlinedBytes_ = 0;
 };

@@ -35,12 +35,9 @@ DType ExportValues::dtype(JsonView scalarType) {
 }
 
 TensorId ExportValues::tensor(ExportScope& scope, std::string_view name) {
-    const auto [entry, fresh] = scope.tensors.try_emplace(std::string(name));
-    if (fresh) {
-        entry->second = graph_.tensors.add({entry->first});
-        described_.add(0);
-    }
-    return entry->second;
+    if (const auto known = scope.tensors.find(name); known != scope.tensors.end()) return known->second;
+    described_.add(0);
+    return scope.tensors[std::string(name)] = graph_.tensors.add({std::string(name)});
 }
 
 std::vector<TensorId> ExportValues::tensorsIn(ExportScope& scope, JsonView argument) {

@@ -4,12 +4,13 @@
 
 #include "analysis/graph/graph.h"
 #include "src/io/json_view.h"
+#include "src/io/name_map.h"
 
 namespace tidemark {
 
 /// The names of one graph or subgraph. A name may be used before the file says what it is.
 struct ExportScope {
-    std::unordered_map<std::string, TensorId> tensors;
+    NameMap<TensorId> tensors;
     std::unordered_map<std::string, std::shared_ptr<SizeExpression>> sizes;
 };
 
