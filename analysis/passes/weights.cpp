@@ -1,29 +1,26 @@
 #include "analysis/passes/weights.h"
 
-#include <regex>
-
 #include "analysis/step/sizes.h"
 #include "analysis/support/error.h"
+#include "analysis/support/pattern.h"
 
 namespace tidemark {
 
 void freezeMatching(const Graph& graph, const std::string& pattern, const Table<TensorId, Value>& values) {
-    constexpr std::size_t longestPath = 1000;  // std::regex recurses once a character.
-    bool matched = false;
-    try {
-        const std::regex expression(pattern);
-        for (const TensorId id : graph.tensors.ids()) {
-            const Tensor& tensor = graph.tensors[id];
-            if (tensor.role != TensorRole::Parameter ||
-                !std::regex_search(tensor.path.substr(0, longestPath), expression))
-                continue;
-            values[id]->requiresGrad = false;
-            matched = true;
-        }
-    } catch (const std::regex_error&) {
-        refuse("the pattern to freeze, '{}', is not a regular expression", pattern);
+    Values parameters;
+    std::vector<std::string_view> paths;
+    for (const TensorId id : graph.tensors.ids()) {
+        if (graph.tensors[id].role != TensorRole::Parameter) continue;
+        parameters.push_back(values[id]);
+        paths.emplace_back(graph.tensors[id].path);
     }
-    if (!matched) refuse("the pattern to freeze, '{}', matches no parameter", pattern);
+    try {
+        const std::vector<int> matching = textsMatching(pattern, paths);
+        if (matching.empty()) refuse("matches no parameter");
+        for (const int index : matching) parameters[index]->requiresGrad = false;
+    } catch (const InputError& error) {
+        refuse("the pattern to freeze, '{:.200}', {}", pattern, error.what());
+    }
 }
 
 Table<TensorId, Value> placeResidents(Step& step, Tracer& tracer) {

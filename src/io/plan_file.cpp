@@ -136,9 +136,9 @@ void settleSizes(PlanSetup& planned, const std::shared_ptr<const Graph>& graph, 
 }
 
 void checkModel(const Json& json, const Graph& graph) {
-    const auto parameters = json.value("model", Json::object()).value("parameters", graph.parameterElements());
+    const Json parameters = json.value("model", Json::object()).value("parameters", Json(graph.parameterElements()));
     if (parameters != graph.parameterElements()) {
-        refuse("the plan was made for another model, with {} parameters; this one has {}{}", parameters,
+        refuse("the plan was made for another model, with {:.40} parameters; this one has {}{}", parameters.dump(),
                graph.parameterElements(),
                json.at("model").value("type", "").starts_with("Peft") ? ". For a config, give the same --lora options"
                                                                       : "");

@@ -35,6 +35,15 @@ class SetupsTest : public QObject {
     }
 
 private Q_SLOTS:
+    void aPatternToFreezeCanNeitherHangNorCrash() {
+        const auto frozenBy = [](const std::string& pattern) { return sample("llama_small", {{"freeze", pattern}}); };
+        VERIFY_REFUSED(frozenBy(R"((\w+\.?)+lora)"), "backtracks too much");
+        VERIFY_REFUSED(frozenBy(std::string(40'000, '(')), "longer than 4000 bytes");
+        VERIFY_REFUSED(frozenBy("mlp("), "not a regular expression");
+        VERIFY_REFUSED(frozenBy("lora"), "matches no parameter");
+        QCOMPARE(frozenBy("^(?!.*(mlp|self_attn))").modelStateBytes, frozenBy("embed|norm|lm_head").modelStateBytes);
+    }
+
     void cudaNeedsAnotherScoreMatrixInSoftmaxBackward() {
         constexpr std::int64_t length = 16384;
         const auto workspace = [](const char* device, const char* type) {

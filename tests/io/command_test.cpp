@@ -126,6 +126,7 @@ private slots:
             {head + R"("version": 1, "recomput": []})", "unknown field 'recomput'"},
             {head + R"("version": 4})", "version 4"},
             {head + R"("version": 1, "model": {"parameters": 5}})", "another model"},
+            {head + R"("version": 1, "model": {"parameters": 1e300}})", "with 1e+300 parameters"},
             {head, "not valid JSON"},
             {"[]", "not a plan"},
         };

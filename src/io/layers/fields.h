@@ -3,6 +3,7 @@
 #include <span>
 
 #include "analysis/graph/graph.h"
+#include "analysis/support/units.h"
 #include "src/io/json_view.h"
 
 // The values of a hand-written graph. Each may also be text, as everything is in DOT. Failures are InputErrors.

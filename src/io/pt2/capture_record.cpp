@@ -67,7 +67,7 @@ void readRecordedCalls(const Json& record, Graph& graph) {
         for (auto [found, end] = calls.equal_range(entry.at("module").get_ref<const std::string&>()); found != end;
              ++found) {
             ModuleCall& call = *found->second;
-            if (entry.value("call", call.ordinal) != call.ordinal) continue;
+            if (entry.value("call", Json(call.ordinal)) != call.ordinal) continue;
             call.cannotRecompute = entry.value("cannot_recompute", call.cannotRecompute);
             call.pure = entry.value("pure", call.pure);
             call.codeBefore = entry.value("code_before", call.codeBefore);

@@ -18,8 +18,8 @@ bool isRecording(const ZipArchive& archive) {
 
 Graph readRecording(const ZipArchive& archive, const std::stop_token& stop) {
     constexpr Bytes largestRecord = Bytes{1} << 20, largestGraph = Bytes{2} << 30;
-    const int version = readingJson(
-        [&] { return parseJson(archive.read(std::string(recordEntry), largestRecord)).at("version").get<int>(); });
+    const double version = readingJson(
+        [&] { return parseJson(archive.read(std::string(recordEntry), largestRecord)).at("version").get<double>(); });
     if (version > recordVersion)
         refuse("a newer Tidemark captured it (format {}; this one reads up to {})", version, recordVersion);
     return readStoredGraph(archive.read("tidemark/graph.jsonl", largestGraph), stop);
