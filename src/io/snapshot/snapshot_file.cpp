@@ -1,5 +1,6 @@
 #include "src/io/snapshot/snapshot_file.h"
 
+#include <algorithm>
 #include <map>
 #include <unordered_map>
 
