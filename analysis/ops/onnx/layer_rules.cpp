@@ -5,6 +5,7 @@
 
 #include "analysis/graph/layout.h"
 #include "analysis/ops/onnx/call.h"
+#include "analysis/ops/onnx/translator.h"
 
 namespace tidemark::onnx {
 namespace {
